@@ -1,0 +1,46 @@
+"""Features as small integers, which is all that tree growing sees of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MISSING_BIN = 0
+
+
+@dataclass(frozen=True)
+class Bins:
+    """How each usable column maps to bins. A column that no split could divide is left out.
+
+    Bin 0 is for missing values. Level code c is bin c + 1. A number x is in the first bin b >= 1
+    with x <= upper_edges[offsets[feature] + b], and a feature's last edge is infinity.
+    """
+
+    columns: np.ndarray  # int32, increasing: the table column of each feature
+    is_categorical: np.ndarray  # bool for each feature
+    offsets: np.ndarray  # int64, one more than the features: the running total of their bins
+    upper_edges: np.ndarray  # float64 for each bin; unused for missing bins and levels
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each feature's number of bins, the missing one included: 2 to 65,536."""
+        return np.diff(self.offsets).astype(np.int32)
+
+
+@dataclass(frozen=True)
+class DenseCodes:
+    n_rows: int
+    codes: list[np.ndarray]  # contiguous for each feature: uint8 up to 256 bins, else uint16
+
+
+@dataclass(frozen=True)
+class SparseCodes:
+    """Compressed columns that list only the rows outside each feature's default bin."""
+
+    n_rows: int
+    starts: np.ndarray  # int64, one more than the features
+    rows: np.ndarray  # int32, increasing within a feature
+    codes: np.ndarray  # uint16
+    default_codes: np.ndarray  # uint16 for each feature: the bin of an absent entry
+
+
+Codes = DenseCodes | SparseCodes

@@ -1,0 +1,108 @@
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int64_t
+
+from fastmargin._kernels.system cimport (
+    atomic_fetch_add, atomic_load, cpu_pause, milliseconds, nap, yield_core
+)
+
+
+cdef struct Signal:  # a counter on a cache line of its own
+    int64_t value
+    char padding[120]
+
+
+cdef struct Board:  # what the threads of one job share
+    Signal arrivals
+    Signal next_task
+    Signal stopped
+    int64_t next_poll
+    void* team
+
+
+cdef struct Member:  # one thread's view of a job
+    int rank
+    int size
+    int64_t barriers
+    bint polls  # whether this is the thread that called run, which alone may see signals
+    Board* board
+
+
+ctypedef void (*Job)(void* context, Member* member) noexcept nogil
+
+
+cdef class Team:
+    cdef readonly int size
+    cdef readonly int last_size
+    cdef object error
+    cdef bint held
+    cdef Board board
+    cdef Signal posted
+    cdef Signal finished
+    cdef Job job
+    cdef void* context
+
+    cdef int run(self, Job job, void* context, Py_ssize_t most_threads) except -1
+    cdef void abort(self, error) noexcept
+
+
+cdef inline void wait_a_little(int64_t attempt) noexcept nogil:
+    # Spinning for long starves the awaited thread when the cores are shared.
+    if attempt < 100:
+        cpu_pause()
+    elif attempt < 20000:
+        yield_core()
+    else:
+        nap()
+
+
+cdef inline bint barrier(Member* member) noexcept nogil:
+    """Wait for the whole team. False means that the job was stopped and must return."""
+    cdef Board* board = member.board
+    cdef int64_t attempt = 0
+    if member.size > 1:
+        member.barriers += 1
+        atomic_fetch_add(&board.arrivals.value, 1)
+        while atomic_load(&board.arrivals.value) < member.barriers * member.size:
+            if atomic_load(&board.stopped.value):
+                return False
+            wait_a_little(attempt)
+            attempt += 1
+    return not atomic_load(&board.stopped.value)
+
+
+cdef inline void check_signals(Board* board) noexcept with gil:
+    try:
+        PyErr_CheckSignals()
+    except BaseException as error:
+        (<Team>board.team).abort(error)
+
+
+cdef inline bint interrupted(Member* member) noexcept nogil:
+    """Whether the job must return, for Ctrl-C or an error. Costs a clock reading."""
+    cdef Board* board = member.board
+    cdef int64_t now
+    if member.polls:
+        now = milliseconds()
+        if now >= board.next_poll:
+            if board.next_poll:
+                check_signals(board)
+            board.next_poll = now + 50
+    return atomic_load(&board.stopped.value) != 0
+
+
+cdef inline int64_t next_task(Member* member) noexcept nogil:
+    """0, 1, 2 and so on, each to whichever thread asks first."""
+    return atomic_fetch_add(&member.board.next_task.value, 1)
+
+
+cdef inline Py_ssize_t share_start(Py_ssize_t count, int part, int parts) noexcept nogil:
+    """Where an even share of `count` items starts; the next part's start is its end."""
+    return <Py_ssize_t>(<int64_t>count * part // parts)
+
+
+cdef inline Member alone(Member* member) noexcept nogil:
+    """The same thread as a team of one, to run a task that is written for a team."""
+    cdef Member single = member[0]
+    single.rank = 0
+    single.size = 1
+    return single

@@ -1,0 +1,1 @@
+"""The fitted ensemble: predict, explain, save, export."""

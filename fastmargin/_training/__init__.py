@@ -1,0 +1,1 @@
+"""The loops that drive the kernels: boosting, forests, stopping, selection."""
