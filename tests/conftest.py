@@ -1,0 +1,27 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fastmargin._kernels import paths, threads
+
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=paths.AVAILABLE)
+def vector_path(request):
+    """Run the test once on each vector path that this CPU has."""
+    with paths.use(request.param):
+        yield request.param
+
+
+@pytest.fixture
+def any_thread_count(monkeypatch):
+    """Let n_jobs exceed this machine's CPUs."""
+    monkeypatch.setattr(threads, "usable_cpus", lambda physical: 64)
