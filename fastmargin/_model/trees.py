@@ -1,10 +1,28 @@
 """Fitted trees as flat arrays, in terms of table columns and values rather than bins."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 LEAF = -1
+_NODE_DTYPES = {
+    "column": np.int32,
+    "threshold": np.float64,
+    "missing_left": np.bool_,
+    "left": np.int32,
+    "right": np.int32,
+    "value": np.float64,
+    "gain": np.float64,
+    "count": np.int64,
+    "weight": np.float64,
+}
+_DTYPES = _NODE_DTYPES | {
+    "starts": np.int64,
+    "outputs": np.int32,
+    "level_starts": np.int64,
+    "levels": np.int32,
+}
 
 
 @dataclass(frozen=True)
@@ -30,3 +48,130 @@ class Trees:
 
     level_starts: np.ndarray  # int64, one more than the nodes: each node's set in `levels`
     levels: np.ndarray  # int32 level codes, increasing within a set
+
+    def __len__(self) -> int:
+        return len(self.outputs)
+
+    def select(self, start: int, stop: int | None) -> "Trees":
+        """The trees of a slice, as views where possible."""
+        start, stop, _ = slice(start, stop).indices(len(self))
+        stop = max(start, stop)
+        first, last = self.starts[start], self.starts[stop]
+        level_starts = self.level_starts[first : last + 1]
+        return Trees(
+            starts=self.starts[start : stop + 1] - first,
+            outputs=self.outputs[start:stop],
+            level_starts=level_starts - level_starts[0],
+            levels=self.levels[level_starts[0] : level_starts[-1]],
+            **{name: getattr(self, name)[first:last] for name in _NODE_DTYPES},
+        )
+
+    @staticmethod
+    def concatenate(parts: Sequence["Trees"]) -> "Trees":
+        """The trees of one or more parts, in order."""
+        return Trees(
+            starts=_chain([part.starts for part in parts]),
+            level_starts=_chain([part.level_starts for part in parts]),
+            **{
+                name: np.concatenate([getattr(part, name) for part in parts])
+                for name in (*_NODE_DTYPES, "outputs", "levels")
+            },
+        )
+
+    def tree_of_nodes(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    def parents(self) -> np.ndarray:
+        """Each node's parent, counted over all trees; a root is its own."""
+        inner = np.flatnonzero(self.column != LEAF)
+        roots = self.starts[self.tree_of_nodes()[inner]]
+        parents = np.arange(len(self.column))
+        parents[roots + self.left[inner]] = parents[roots + self.right[inner]] = inner
+        return parents
+
+    def depths(self) -> np.ndarray:
+        """Each node's distance from its root."""
+        ancestors = self.parents()
+        depths = (ancestors != np.arange(len(ancestors))).astype(np.int64)
+        while (further := depths[ancestors]).any():  # each pass doubles the reach
+            depths += further
+            ancestors = ancestors[ancestors]
+        return depths
+
+    def validate(self, n_columns: int, n_outputs: int) -> None:
+        """Raise a ValueError unless these are proper trees, which the kernels take on trust."""
+        self._validate_arrays()
+        width = self.value.shape[1]
+        _require(1 <= width <= n_outputs, f"leaves hold {width} values for {n_outputs} scores")
+        _require(
+            (self.outputs >= 0) & (self.outputs.astype(np.int64) <= n_outputs - width),
+            "a tree adds to a score that the model does not have",
+        )
+        _require(
+            (self.column >= LEAF) & (self.column.astype(np.int64) < n_columns),
+            f"a split is not on one of the {n_columns} columns",
+        )
+        _require(np.isfinite(self.value[self.column == LEAF]), "a leaf's value is not finite")
+        _require(self.count >= 0, "a node has a negative count")
+        _require(self.missing_left.view(np.uint8) <= 1, "missing_left is neither true nor false")
+        self._validate_links()
+        self._validate_levels()
+
+    def _validate_arrays(self) -> None:
+        for name, dtype in _DTYPES.items():
+            array, ndim = getattr(self, name), 2 if name == "value" else 1
+            _require(
+                isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == ndim,
+                f"{name} is not a {ndim}-D array of {np.dtype(dtype)}",
+            )
+        n_nodes = len(self.column)
+        _require(n_nodes < 2**31 - 1, "there are too many nodes")
+        for name in _NODE_DTYPES:
+            _require(len(getattr(self, name)) == n_nodes, f"{name} is not as long as column")
+        _require(
+            _are_offsets(self.starts, len(self), n_nodes) and np.diff(self.starts).all(),
+            "starts does not divide the nodes among the trees",
+        )
+        _require(
+            _are_offsets(self.level_starts, n_nodes, len(self.levels)),
+            "level_starts does not divide the levels among the nodes",
+        )
+
+    def _validate_links(self) -> None:
+        inner = np.flatnonzero(self.column != LEAF)
+        tree = self.tree_of_nodes()[inner]
+        children = self.starts[tree] + np.stack([self.left[inner], self.right[inner]])
+        _require(
+            (children > inner) & (children < self.starts[tree + 1]),
+            "a child is not after its parent in the same tree",
+        )
+        n_parents = np.bincount(children.ravel(), minlength=len(self.column))
+        n_parents[self.starts[:-1]] += 1
+        _require(n_parents == 1, "a node has no parent or more than one")
+
+    def _validate_levels(self) -> None:
+        categorical = (self.column != LEAF) & np.isnan(self.threshold)
+        sizes = np.diff(self.level_starts)
+        _require(sizes[~categorical] == 0, "a node has levels but is not a categorical split")
+        _require(self.levels >= 0, "a level code is negative")
+        rises = np.diff(self.levels, prepend=np.int32(0)) > 0
+        rises[self.level_starts[:-1][sizes > 0]] = True
+        _require(rises, "the level codes of a set do not increase")
+
+
+def _chain(offsets: list[np.ndarray]) -> np.ndarray:
+    return np.cumsum(np.concatenate([[0], *map(np.diff, offsets)]), dtype=np.int64)
+
+
+def _are_offsets(offsets: np.ndarray, n_parts: int, total: int) -> bool:
+    return bool(
+        len(offsets) == n_parts + 1
+        and offsets[0] == 0
+        and offsets[-1] == total
+        and (offsets[1:] >= offsets[:-1]).all()
+    )
+
+
+def _require(holds: bool | np.bool_ | np.ndarray, fault: str) -> None:
+    if not np.all(holds):
+        raise ValueError(f"The trees are invalid: {fault}.")

@@ -1,0 +1,208 @@
+"""Pack the inner nodes of trees into the form that every predicting kernel starts from."""
+
+import numpy as np
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_Free, PyMem_Malloc, PyMem_Realloc
+from libc.stdint cimport INT32_MAX, uint8_t, uintptr_t
+from libc.string cimport memset
+
+cdef enum:
+    CACHE_LINE = 64
+    MOST_LISTED_COLUMNS = 1 << 21
+
+
+cdef class Arena:
+    """Memory that starts on a cache line and lives as long as this object."""
+
+    def __dealloc__(self):
+        cdef Py_ssize_t i
+        for i in range(self.n_blocks):
+            PyMem_Free(self.blocks[i])
+        PyMem_Free(self.blocks)
+
+    cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        cdef void** blocks = self.blocks
+        cdef void* block
+        if count < 0 or <double>count * size > 1e18:
+            raise MemoryError
+        if self.n_blocks % 16 == 0:
+            blocks = <void**>PyMem_Realloc(blocks, (self.n_blocks + 16) * sizeof(void*))
+            if blocks == NULL:
+                raise MemoryError
+            self.blocks = blocks
+        block = PyMem_Malloc(count * size + CACHE_LINE)
+        if block == NULL:
+            raise MemoryError
+        blocks[self.n_blocks] = block
+        self.n_blocks += 1
+        return <char*>block + (CACHE_LINE - <uintptr_t>block % CACHE_LINE)
+
+    cdef void* zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        return memset(self.take(count, size), 0, count * size)
+
+
+cdef class Routes:
+    """The forks of `trees`, which must be valid, over the columns that they use. Immutable."""
+
+    def __cinit__(self, trees, Py_ssize_t n_columns, Py_ssize_t n_outputs):
+        cdef Map* map = &self.map
+        cdef Py_ssize_t n_nodes = len(trees.column)
+        cdef const int32_t* column
+        if n_nodes >= INT32_MAX:
+            raise ValueError(f"A model holds fewer than 2**31 nodes, not {n_nodes}.")
+        self.arena, self.borrowed, self.n_columns = Arena(), [], n_columns
+        map.n_trees, map.n_outputs, map.width = len(trees.outputs), n_outputs, trees.value.shape[1]
+        map.first_node = <const int64_t*>self.borrow(trees.starts, np.int64, map.n_trees + 1)
+        map.output = <const int32_t*>self.borrow(trees.outputs, np.int32, map.n_trees)
+        map.value = <const double*>self.borrow(trees.value, np.float64, n_nodes * map.width)
+        column = <const int32_t*>self.borrow(trees.column, np.int32, n_nodes)
+        check_trees_fit(map, n_nodes)
+        self.find_slots(trees, column, n_nodes)
+        self.link_forks(trees, column, n_nodes)
+
+    cdef const void* borrow(self, array, dtype, Py_ssize_t length) except? NULL:
+        cdef Py_buffer view
+        array = np.ascontiguousarray(array, dtype)
+        if not array.flags.aligned:
+            array = array.copy()
+        if array.size != length:
+            raise ValueError("The arrays of the trees differ in length.")
+        self.borrowed.append(array)
+        PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+        cdef const void* data = view.buf
+        PyBuffer_Release(&view)
+        return data
+
+    cdef int find_slots(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1:
+        cdef Map* map = &self.map
+        cdef Py_ssize_t i
+        cdef int32_t last = -1
+        for i in range(n_nodes):
+            last = max(last, column[i])
+        if last >= self.n_columns:
+            raise ValueError(f"A tree splits on column {last} of {self.n_columns}.")
+        if last >= MOST_LISTED_COLUMNS:
+            used = np.setdiff1d(trees.column, [-1])
+            map.n_slots = len(used)
+            map.column = <int32_t*>self.borrow(used, np.int32, map.n_slots)
+            return 0
+        map.n_listed = min(self.n_columns, MOST_LISTED_COLUMNS)
+        map.slot_of = <int32_t*>self.arena.zeros(map.n_listed + 1, sizeof(int32_t)) + 1
+        map.column = <int32_t*>self.arena.take(min(n_nodes, last + 1), sizeof(int32_t))
+        for i in range(n_nodes):
+            map.slot_of[max(column[i], -1)] = 1
+        for i in range(map.n_listed):
+            if map.slot_of[i]:
+                map.slot_of[i], map.column[map.n_slots] = map.n_slots, i
+                map.n_slots += 1
+            else:
+                map.slot_of[i] = -1
+        return 0
+
+    cdef int link_forks(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1:
+        cdef Map* map = &self.map
+        cdef Nodes nodes
+        cdef Arena temporary = Arena()
+        cdef Py_ssize_t i, tree, n_forks = 0, n_sets = 0, largest = 1
+        nodes.column = column
+        nodes.threshold = <double*>self.borrow(trees.threshold, np.float64, n_nodes)
+        nodes.missing_left = <uint8_t*>self.borrow(trees.missing_left, np.bool_, n_nodes)
+        nodes.left = <int32_t*>self.borrow(trees.left, np.int32, n_nodes)
+        nodes.right = <int32_t*>self.borrow(trees.right, np.int32, n_nodes)
+        nodes.levels = <int32_t*>self.borrow(trees.levels, np.int32, len(trees.levels))
+        nodes.level_starts = <int64_t*>self.borrow(trees.level_starts, np.int64, n_nodes + 1)
+        for i in range(n_nodes):
+            n_forks += column[i] >= 0
+            n_sets += (column[i] >= 0) & (nodes.threshold[i] != nodes.threshold[i])
+        for tree in range(map.n_trees):
+            largest = max(largest, map.first_node[tree + 1] - map.first_node[tree])
+        self.most_leaves = (largest + 1) // 2
+        map.forks = <Fork*>self.arena.take(n_forks, sizeof(Fork))
+        map.sets = <LevelSet*>self.arena.take(n_sets, sizeof(LevelSet))
+        map.first_fork = <int32_t*>self.arena.zeros(map.n_trees + 1, sizeof(int32_t))
+        map.root = <int32_t*>self.arena.take(map.n_trees, sizeof(int32_t))
+        nodes.code = <int32_t*>temporary.take(largest, sizeof(int32_t))
+        nodes.inner = <int32_t*>temporary.take(largest, sizeof(int32_t))
+        nodes.n_sets = 0
+        for tree in range(map.n_trees):
+            link_tree(map, &nodes, tree)
+        return self.fill_sets(n_sets)
+
+    cdef int fill_sets(self, Py_ssize_t n_sets) except -1:
+        cdef Py_ssize_t i, j, n_words = 0
+        cdef LevelSet* members
+        for i in range(n_sets):
+            n_words += words_for(&self.map.sets[i])
+        cdef uint64_t* bits = <uint64_t*>self.arena.zeros(n_words, sizeof(uint64_t))
+        for i in range(n_sets):
+            members = &self.map.sets[i]
+            if words_for(members):
+                for j in range(members.count):
+                    bits[members.levels[j] >> 6] |= <uint64_t>1 << (members.levels[j] & 63)
+                members.bits = bits
+                bits += words_for(members)
+        return 0
+
+    cdef int check_range(self, Py_ssize_t start, Py_ssize_t stop) except -1:
+        if not 0 <= start <= stop <= self.map.n_trees:
+            raise ValueError(f"Trees {start} to {stop} are not among the {self.map.n_trees} trees.")
+        return 0
+
+
+cdef struct Nodes:  # the arrays of Trees, and room to link one tree
+    const int32_t* column
+    const double* threshold
+    const uint8_t* missing_left
+    const int32_t* left
+    const int32_t* right
+    const int64_t* level_starts
+    const int32_t* levels
+    int32_t* code
+    int32_t* inner
+    Py_ssize_t n_sets
+
+
+cdef int check_trees_fit(const Map* map, Py_ssize_t n_nodes) except -1:
+    cdef Py_ssize_t tree
+    if map.first_node[0] != 0 or map.first_node[map.n_trees] != n_nodes:
+        raise ValueError("The trees do not cover their nodes.")
+    for tree in range(map.n_trees):
+        if map.first_node[tree + 1] <= map.first_node[tree]:
+            raise ValueError(f"Tree {tree} has no nodes.")
+        if not 0 <= map.output[tree] <= map.n_outputs - map.width:
+            raise ValueError(f"Tree {tree} adds to a score that the model does not have.")
+    return 0
+
+
+cdef void link_tree(Map* map, Nodes* nodes, Py_ssize_t tree) noexcept:
+    cdef Py_ssize_t first = map.first_node[tree], first_fork = map.first_fork[tree]
+    cdef Py_ssize_t i, node, n_forks = 0
+    cdef int32_t leaf
+    cdef Fork* fork
+    for i in range(map.first_node[tree + 1] - first):  # no branch: leaves come in no order
+        leaf = -(nodes.column[first + i] < 0)
+        nodes.code[i] = (~(first + i) & leaf) | ((first_fork + n_forks) & ~leaf)
+        nodes.inner[n_forks] = first + i
+        n_forks += 1 + leaf
+    map.root[tree], map.first_fork[tree + 1] = nodes.code[0], first_fork + n_forks
+    for i in range(n_forks):
+        node, fork = nodes.inner[i], &map.forks[first_fork + i]
+        fork.threshold = nodes.threshold[node]
+        fork.child[0], fork.child[1] = nodes.code[nodes.left[node]], nodes.code[nodes.right[node]]
+        fork.slot = slot_of(map, nodes.column[node])
+        fork.rule = nodes.missing_left[node] == 0
+        if fork.threshold != fork.threshold:
+            map.sets[nodes.n_sets] = LevelSet(
+                nodes.levels + nodes.level_starts[node],
+                nodes.level_starts[node + 1] - nodes.level_starts[node],
+                NULL,
+            )
+            nodes.n_sets += 1
+            fork.rule += 2 * nodes.n_sets
+
+
+cdef Py_ssize_t words_for(const LevelSet* members) noexcept:
+    """The length of a set's bits, or 0 if they would take far more room than its codes."""
+    cdef Py_ssize_t words = members.levels[members.count - 1] // 64 + 1 if members.count else 0
+    return words if words <= 2 * members.count + 8 else 0

@@ -1,0 +1,89 @@
+"""A sum of trees, and the questions that it answers about a table."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastmargin._data.table import Table
+from fastmargin._kernels import walk
+from fastmargin._kernels.query import Query
+from fastmargin._kernels.routes import Routes
+from fastmargin._kernels.team import Team
+from fastmargin._model.trees import LEAF, Trees
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Base scores plus the values of trees, always added in that order.
+
+    A row's scores therefore have the same bits whatever the batch, the table's layout, the threads
+    or the vector path. The trees are taken on trust: call `validate` on any that came from outside.
+    """
+
+    trees: Trees
+    base_scores: np.ndarray  # float64, one for each output
+    n_columns: int
+    absent_is_missing: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "base_scores", np.array(self.base_scores, np.float64, ndmin=1))
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.base_scores)
+
+    def validate(self) -> None:
+        """Raise a ValueError unless the kernels can rely on this model."""
+        if self.base_scores.ndim != 1 or not np.isfinite(self.base_scores).all():
+            raise ValueError("The base scores are not one finite number for each output.")
+        if not 0 <= self.n_columns < 2**31:
+            raise ValueError(f"A model cannot have {self.n_columns} columns.")
+        self.trees.validate(self.n_columns, self.n_outputs)
+
+    def raw_scores(
+        self, table: Table, team: Team, start: int = 0, stop: int | None = None
+    ) -> np.ndarray:
+        """The base plus the trees from `start` to `stop`, as (rows, outputs)."""
+        query = self._query(table, start, stop)
+        scores = np.empty((query.n_rows, len(self.base_scores)))
+        walk.add_scores(query, team, scores, self.base_scores)
+        return scores
+
+    def add_scores(
+        self, scores: np.ndarray, table: Table, team: Team, start: int = 0, stop: int | None = None
+    ) -> None:
+        """Add a range of trees in place. Ranges that follow each other give the whole's bits."""
+        walk.add_scores(self._query(table, start, stop), team, scores, None)
+
+    def leaves(self, table: Table, team: Team) -> np.ndarray:
+        """Which of each tree's leaves, counted in node order, each row reaches: (rows, trees)."""
+        query = self._query(table, 0, None)
+        nodes = np.empty((query.n_rows, len(self.trees)), np.int32)
+        walk.find_nodes(query, team, nodes)
+        is_leaf = self.trees.column == LEAF
+        before = np.cumsum(is_leaf, dtype=np.int32) - is_leaf
+        return before[nodes] - before[self.trees.starts[:-1]]
+
+    def importances(self, kind: str) -> np.ndarray:
+        """For each column, its splits' number ("split"), total "gain" or total Hessian ("cover")."""
+        trees = self.trees
+        inner = trees.column != LEAF
+        amounts = {"gain": trees.gain, "split": inner, "cover": trees.weight}
+        if kind not in amounts:
+            raise ValueError(f"The kind of importance is one of {list(amounts)}, not {kind!r}.")
+        totals = np.bincount(trees.column[inner], amounts[kind][inner], self.n_columns)
+        return totals.astype(np.float64, copy=False)
+
+    # Plans are immutable once built, so threads that race to build one do no harm.
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self.trees, self.n_columns, self.n_outputs)
+
+    def _query(self, table: Table, start: int, stop: int | None) -> Query:
+        stop = len(self.trees.outputs) if stop is None else stop
+        return Query(self._routes, table, start, stop, self.absent_is_missing)
