@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 
 from fastmargin._data.table import Table
-from fastmargin._kernels import walk
+from fastmargin._kernels import paths, walk
 from fastmargin._kernels.query import Query
 from fastmargin._kernels.routes import Routes
+from fastmargin._kernels.simd import sweep
+from fastmargin._kernels.sweep_plan import SweepPlan, plan_sweep
 from fastmargin._kernels.team import Team
 from fastmargin._model.trees import LEAF, Trees
+
+# A sweep costs the same for one row as for a block, and needs a plan; a walk does neither.
+_FEWEST_ROWS_TO_SWEEP = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +56,14 @@ class Ensemble:
         """The base plus the trees from `start` to `stop`, as (rows, outputs)."""
         query = self._query(table, start, stop)
         scores = np.empty((query.n_rows, len(self.base_scores)))
-        walk.add_scores(query, team, scores, self.base_scores)
+        self._add(query, team, scores, self.base_scores)
         return scores
 
     def add_scores(
         self, scores: np.ndarray, table: Table, team: Team, start: int = 0, stop: int | None = None
     ) -> None:
         """Add a range of trees in place. Ranges that follow each other give the whole's bits."""
-        walk.add_scores(self._query(table, start, stop), team, scores, None)
+        self._add(self._query(table, start, stop), team, scores, None)
 
     def leaves(self, table: Table, team: Team) -> np.ndarray:
         """Which of each tree's leaves, counted in node order, each row reaches: (rows, trees)."""
@@ -79,10 +84,20 @@ class Ensemble:
         totals = np.bincount(trees.column[inner], amounts[kind][inner], self.n_columns)
         return totals.astype(np.float64, copy=False)
 
-    # Plans are immutable once built, so threads that race to build one do no harm.
     @cached_property
     def _routes(self) -> Routes:
-        return Routes(self.trees, self.n_columns, self.n_outputs)
+        # Threads may race to build this. All take the first, so that their plans fit it.
+        return vars(self).setdefault("_routes", Routes(self.trees, self.n_columns, self.n_outputs))
+
+    @cached_property
+    def _sweep_plan(self) -> SweepPlan | None:
+        return plan_sweep(self._routes)
+
+    def _add(self, query: Query, team: Team, scores: np.ndarray, base: np.ndarray | None) -> None:
+        if query.n_rows >= _FEWEST_ROWS_TO_SWEEP and (plan := self._sweep_plan) is not None:
+            paths.fastest(sweep).add_scores(plan, query, team, scores, base)
+        else:
+            walk.add_scores(query, team, scores, base)
 
     def _query(self, table: Table, start: int, stop: int | None) -> Query:
         stop = len(self.trees.outputs) if stop is None else stop
