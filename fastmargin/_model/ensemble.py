@@ -13,6 +13,7 @@ from fastmargin._kernels.routes import Routes
 from fastmargin._kernels.simd import sweep
 from fastmargin._kernels.sweep_plan import SweepPlan, plan_sweep
 from fastmargin._kernels.team import Team
+from fastmargin._model.shapley import Explainer
 from fastmargin._model.trees import LEAF, Trees
 
 # A sweep costs the same for one row as for a block, and needs a plan; a walk does neither.
@@ -74,8 +75,19 @@ class Ensemble:
         before = np.cumsum(is_leaf, dtype=np.int32) - is_leaf
         return before[nodes] - before[self.trees.starts[:-1]]
 
+    def contributions(
+        self, table: Table, team: Team, start: int = 0, stop: int | None = None
+    ) -> np.ndarray:
+        """Path-dependent SHAP values, (rows, outputs, columns + 1), the expected score last."""
+        stop = len(self.trees) if stop is None else stop
+        query = self._query(table, start, stop)
+        result = np.zeros((query.n_rows, self.n_outputs, self.n_columns + 1))
+        self._explainer.write_contributions(query, stop - start, team, result)
+        result[..., -1] = self._explainer.expected_scores(self.base_scores, start, stop)
+        return result
+
     def importances(self, kind: str) -> np.ndarray:
-        """For each column, its splits' number ("split"), total "gain" or total Hessian ("cover")."""
+        """For each column, its splits' number ("split"), total "gain" or Hessian ("cover")."""
         trees = self.trees
         inner = trees.column != LEAF
         amounts = {"gain": trees.gain, "split": inner, "cover": trees.weight}
@@ -92,6 +104,10 @@ class Ensemble:
     @cached_property
     def _sweep_plan(self) -> SweepPlan | None:
         return plan_sweep(self._routes)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.trees)
 
     def _add(self, query: Query, team: Team, scores: np.ndarray, base: np.ndarray | None) -> None:
         if query.n_rows >= _FEWEST_ROWS_TO_SWEEP and (plan := self._sweep_plan) is not None:

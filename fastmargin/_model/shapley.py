@@ -1,0 +1,80 @@
+"""What TreeSHAP needs to know about a model before it sees any row."""
+
+import functools
+
+import numpy as np
+import scipy.special
+
+from fastmargin._kernels import paths
+from fastmargin._kernels.query import Query
+from fastmargin._kernels.simd import tree_shap
+from fastmargin._kernels.team import Team
+from fastmargin._model.trees import LEAF, Trees
+
+# Time and memory grow with a path's length times its number of columns.
+MOST_PATH_COLUMNS = 2_000
+MOST_LENGTH_TIMES_COLUMNS = 4_000_000
+
+
+class Explainer:
+    """The shares in which a model's training rows went down its trees."""
+
+    def __init__(self, trees: Trees) -> None:
+        inner = np.flatnonzero(trees.column != LEAF)
+        roots = trees.starts[trees.tree_of_nodes()[inner]]
+        children = np.column_stack([roots + trees.left[inner], roots + trees.right[inner]])
+        counts = trees.count[children].astype(np.float64)
+        counts[~counts.any(axis=1)] = 1
+        self._shares = counts / counts.sum(axis=1, keepdims=True)
+        self._outputs = trees.outputs
+        self._means = _tree_means(trees, children, self._shares)
+
+    def expected_scores(self, base_scores: np.ndarray, start: int, stop: int) -> np.ndarray:
+        scores = base_scores.copy()
+        outputs = self._outputs[start:stop, np.newaxis] + np.arange(self._means.shape[1])
+        np.add.at(scores, outputs, self._means[start:stop])
+        return scores
+
+    def write_contributions(
+        self, query: Query, n_trees: int, team: Team, result: np.ndarray
+    ) -> None:
+        kernel = paths.fastest(tree_shap)
+        depths, columns = np.empty((2, n_trees), np.int32)
+        kernel.measure_paths(query, depths, columns)
+        _refuse_long_paths(depths, columns)
+        sizes = np.maximum(1, (columns + 1) // 2)
+        distinct, which = np.unique(sizes, return_inverse=True)
+        starts = (np.cumsum(distinct) - distinct)[which].astype(np.int32)
+        rules = np.hstack([np.empty((2, 0)), *map(_gauss_legendre, distinct.tolist())])
+        kernel.explain(query, team, result, self._shares, depths, starts, sizes, rules)
+
+
+def _tree_means(trees: Trees, children: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    reach = np.ones(len(trees.column))
+    reach[children] = shares
+    ancestors = trees.parents()
+    while not np.array_equal(further := ancestors[ancestors], ancestors):
+        reach *= reach[ancestors]  # each pass doubles the length of path that is covered
+        ancestors = further
+    leaves = np.flatnonzero(trees.column == LEAF)
+    owners = trees.tree_of_nodes()[leaves]
+    return np.column_stack(
+        [np.bincount(owners, reach[leaves] * part[leaves], len(trees)) for part in trees.value.T]
+    )
+
+
+def _refuse_long_paths(depths: np.ndarray, columns: np.ndarray) -> None:
+    too_long = depths.astype(np.int64) * columns > MOST_LENGTH_TIMES_COLUMNS
+    for tree in np.flatnonzero(too_long | (columns > MOST_PATH_COLUMNS)):
+        raise ValueError(
+            f"A tree of depth {depths[tree]:,} with {columns[tree]:,} columns on one path is too "
+            f"deep to explain: the limits are {MOST_PATH_COLUMNS:,} columns, and "
+            f"{MOST_LENGTH_TIMES_COLUMNS:,} for the depth times the columns."
+        )
+
+
+@functools.cache
+def _gauss_legendre(n_points: int) -> np.ndarray:
+    """A row of points between 0 and 1, and a row of their weights."""
+    points, weights = scipy.special.roots_legendre(n_points)
+    return np.array([(points + 1) / 2, weights / 2])
