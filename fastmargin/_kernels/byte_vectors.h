@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* fm_bytes is a vector of signed bytes, and fm_repeat fills one from four equal bytes.
-   fm_move(at, from, x, limit, to) is, for each byte, at == from && x > limit ? to : at.
+   fm_move(at, from, x, cut, to) is, for each byte, at == from && x > cut ? to : at.
    The caller sees to it that `to` exceeds every byte of `at`, as an unsigned number. */
 #if defined(__AVX512BW__)
 #include <immintrin.h>
@@ -14,8 +14,8 @@ typedef __m512i fm_bytes;
 #define fm_read_bytes(source) _mm512_load_si512(source)
 #define fm_write_bytes(target, bytes) _mm512_store_si512(target, bytes)
 #define fm_and _mm512_and_si512
-static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes limit, fm_bytes to) {
-    __mmask64 moving = _mm512_mask_cmpeq_epi8_mask(_mm512_cmpgt_epi8_mask(x, limit), at, from);
+static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes cut, fm_bytes to) {
+    __mmask64 moving = _mm512_mask_cmpeq_epi8_mask(_mm512_cmpgt_epi8_mask(x, cut), at, from);
     return _mm512_mask_mov_epi8(at, moving, to);
 }
 #elif defined(__AVX2__)
@@ -25,8 +25,8 @@ typedef __m256i fm_bytes;
 #define fm_read_bytes(source) _mm256_load_si256((const __m256i *)(source))
 #define fm_write_bytes(target, bytes) _mm256_store_si256((__m256i *)(target), bytes)
 #define fm_and _mm256_and_si256
-static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes limit, fm_bytes to) {
-    fm_bytes moving = fm_and(_mm256_cmpgt_epi8(x, limit), _mm256_cmpeq_epi8(at, from));
+static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes cut, fm_bytes to) {
+    fm_bytes moving = fm_and(_mm256_cmpgt_epi8(x, cut), _mm256_cmpeq_epi8(at, from));
     return _mm256_blendv_epi8(at, to, moving);
 }
 #elif defined(__SSE2__) || defined(_M_X64)
@@ -36,8 +36,8 @@ typedef __m128i fm_bytes;
 #define fm_read_bytes(source) _mm_load_si128((const __m128i *)(source))
 #define fm_write_bytes(target, bytes) _mm_store_si128((__m128i *)(target), bytes)
 #define fm_and _mm_and_si128
-static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes limit, fm_bytes to) {
-    fm_bytes moving = fm_and(_mm_cmpgt_epi8(x, limit), _mm_cmpeq_epi8(at, from));
+static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes cut, fm_bytes to) {
+    fm_bytes moving = fm_and(_mm_cmpgt_epi8(x, cut), _mm_cmpeq_epi8(at, from));
     return _mm_max_epu8(at, fm_and(moving, to));
 }
 #elif defined(__ARM_NEON)
@@ -47,8 +47,8 @@ typedef int8x16_t fm_bytes;
 #define fm_read_bytes(source) vld1q_s8((const int8_t *)(source))
 #define fm_write_bytes(target, bytes) vst1q_s8((int8_t *)(target), bytes)
 #define fm_and vandq_s8
-static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes limit, fm_bytes to) {
-    return vbslq_s8(vandq_u8(vcgtq_s8(x, limit), vceqq_s8(at, from)), to, at);
+static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes cut, fm_bytes to) {
+    return vbslq_s8(vandq_u8(vcgtq_s8(x, cut), vceqq_s8(at, from)), to, at);
 }
 #else
 typedef int8_t fm_bytes;
@@ -56,8 +56,8 @@ typedef int8_t fm_bytes;
 #define fm_read_bytes(source) (*(const int8_t *)(source))
 #define fm_write_bytes(target, bytes) (*(int8_t *)(target) = (bytes))
 #define fm_and(a, b) ((int8_t)((a) & (b)))
-static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes limit, fm_bytes to) {
-    return ((at == from) & (x > limit)) ? to : at;
+static inline fm_bytes fm_move(fm_bytes at, fm_bytes from, fm_bytes x, fm_bytes cut, fm_bytes to) {
+    return ((at == from) & (x > cut)) ? to : at;
 }
 #endif
 
@@ -82,8 +82,8 @@ static inline int fm_floats_below(const float *cuts, float x) {
 static inline int fm_doubles_below(const double *cuts, double x) {
     __m256d all = _mm256_set1_pd(x);
     __m256i low = _mm256_blend_epi32(fm_above_pd(all, cuts), fm_above_pd(all, cuts + 4), 0xAA);
-    __m256i high = _mm256_blend_epi32(fm_above_pd(all, cuts + 8), fm_above_pd(all, cuts + 12), 0xAA);
-    return _mm_popcnt_u32((unsigned)_mm256_movemask_epi8(_mm256_packs_epi32(low, high))) >> 1;
+    __m256i top = _mm256_blend_epi32(fm_above_pd(all, cuts + 8), fm_above_pd(all, cuts + 12), 0xAA);
+    return _mm_popcnt_u32((unsigned)_mm256_movemask_epi8(_mm256_packs_epi32(low, top))) >> 1;
 }
 #else
 #define FM_COUNT_BELOW(name, type)                                     \

@@ -2,10 +2,10 @@
 # that it vectorises; what it computes beyond the last row is in range, and is never reported.
 
 from cython cimport floating
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uintptr_t
 from libc.string cimport memcpy
 
-from fastmargin._kernels.columns cimport FLOAT32, FLOAT64, Column, read_values
+from fastmargin._kernels.columns cimport FLOAT32, Column, read_values
 from fastmargin._kernels.query cimport Rows, entry_slot, entry_value, first_entry
 from fastmargin._kernels.sweep_plan cimport (
     BUCKET, MISSING, ROWS, WINDOW, Layout, Scale, level_rank, round_up
@@ -21,6 +21,7 @@ cdef extern from "byte_vectors.h" nogil:
 cdef enum:
     FEW_CUTS = 32  # comparing with all of these beats a search
     FEW_PIVOTS = 64
+    LINE = 64  # bytes of cache
 
 
 cdef struct Block:  # one thread's working memory
@@ -42,9 +43,13 @@ cdef inline void count_cuts(
         below = &narrow[0]
     else:
         below = &wide[0]
+    a, b, c, d = cuts[0], cuts[1], cuts[2], cuts[3]
     for i in range(ROWS):
-        below[i] = 0
-    for j in range((n_cuts + 3) // 4):
+        below[i] = 1 if x[i] > a else 0
+        below[i] += 1 if x[i] > b else 0
+        below[i] += 1 if x[i] > c else 0
+        below[i] += 1 if x[i] > d else 0
+    for j in range(1, (n_cuts + 3) // 4):
         a, b, c, d = cuts[4 * j], cuts[4 * j + 1], cuts[4 * j + 2], cuts[4 * j + 3]
         for i in range(ROWS):
             below[i] += 1 if x[i] > a else 0
@@ -127,7 +132,9 @@ cdef inline void numeric_lanes(
         block.lanes[lane], block.lanes[lane + 1] = low, high
 
 
-cdef inline void level_lanes(const Scale* scale, const uint16_t* ranks, Block* block) noexcept nogil:
+cdef inline void level_lanes(
+    const Scale* scale, const uint16_t* ranks, Block* block
+) noexcept nogil:
     """Look up eight lanes at a time. The last eight may run over into those of the next slot."""
     cdef uint8_t words[8 * ROWS]
     cdef Py_ssize_t pitch = round_up(scale.n_lanes, 8), group, i, j
@@ -147,13 +154,16 @@ cdef inline void level_lanes(const Scale* scale, const uint16_t* ranks, Block* b
 cdef inline void read_floats(
     const Column* column, Py_ssize_t start, Py_ssize_t count, float* out
 ) noexcept nogil:
-    cdef Py_ssize_t i, stride = column.stride
+    cdef Py_ssize_t i, j, stride = column.stride
     cdef const char* first = column.data + start * stride
     if stride == sizeof(float):
         memcpy(out, first, count * sizeof(float))
-    else:
-        for i in range(count):
-            out[i] = (<const float*>(first + i * stride))[0]
+        return
+    for i in range(count // 8):
+        for j in range(8):
+            out[8 * i + j] = (<const float*>(first + (8 * i + j) * stride))[0]
+    for i in range(count // 8 * 8, count):
+        out[i] = (<const float*>(first + i * stride))[0]
 
 
 cdef inline void fill_from_column(
@@ -205,13 +215,33 @@ cdef inline void fill_from_entries(
             numeric_lanes(&layout.scales[slot], ranks + slot * ROWS, missing, block)
 
 
+cdef inline void prefetch_ahead(
+    const Column* column, Py_ssize_t gap, Py_ssize_t start, Py_ssize_t count
+) noexcept nogil:
+    """Fetch a share of the lines that a row-major matrix needs next. The CPU cannot guess them.
+
+    The next column is `gap` bytes on, so the columns of one cache line cover the rows between them.
+    """
+    cdef Py_ssize_t first = <uintptr_t>column.data % LINE * (ROWS // LINE), i, row
+    cdef uintptr_t ahead = <uintptr_t>column.data + start * column.stride + max(gap, 2 * LINE)
+    for i in range(min(gap, LINE) * (ROWS // LINE)):
+        row = (first + i) % ROWS
+        prefetch(<void*>(ahead + min(row, count - 1) * column.stride))
+
+
 cdef inline void fill_lanes(
     const Layout* layout, const Rows* rows, Py_ssize_t start, Py_ssize_t count, Block* block
 ) noexcept nogil:
-    cdef Py_ssize_t k, slot
+    cdef const Column* column
+    cdef Py_ssize_t k, gap
     if rows.dense == NULL:
         fill_from_entries(layout, rows, start, count, block)
         return
     for k in range(rows.n_wanted):
-        slot = rows.wanted[k]
-        fill_from_column(&layout.scales[slot], &rows.dense[rows.map.column[slot]], start, count, block)
+        column = &rows.dense[rows.map.column[rows.wanted[k]]]
+        if column.stride > 2 * LINE and k + 1 < rows.n_wanted:
+            gap = <uintptr_t>rows.dense[rows.map.column[rows.wanted[k + 1]]].data
+            gap -= <uintptr_t>column.data
+            if 0 < gap < column.stride:
+                prefetch_ahead(column, gap, start, count)
+        fill_from_column(&layout.scales[rows.wanted[k]], column, start, count, block)

@@ -4,7 +4,7 @@ Many (row, tree) pairs take one step in turn and drop out at their leaf. No bran
 way that they go, and their cache misses overlap.
 """
 
-from libc.stdint cimport int32_t, uint16_t
+from libc.stdint cimport int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.query cimport Query, Rows, prepare_block, read_block, release_block
@@ -13,16 +13,17 @@ from fastmargin._kernels.system cimport prefetch
 from fastmargin._kernels.team cimport Member, Team, interrupted, next_task
 
 cdef enum:
-    WALKERS = 2048
+    WALKERS = 1000
     BLOCK_VALUES = 1 << 15
     PAIRS_PER_THREAD = 4096
     STEPS_PER_POLL = 1 << 20
 
 
-cdef struct Walker:
-    int32_t at
-    uint16_t row
-    uint16_t pair
+cdef struct Walkers:
+    int32_t at[WALKERS]
+    uint32_t who[WALKERS]  # the pair in the high half, and its row in the low
+    double value[WALKERS]
+    int32_t reached[WALKERS]  # for each pair
 
 
 cdef struct Walk:
@@ -91,12 +92,11 @@ cdef bint walk_trees(
 ) noexcept nogil:
     """Take one block through the trees, as many at once as there are walkers for."""
     cdef const Rows* rows = walk.rows
-    cdef Walker walkers[WALKERS]
-    cdef int32_t reached[WALKERS]
+    cdef Walkers walkers
     cdef Py_ssize_t tree = rows.first_tree, n_trees, active
     while tree < rows.stop_tree:
         n_trees = min(WALKERS // count, rows.stop_tree - tree)
-        active = set_off(rows.map.root + tree, n_trees, count, walkers, reached)
+        active = set_off(rows.map.root + tree, n_trees, count, &walkers)
         steps[0] += n_trees * count
         while True:
             if steps[0] >= STEPS_PER_POLL:
@@ -106,48 +106,49 @@ cdef bint walk_trees(
             if active == 0:
                 break
             steps[0] += active
-            active = step(rows.map, block, walk.pitch, walkers, active, reached)
+            active = step(rows.map, block, walk.pitch, &walkers, active)
         if walk.scores != NULL:
-            add_values(walk, reached, tree, n_trees, start, count)
+            add_values(walk, walkers.reached, tree, n_trees, start, count)
         else:
-            write_nodes(walk, reached, tree, n_trees, start, count)
+            write_nodes(walk, walkers.reached, tree, n_trees, start, count)
         tree += n_trees
     return True
 
 
 cdef inline Py_ssize_t set_off(
-    const int32_t* roots, Py_ssize_t n_trees, Py_ssize_t count, Walker* walkers, int32_t* reached
+    const int32_t* roots, Py_ssize_t n_trees, Py_ssize_t count, Walkers* walkers
 ) noexcept nogil:
     cdef Py_ssize_t tree, row, active = 0
-    if count == 1:
-        for tree in range(n_trees):
-            walkers[active], reached[tree] = Walker(roots[tree], 0, tree), roots[tree]
-            active += roots[tree] >= 0
-        return active
     for tree in range(n_trees):
         for row in range(count):
-            walkers[active + row] = Walker(roots[tree], row, tree * count + row)
-            reached[tree * count + row] = roots[tree]
+            walkers.at[active + row] = walkers.reached[tree * count + row] = roots[tree]
+            walkers.who[active + row] = (tree * count + row) << 16 | row
         active += count if roots[tree] >= 0 else 0
     return active
 
 
 cdef inline Py_ssize_t step(
-    const Map* map, const double* block, Py_ssize_t pitch, Walker* walkers, Py_ssize_t active,
-    int32_t* reached,
+    const Map* map, const double* block, Py_ssize_t pitch, Walkers* walkers, Py_ssize_t active
 ) noexcept nogil:
-    """Move each walker to a child, and keep those that are not at a leaf."""
+    """Move each walker to a child, and keep those that are not at a leaf.
+
+    Three loops with short chains of loads overlap more walkers than one with a long chain.
+    """
     cdef const Fork* forks = map.forks
     cdef const Fork* fork
-    cdef Walker walker
     cdef Py_ssize_t i, kept = 0
+    cdef int32_t at
+    cdef uint32_t who
     for i in range(active):
-        walker = walkers[i]
-        fork = &forks[walker.at]
-        walker.at = fork.child[goes_right(map, fork, block[fork.slot * pitch + walker.row])]
-        reached[walker.pair] = walker.at
-        walkers[kept] = walker
-        kept += walker.at >= 0
+        walkers.value[i] = block[forks[walkers.at[i]].slot * pitch + <uint16_t>walkers.who[i]]
+    for i in range(active):
+        fork = &forks[walkers.at[i]]
+        walkers.at[i] = fork.child[goes_right(map, fork, walkers.value[i])]
+    for i in range(active):
+        at, who = walkers.at[i], walkers.who[i]
+        walkers.reached[who >> 16] = walkers.at[kept] = at
+        walkers.who[kept] = who
+        kept += at >= 0
     return kept
 
 

@@ -35,6 +35,13 @@ def one_tree(nodes, output=0, width=1):
     )
 
 
+def stump(column, **split):
+    """-1 on the left and 1 on the right."""
+    return one_tree(
+        [{"column": column, "left": 1, "right": 2, **split}, {"value": -1}, {"value": 1}]
+    )
+
+
 def random_tree(rng, n_leaves, n_levels, output=0, width=1, chain=False):
     """`n_levels` has 0 for each numeric column. A chain always splits one of its newest leaves."""
     nodes, leaves = [{"count": int(rng.integers(1, 10**6))}], [0]
@@ -134,7 +141,9 @@ def expected_scores(ensemble, table, known):
 def shapley_values(ensemble, table):
     """By the definition: a weighted sum over every subset of the columns."""
     n = ensemble.n_columns
-    subsets = [frozenset(s) for size in range(n + 1) for s in itertools.combinations(range(n), size)]
+    subsets = [
+        frozenset(s) for size in range(n + 1) for s in itertools.combinations(range(n), size)
+    ]
     worth = {subset: expected_scores(ensemble, table, subset) for subset in subsets}
     values = np.zeros((len(table), ensemble.n_outputs, n + 1))
     values[..., n] = worth[frozenset()]
