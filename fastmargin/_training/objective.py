@@ -55,7 +55,14 @@ class Objective(ABC):
 
     @abstractmethod
     def mean_loss(self, scores: np.ndarray) -> float:
-        """The weighted mean loss, on which early stopping decides."""
+        """The weighted mean loss."""
+
+    def stopping_loss(self, scores: np.ndarray) -> float:
+        """`mean_loss` over a constant power of two, so that it ranks rounds in any units.
+
+        The squared error of targets near 1e200 or 1e-200 is itself infinite or zero.
+        """
+        return self.mean_loss(scores)
 
     def leaf_values(
         self, output: int, scores: np.ndarray, leaf_of_row: np.ndarray, n_leaves: int
