@@ -25,7 +25,7 @@ VECTOR_PATHS = {
 }
 # A fused multiply-add rounds differently, so contraction would make the paths disagree.
 EXACT_FLOATS = ["-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
-FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-g0", "-fno-wrapv", *EXACT_FLOATS]
+FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-g0", "-fno-wrapv", "-fno-strict-aliasing", *EXACT_FLOATS]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,

@@ -55,19 +55,23 @@ cdef inline void wait_a_little(int64_t attempt) noexcept nogil:
         nap()
 
 
-cdef inline bint barrier(Member* member) noexcept nogil:
-    """Wait for the whole team. False means that the job was stopped and must return."""
+cdef inline bint meet(Member* member, Signal* arrivals) noexcept nogil:
+    """Wait for `member.size` threads. False means that the job was stopped and must return."""
     cdef Board* board = member.board
     cdef int64_t attempt = 0
     if member.size > 1:
         member.barriers += 1
-        atomic_fetch_add(&board.arrivals.value, 1)
-        while atomic_load(&board.arrivals.value) < member.barriers * member.size:
+        atomic_fetch_add(&arrivals.value, 1)
+        while atomic_load(&arrivals.value) < member.barriers * member.size:
             if atomic_load(&board.stopped.value):
                 return False
             wait_a_little(attempt)
             attempt += 1
     return not atomic_load(&board.stopped.value)
+
+
+cdef inline bint barrier(Member* member) noexcept nogil:
+    return meet(member, &member.board.arrivals)
 
 
 cdef inline void check_signals(Board* board) noexcept with gil:

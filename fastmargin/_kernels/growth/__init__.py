@@ -1,0 +1,1 @@
+"""The steps of growing a boosted tree, inlined into `simd.grower`."""

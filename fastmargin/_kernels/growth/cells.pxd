@@ -1,0 +1,136 @@
+# From float derivatives to integer cells.
+#
+# A tree's scale comes from the sum of the magnitudes, not from the largest. So any sum over any
+# rows fits 32 bits, and one outlier takes many bits instead of rounding the other rows to zero.
+
+from libc.math cimport fabsf, frexp, ldexp
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from fastmargin._kernels.growth.types cimport Cell, Packing, Sums
+from fastmargin._kernels.hashing cimport row_noise
+from fastmargin._kernels.system cimport prefetch
+
+cdef enum:
+    BATCH = 4096  # the most rows in one set of cells
+    MAGNITUDE_BITS = 30
+    LEAST_EXPONENT = -90  # keeps every scale within float32
+
+
+cdef inline void largest_magnitudes(
+    const float* pairs, Py_ssize_t n_rows, int64_t* out
+) noexcept nogil:
+    """The bits of the largest |gradient| and Hessian: floats of one sign order as their bits."""
+    cdef const int32_t* bits = <const int32_t*>pairs
+    cdef int32_t gradient = 0, hessian = 0
+    cdef Py_ssize_t i
+    for i in range(n_rows):
+        gradient = max(gradient, <int32_t>(bits[2 * i] & 0x7FFFFFFF))
+        hessian = max(hessian, <int32_t>(bits[2 * i + 1] & 0x7FFFFFFF))
+    out[0], out[1] = gradient, hessian
+
+
+cdef inline int exponent_above(int64_t float_bits) noexcept nogil:
+    return max(<int>(float_bits >> 23) - 126, <int>LEAST_EXPONENT)
+
+
+cdef inline void summed_magnitudes(
+    const float* pairs, Py_ssize_t n_rows, const int* exponents, int64_t* out
+) noexcept nogil:
+    """Upper bounds on the sums, in units of 2 ** (exponent - MAGNITUDE_BITS)."""
+    cdef float gradient_scale = ldexp(1, MAGNITUDE_BITS - exponents[0])
+    cdef float hessian_scale = ldexp(1, MAGNITUDE_BITS - exponents[1])
+    cdef uint64_t gradient = n_rows, hessian = n_rows
+    cdef Py_ssize_t i
+    for i in range(n_rows):
+        gradient += <uint32_t><int32_t>(fabsf(pairs[2 * i]) * gradient_scale)
+        hessian += <uint32_t><int32_t>(fabsf(pairs[2 * i + 1]) * hessian_scale)
+    out[0], out[1] = gradient, hessian
+
+
+cdef inline double power_of_two_below(double value) noexcept nogil:
+    cdef int exponent
+    frexp(value, &exponent)
+    return ldexp(0.5, exponent)
+
+
+cdef inline double choose_scale(
+    double total, int exponent, int64_t n_rows, int field_bits, int count_bits
+) noexcept nogil:
+    """The largest scale at which the tree's sum fits 31 bits, any row fits its field, and a
+    full batch of average rows does too."""
+    cdef double field = ldexp(1, field_bits)
+    cdef double batches = max(1.0, ldexp(n_rows, -count_bits))
+    cdef double budget = min(2147483647.0 - n_rows, 0.75 * field * batches)
+    return power_of_two_below(min(budget / total, ldexp(field, -1 - exponent)))
+
+
+cdef inline int32_t round_at_random(float value, uint32_t noise) noexcept nogil:
+    """Round up or down so that the mean is kept. `noise` has 16 bits."""
+    cdef int32_t whole = <int32_t>value
+    cdef float rest = (value - <float>whole) * <float>65536
+    cdef float bar = <float><int32_t>noise + <float>0.5
+    return whole + (rest > bar) - (-rest > bar)
+
+
+cdef inline Sums unpack(Cell cell, const Packing* packing) noexcept nogil:
+    cdef Cell below_gradient = cell & ((<Cell>1 << packing.gradient_shift) - 1)
+    return Sums(
+        <int32_t>(<int64_t>cell >> packing.gradient_shift),
+        <int32_t>(below_gradient >> packing.hessian_shift),
+        <int32_t>(cell & ((<Cell>1 << packing.hessian_shift) - 1)),
+    )
+
+
+cdef inline bint fits(int64_t gradient, int64_t hessian, const Packing* packing) noexcept nogil:
+    return (
+        gradient >> (63 - packing.gradient_shift) == 0
+        and hessian >> (packing.gradient_shift - packing.hessian_shift) == 0
+    )
+
+
+cdef inline bint make_cells(
+    const float* pairs, const uint32_t* rows, Py_ssize_t count, const Packing* packing, Cell* cells
+) noexcept nogil:
+    """Pack a batch of rows. Returns whether no sum of them can overflow a field."""
+    cdef float gathered[2 * BATCH]
+    cdef uint32_t global_rows[BATCH]
+    cdef const uint32_t* ids = rows
+    cdef uint32_t* halves = <uint32_t*>cells  # 32-bit lanes do twice the rows; little-endian
+    cdef float gradient_scale = packing.gradient_scale, hessian_scale = packing.hessian_scale
+    cdef int hessian_shift = packing.hessian_shift, top_shift = packing.gradient_shift - 32
+    cdef uint32_t noise, hessian, key = packing.key, gradient_sum = 0, hessian_sum = 0
+    cdef int32_t gradient
+    cdef Py_ssize_t i
+    for i in range(count):
+        prefetch(pairs + 2 * <size_t>rows[i + 64])
+        memcpy(&gathered[2 * i], pairs + 2 * <size_t>rows[i], 2 * sizeof(float))
+    if packing.row_ids != NULL:
+        for i in range(count):
+            global_rows[i] = packing.row_ids[rows[i]]
+        ids = global_rows
+    for i in range(count):
+        noise = row_noise(key, ids[i])
+        gradient = round_at_random(gathered[2 * i] * gradient_scale, noise >> 16)
+        hessian = round_at_random(fabsf(gathered[2 * i + 1]) * hessian_scale, noise & 0xFFFF)
+        gradient_sum += max(gradient, -gradient)
+        hessian_sum += hessian
+        halves[2 * i] = hessian << hessian_shift | 1U
+        halves[2 * i + 1] = <uint32_t>gradient << top_shift | hessian >> (32 - hessian_shift)
+    return fits(gradient_sum, hessian_sum, packing)
+
+
+cdef inline Py_ssize_t fitting_prefix(
+    const Cell* cells, Py_ssize_t count, const Packing* packing
+) noexcept nogil:
+    """How many of the cells can be added up safely: at least one."""
+    cdef int64_t gradient = 0, hessian = 0
+    cdef Sums row
+    cdef Py_ssize_t i
+    for i in range(count):
+        row = unpack(cells[i], packing)
+        gradient += max(row.gradient, -row.gradient)
+        hessian += row.hessian
+        if not fits(gradient, hessian, packing):
+            return max(i, 1)
+    return count

@@ -1,0 +1,126 @@
+# The threads that grow one tree, and how they add up what they find.
+#
+# A crew is a grid of row shards by feature blocks. Each worker keeps its own copy of the tree and
+# of its shard's row order, and takes the same decisions, so only sums and best splits are shared.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memcpy
+
+from fastmargin._kernels.growth.histogram cimport Builder, add_planes
+from fastmargin._kernels.growth.types cimport (
+    Constraints, Feature, Limits, Node, Packing, Settings, Shard, Split
+)
+from fastmargin._kernels.team cimport Member, Signal, meet
+
+cdef enum Exchange:
+    SUM_INT32, SUM_INT64, MAX_INT64
+
+ctypedef void (*Exchanger)(void* owner, void* data, Py_ssize_t count, Exchange how) noexcept nogil
+
+
+cdef struct Plan:  # what every worker of every crew reads
+    Settings settings
+    Constraints constraints
+    const Feature* features
+    int32_t n_features
+    int32_t n_rows
+    int32_t n_slots  # histograms that a worker can keep, besides its two scratch ones
+    int n_shards
+    int crew_size
+    Exchanger exchange  # combines data across machines; NULL on one machine
+    void* owner
+
+
+cdef struct Bud:  # what a leaf needs until it is split
+    Split split
+    int32_t slot  # of its histogram, or -1
+
+
+cdef struct Worker:
+    const Plan* plan
+    Worker** crew
+    Worker** column  # the workers of this one's block, by shard
+    Signal* arrivals
+    uint16_t* leaf_of_row  # the crew's
+    Shard shard
+    Builder builder
+    int32_t first_feature  # the features that this worker scans
+    int32_t stop_feature
+    int64_t n_scanned  # integers in its part of a histogram
+    int32_t* partial  # the block's histogram of its shard
+    int64_t* tallies  # small sums of its shard
+    Split* offers  # its best splits of two nodes, for this step and the last
+
+    Member member
+    const float* pairs
+    uint64_t tree_key
+    Packing packing
+    Limits limits
+    int64_t steps
+    Node* nodes
+    Bud* buds
+    int32_t n_nodes
+    int32_t* queue
+    int32_t n_queued
+    int32_t* histograms
+    int32_t* free_slots
+    int32_t n_free
+    int64_t* totals
+    double* leaf_values
+    int32_t* feature_order
+    uint8_t* allowed
+    void* scratch
+
+
+cdef inline bint wait_for_crew(Worker* worker) noexcept nogil:
+    return meet(&worker.member, worker.arrivals)
+
+
+cdef inline bint shares_rows(const Plan* plan) noexcept nogil:
+    return plan.n_shards > 1 or plan.exchange != NULL
+
+
+cdef inline bint combine_tallies(Worker* worker, Py_ssize_t count, Exchange how) noexcept nogil:
+    """Set `totals` from the `tallies` of all shards on all machines."""
+    cdef const Plan* plan = worker.plan
+    cdef int64_t* totals = worker.totals
+    cdef const int64_t* part
+    cdef Py_ssize_t shard, i
+    if shares_rows(plan) and not wait_for_crew(worker):
+        return False
+    memcpy(totals, worker.column[0].tallies, count * sizeof(int64_t))
+    for shard in range(1, plan.n_shards):
+        part = worker.column[shard].tallies
+        for i in range(count):
+            totals[i] = max(totals[i], part[i]) if how == MAX_INT64 else totals[i] + part[i]
+    if plan.exchange != NULL:
+        if worker.member.rank == 0:
+            plan.exchange(plan.owner, totals, count, how)
+        if not wait_for_crew(worker):
+            return False
+        if worker.member.rank > 0:
+            memcpy(totals, worker.crew[0].totals, count * sizeof(int64_t))
+    return not shares_rows(plan) or wait_for_crew(worker)
+
+
+cdef inline bint merge_partials(Worker* worker, int32_t* histogram) noexcept nogil:
+    """Add up this worker's features over the shards of all machines."""
+    cdef const Plan* plan = worker.plan
+    cdef Py_ssize_t size = 3 * worker.builder.block.n_bins, shard, n_parts = plan.n_shards
+    cdef Py_ssize_t start = 3 * (
+        plan.features[worker.first_feature].first_bin - worker.builder.block.first_bin
+    )
+    if not wait_for_crew(worker):
+        return False
+    if plan.exchange != NULL:
+        if worker.member.rank == 0:
+            for shard in range(1, plan.n_shards):
+                add_planes(worker.partial, worker.column[shard].partial, size)
+            plan.exchange(plan.owner, worker.partial, size, SUM_INT32)
+        n_parts = 1
+        if not wait_for_crew(worker):
+            return False
+    memcpy(histogram, worker.column[0].partial + start, worker.n_scanned * sizeof(int32_t))
+    for shard in range(1, n_parts):
+        add_planes(histogram, worker.column[shard].partial + start, worker.n_scanned)
+    return True

@@ -1,0 +1,51 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from fastmargin._kernels.growth.types cimport Feature, Shard
+
+cdef enum:
+    SLAB = 8  # features whose bins one load brings, and whose cells stay in the L1 cache
+    SLAB_STRIDE = 264  # cells from one feature to the next; 256 would alias in the cache
+
+
+cdef struct Slab:  # up to SLAB narrow features, side by side in every row
+    const uint8_t* codes
+    Py_ssize_t stride
+    int32_t width
+    int32_t features[SLAB]
+
+
+cdef struct Block:  # the features whose histograms one thread builds, laid out by row
+    int32_t first_feature
+    int32_t stop_feature
+    int64_t first_bin
+    int64_t n_bins
+    Slab* slabs
+    int32_t n_slabs
+    int32_t* wide
+    int32_t n_wide
+    const int64_t* row_starts  # NULL unless sparse
+    const uint32_t* row_bins  # counted from first_bin
+
+
+cdef class Arena:
+    cdef list arrays
+    cdef void* take(self, Py_ssize_t count, Py_ssize_t size, bint zeroed=*) except NULL
+
+
+cdef class Features:
+    cdef Feature* at
+    cdef readonly int32_t count
+    cdef readonly int32_t n_rows
+    cdef readonly bint is_sparse
+    cdef int32_t largest_size
+    cdef object codes
+    cdef Arena arena
+
+    cdef Shard shard(self, Arena arena, int part, int parts, Py_ssize_t n_nodes) except *
+
+
+cdef class RowLayout:
+    cdef readonly Features features
+    cdef Block* blocks
+    cdef readonly int n_blocks
+    cdef Arena arena

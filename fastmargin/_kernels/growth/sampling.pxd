@@ -1,0 +1,86 @@
+# Which rows a tree sees and which features a node may use. Every thread draws the same.
+
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from fastmargin._kernels.growth.types cimport Constraints, Node, Settings, Shard, Span
+from fastmargin._kernels.hashing cimport derive_key, random_below
+
+cdef enum Stream:
+    ROUNDING, ROWS, TREE_FEATURES, LEVEL_FEATURES, SPLIT_FEATURES
+
+
+cdef inline void start_with_sample(
+    Shard* shard, double share, uint64_t tree_key, const uint32_t* row_ids
+) noexcept nogil:
+    """The root gets the drawn rows; the others follow them in the buffer."""
+    cdef uint64_t key = derive_key(tree_key, ROWS), bar = <uint64_t>(share * 9007199254740992.0)
+    cdef uint32_t* rows = shard.buffers[0]
+    cdef int32_t front = 0, back = shard.n_rows - 1, row
+    cdef bint drawn
+    for row in range(shard.first_row, shard.first_row + shard.n_rows):
+        drawn = derive_key(key, <uint32_t>row if row_ids == NULL else row_ids[row]) >> 11 < bar
+        rows[front] = rows[back] = row
+        front += drawn
+        back -= 1 - drawn
+    shard.spans[0] = Span(0, front, 0)
+
+
+cdef inline int32_t draw(int32_t* items, int32_t count, double share, uint64_t key) noexcept nogil:
+    """Move a random share of the items, at least one, to the front. Returns how many."""
+    cdef int32_t i, other, wanted = min(count, max(1, <int32_t>(share * count + 0.5)))
+    if wanted < count:
+        for i in range(wanted):
+            other = i + random_below(key, i, count - i)
+            items[i], items[other] = items[other], items[i]
+    return wanted
+
+
+cdef inline void mark_partners(
+    const Constraints* constraints, const Node* nodes, int32_t node, int32_t n_features,
+    uint8_t* allowed,
+) noexcept nogil:
+    """The features of each group that holds every feature above the node."""
+    cdef const uint8_t* group
+    cdef Py_ssize_t g, f
+    cdef int32_t above
+    memset(allowed, 0, n_features)
+    for g in range(constraints.n_groups):
+        group, above = constraints.groups + g * n_features, nodes[node].parent
+        while above >= 0 and group[nodes[above].rule.feature]:
+            above = nodes[above].parent
+        if above < 0:
+            for f in range(n_features):
+                allowed[f] |= group[f]
+
+
+cdef inline bint restricts_features(
+    const Settings* settings, const Constraints* constraints
+) noexcept nogil:
+    return (
+        constraints.n_groups > 0
+        or min(settings.tree_share, settings.level_share, settings.split_share) < 1
+    )
+
+
+cdef inline void mark_allowed(
+    const Settings* settings, const Constraints* constraints, const Node* nodes, int32_t node,
+    uint64_t tree_key, int32_t n_features, int32_t* items, uint8_t* allowed,
+) noexcept nogil:
+    cdef uint64_t level_key = derive_key(derive_key(tree_key, LEVEL_FEATURES), nodes[node].depth)
+    cdef uint64_t split_key = derive_key(derive_key(tree_key, SPLIT_FEATURES), node)
+    cdef int32_t i, count, kept = 0
+    for i in range(n_features):
+        items[i] = i
+    count = draw(items, n_features, settings.tree_share, derive_key(tree_key, TREE_FEATURES))
+    count = draw(items, count, settings.level_share, level_key)
+    if constraints.n_groups:
+        mark_partners(constraints, nodes, node, n_features, allowed)
+        for i in range(count):
+            items[kept] = items[i]
+            kept += allowed[items[i]]
+        count = kept
+    count = draw(items, count, settings.split_share, split_key)
+    memset(allowed, 0, n_features)
+    for i in range(count):
+        allowed[items[i]] = 1

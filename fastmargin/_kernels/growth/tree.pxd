@@ -1,0 +1,147 @@
+# One worker's part in one tree, from the derivatives to the updated scores.
+
+from libc.math cimport INFINITY, ceil, ldexp
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from fastmargin._kernels.growth.cells cimport (
+    MAGNITUDE_BITS, choose_scale, exponent_above, largest_magnitudes, power_of_two_below,
+    summed_magnitudes,
+)
+from fastmargin._kernels.growth.crew cimport (
+    MAX_INT64, SUM_INT64, Worker, combine_tallies
+)
+from fastmargin._kernels.growth.gain cimport shrunk
+from fastmargin._kernels.growth.leaves cimport add_by_label, settle_values, tally_leaves
+from fastmargin._kernels.growth.partition cimport add_along_tree, start_with_all_rows
+from fastmargin._kernels.growth.sampling cimport ROUNDING, start_with_sample
+from fastmargin._kernels.growth.structure cimport grow_structure
+from fastmargin._kernels.growth.types cimport Limits, Node, Settings, Span
+from fastmargin._kernels.hashing cimport derive_key
+
+cdef enum Outcome:
+    GROWN, STOPPED, DIVERGED
+
+
+cdef struct Scales:  # each holds the gradient's figure, then the Hessian's
+    double units[2]  # what a stored float of 1 stands for
+    double quanta[2]  # what 1 in a cell stands for
+    double fine[2]  # from stored floats to the fixed point of the leaves
+
+
+cdef inline Outcome measure(Worker* worker, Scales* scales) noexcept nogil:
+    """Choose the tree's scales from the derivatives of all rows."""
+    cdef const Settings* settings = &worker.plan.settings
+    cdef const float* pairs = worker.pairs + 2 * <Py_ssize_t>worker.shard.first_row
+    cdef int count_bits = settings.count_bits, hessian_bits = (64 - count_bits) // 2, k
+    cdef int exponents[2]
+    cdef double cell_scales[2]
+    cdef double total
+    largest_magnitudes(pairs, worker.shard.n_rows, worker.tallies)
+    if not combine_tallies(worker, 2, MAX_INT64):
+        return STOPPED
+    if max(worker.totals[0], worker.totals[1]) >= 0x7F800000:  # infinity or NaN
+        return DIVERGED
+    for k in range(2):
+        exponents[k] = exponent_above(worker.totals[k])
+    summed_magnitudes(pairs, worker.shard.n_rows, exponents, worker.tallies)
+    if not combine_tallies(worker, 2, SUM_INT64):
+        return STOPPED
+    for k in range(2):
+        total = ldexp(worker.totals[k], exponents[k] - MAGNITUDE_BITS)
+        cell_scales[k] = choose_scale(
+            total, exponents[k], settings.total_rows,
+            hessian_bits if k else 63 - count_bits - hessian_bits, count_bits,
+        )
+        scales.quanta[k] = scales.units[k] / cell_scales[k]
+        scales.fine[k] = power_of_two_below(ldexp(1, 62) / total)
+    worker.packing.gradient_scale, worker.packing.hessian_scale = cell_scales[0], cell_scales[1]
+    worker.packing.hessian_shift = count_bits
+    worker.packing.gradient_shift = count_bits + hessian_bits
+    worker.packing.key = <uint32_t>derive_key(worker.tree_key, ROUNDING)
+    return GROWN
+
+
+cdef inline Limits limits_for(const Worker* worker, const Scales* scales) noexcept nogil:
+    cdef const Settings* settings = &worker.plan.settings
+    cdef double gradient = scales.quanta[0], hessian = scales.quanta[1]
+    cdef Limits limits
+    # The caps keep float32 products finite, and lie far above any sum.
+    limits.l1 = min(settings.l1 / gradient, 1e18)
+    limits.l2 = min(settings.l2 / hessian, 1e18)
+    limits.row_hessian = min(settings.row_curvature / hessian, 1e18)
+    limits.min_gain = settings.min_split_gain / gradient * hessian / gradient
+    limits.max_step = settings.max_step / gradient * hessian
+    limits.min_count = settings.min_count
+    limits.min_hessian = <int32_t>min(ceil(settings.min_child_weight / hessian), 2e9)
+    if limits.l2 < 1:
+        limits.min_hessian = max(limits.min_hessian, 1)
+    limits.level_group = max(1, min(100, settings.total_rows // 50))
+    limits.plain = (
+        settings.l1 == 0
+        and settings.max_step == INFINITY
+        and worker.plan.constraints.monotone == NULL
+    )
+    return limits
+
+
+cdef inline void set_values(Worker* worker, const Scales* scales) noexcept nogil:
+    """Turn the leaves' totals into Newton steps, and the tree into the user's units."""
+    cdef const Settings* settings = &worker.plan.settings
+    cdef double step_unit = scales.quanta[0] / scales.quanta[1], gradient, hessian
+    cdef const int64_t* total
+    cdef Node* node
+    cdef Py_ssize_t index
+    for index in range(worker.n_nodes):
+        node = &worker.nodes[index]
+        node.lowest *= step_unit
+        node.highest *= step_unit
+        node.gain = min(node.gain * step_unit * scales.quanta[0], 1e290)
+        if node.left:
+            continue
+        total = worker.totals + 3 * node.leaf
+        gradient = shrunk(total[0] / scales.fine[0], settings.l1 / scales.units[0])
+        hessian = total[1] / scales.fine[1]
+        node.weight, node.count = min(hessian * scales.units[1], 1e290), total[2]
+        hessian += settings.l2 / scales.units[1]
+        worker.leaf_values[node.leaf] = (
+            -gradient / hessian * (scales.units[0] / scales.units[1]) if hessian > 0 else 0
+        )
+    settle_values(
+        worker.nodes, worker.n_nodes, worker.leaf_values, settings.max_step, settings.learning_rate
+    )
+
+
+cdef inline Outcome grow_tree(Worker* worker, Scales scales, double* scores) noexcept nogil:
+    """The first block's workers end with the finished tree, and add it to `scores` if given."""
+    cdef const Settings* settings = &worker.plan.settings
+    cdef bint finishes = worker.column == worker.crew
+    cdef Outcome outcome = measure(worker, &scales)
+    cdef Py_ssize_t n_leaves
+    if outcome != GROWN:
+        return outcome
+    worker.limits = limits_for(worker, &scales)
+    if settings.subsample < 1:
+        start_with_sample(
+            &worker.shard, settings.subsample, worker.tree_key, worker.packing.row_ids
+        )
+    else:
+        start_with_all_rows(&worker.shard)
+    if not grow_structure(worker):
+        return STOPPED
+    n_leaves = (worker.n_nodes + 1) // 2
+    if finishes:
+        tally_leaves(
+            worker.nodes, worker.n_nodes, &worker.shard, worker.pairs, scales.fine,
+            worker.leaf_of_row, worker.tallies,
+        )
+    if not combine_tallies(worker, 3 * n_leaves if finishes else 0, SUM_INT64):
+        return STOPPED
+    if finishes:
+        set_values(worker, &scales)
+    if finishes and scores != NULL:
+        worker.leaf_values[n_leaves] = 0
+        add_by_label(&worker.shard, worker.leaf_of_row, worker.leaf_values, scores)
+        if settings.subsample < 1:
+            worker.shard.spans[0] = Span(worker.shard.spans[0].stop, worker.shard.n_rows, 0)
+            add_along_tree(worker.plan.features, worker.nodes, worker.n_nodes, &worker.shard, scores)
+    return GROWN

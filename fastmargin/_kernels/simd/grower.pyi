@@ -1,0 +1,32 @@
+from typing import Any
+
+import numpy as np
+
+from fastmargin._kernels.cluster import Cluster
+from fastmargin._kernels.growth.features import RowLayout
+from fastmargin._kernels.team import Team
+
+def compiled_path() -> str: ...
+
+class Grower:
+    leaf_of_row: np.ndarray
+    n_threads: int
+    max_leaves: int
+    def __init__(
+        self,
+        layout: RowLayout,
+        settings: dict[str, Any],
+        team: Team,
+        cluster: Cluster,
+        *,
+        n_crews: int,
+        n_shards: int,
+        n_slots: int,
+        most_trees: int,
+        monotone: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        row_ids: np.ndarray | None = None,
+    ) -> None: ...
+    def grow(
+        self, derivatives: np.ndarray, units: Any, first_tree: int, scores: np.ndarray | None
+    ) -> list[bytearray]: ...

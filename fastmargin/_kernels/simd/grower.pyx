@@ -1,0 +1,242 @@
+"""Grow boosted trees from bins and derivatives. The steps are in `growth`; this seats the crews."""
+
+import numpy as np
+
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from fastmargin._kernels.growth.cells cimport BATCH
+from fastmargin._kernels.growth.crew cimport MAX_INT64, SUM_INT32, Bud, Exchange, Plan, Worker
+from fastmargin._kernels.growth.features cimport (
+    SLAB, SLAB_STRIDE, Arena, Block, Features, RowLayout
+)
+from fastmargin._kernels.growth.tree cimport DIVERGED, GROWN, Outcome, Scales, grow_tree
+from fastmargin._kernels.growth.types cimport Cell, Node, Settings, Split
+from fastmargin._kernels.hashing cimport derive_key
+from fastmargin._kernels.system cimport COMPILED_PATH
+from fastmargin._kernels.team cimport Member, Signal, Team, next_task
+
+
+def compiled_path():
+    return COMPILED_PATH.decode()
+
+
+cdef struct Round:
+    Worker** workers
+    int n_crews
+    const float* pairs
+    double* scores
+    Scales scales
+    int64_t first_tree
+    Py_ssize_t n_trees
+    Node* nodes  # room for each tree
+    int32_t* sizes  # of each tree; 0 if it was not grown
+    bint diverged
+
+
+cdef class Grower:
+    """`n_crews` crews, each of `n_shards` threads for every block of the layout.
+
+    Make and use it inside `team.hold`, where the team's size is certain.
+    """
+
+    cdef Plan plan
+    cdef Round round
+    cdef Arena arena
+    cdef RowLayout layout
+    cdef Team team
+    cdef object cluster
+    cdef list borrowed
+    cdef Py_ssize_t most_trees
+    cdef readonly object leaf_of_row  # of the first crew's last tree
+    cdef readonly int n_threads
+
+    def __cinit__(
+        self, RowLayout layout not None, Settings settings, Team team not None, cluster, *,
+        int n_crews, int n_shards, Py_ssize_t n_slots, Py_ssize_t most_trees,
+        const int8_t[::1] monotone=None, const uint8_t[:, ::1] groups=None,
+        const uint32_t[::1] row_ids=None,
+    ):
+        cdef Features features = layout.features
+        cdef int crew_size = n_shards * layout.n_blocks, rank
+        self.layout, self.team, self.cluster, self.arena = layout, team, cluster, Arena()
+        self.n_threads, self.most_trees = n_crews * crew_size, most_trees
+        self.borrowed = [monotone, groups, row_ids]
+        if not 1 <= self.n_threads <= team.size:
+            raise ValueError(f"A team of {team.size} cannot seat {self.n_threads} workers.")
+        if cluster.distributed and n_shards != self.n_threads:
+            raise ValueError("Across machines, the threads of a grower can only share rows.")
+        if not (2 <= settings.max_leaves <= 65535 and 4 <= settings.count_bits <= 12):
+            raise ValueError("max_leaves or count_bits is out of range.")
+        if settings.min_count < 1 or settings.total_rows < max(1, features.n_rows):
+            raise ValueError("min_count or total_rows is out of range.")
+        if (
+            (monotone is not None and monotone.shape[0] != features.count)
+            or (groups is not None and groups.shape[1] != features.count)
+            or (row_ids is not None and row_ids.shape[0] != features.n_rows)
+        ):
+            raise ValueError("The constraints or row numbers do not match the features.")
+        self.plan.settings, self.plan.features = settings, features.at
+        self.plan.n_features, self.plan.n_rows = features.count, features.n_rows
+        self.plan.n_slots, self.plan.n_shards, self.plan.crew_size = n_slots, n_shards, crew_size
+        if monotone is not None:
+            self.plan.constraints.monotone = &monotone[0]
+        if groups is not None:
+            self.plan.constraints.groups = &groups[0, 0]
+            self.plan.constraints.n_groups = groups.shape[0]
+        if cluster.distributed:
+            self.plan.exchange, self.plan.owner = exchange, <void*>self
+        self.round.n_crews = n_crews
+        self.round.workers = <Worker**>self.arena.take(self.n_threads, sizeof(Worker*))
+        self.round.sizes = <int32_t*>self.arena.take(most_trees, sizeof(int32_t))
+        self.round.nodes = <Node*>self.arena.take(
+            most_trees * 2 * settings.max_leaves, sizeof(Node), False
+        )
+        for rank in range(self.n_threads):
+            self.seat(rank)
+            if row_ids is not None:
+                self.round.workers[rank].packing.row_ids = &row_ids[0]
+
+    @property
+    def max_leaves(self):
+        return self.plan.settings.max_leaves
+
+    cdef int seat(self, int rank) except -1:
+        """Give a worker its place in the grid, and its memory."""
+        cdef Worker* worker = <Worker*>self.arena.take(1, sizeof(Worker))
+        cdef int place = rank % self.plan.crew_size, part = place % self.plan.n_shards
+        cdef const Block* block = &self.layout.blocks[place // self.plan.n_shards]
+        cdef uint16_t[::1] labels
+        self.round.workers[rank] = worker
+        worker.plan = &self.plan
+        worker.crew = self.round.workers + rank - place
+        worker.column = self.round.workers + rank - part
+        if place:
+            worker.arrivals = worker.crew[0].arrivals
+            worker.leaf_of_row = worker.crew[0].leaf_of_row
+        else:
+            labels = leaf_of_row = np.empty(self.plan.n_rows, np.uint16)
+            self.borrowed.append(leaf_of_row)
+            self.leaf_of_row = self.leaf_of_row if rank else leaf_of_row
+            worker.arrivals = <Signal*>self.arena.take(1, sizeof(Signal))
+            worker.leaf_of_row = &labels[0]
+        worker.builder.features, worker.builder.block = self.plan.features, block
+        worker.first_feature = feature_at(&self.plan, block, part)
+        worker.stop_feature = feature_at(&self.plan, block, part + 1)
+        worker.n_scanned = 3 * (
+            self.plan.features[worker.stop_feature].first_bin
+            - self.plan.features[worker.first_feature].first_bin
+        )
+        return equip(worker, self.layout.features, part, self.arena)
+
+    def grow(self, const float[:, :, ::1] derivatives, units, int64_t first_tree, scores):
+        """Grow a tree for each (rows, 2) of derivatives, and add it to that row of `scores`.
+
+        Returns each tree's nodes as bytes. With scores=None, nothing is added.
+        """
+        cdef double[:, ::1] sums = scores
+        cdef Py_ssize_t tree, n_trees = derivatives.shape[0], n_rows = self.plan.n_rows
+        cdef Py_ssize_t room = 2 * self.plan.settings.max_leaves
+        cdef int rank
+        if (
+            n_trees > self.most_trees or derivatives.shape[1] != n_rows or derivatives.shape[2] != 2
+            or (sums is not None and (sums.shape[0] != n_trees or sums.shape[1] != n_rows))
+        ):
+            raise ValueError("The derivatives or scores do not match the features.")
+        self.round.pairs = &derivatives[0, 0, 0]
+        self.round.scores = NULL if sums is None else &sums[0, 0]
+        self.round.scales.units[0], self.round.scales.units[1] = units.gradient, units.hessian
+        self.round.first_tree, self.round.n_trees, self.round.diverged = first_tree, n_trees, False
+        for rank in range(0, self.n_threads, self.plan.crew_size):
+            self.round.workers[rank].arrivals.value = 0
+        self.team.run(grow_round, &self.round, self.n_threads)
+        if self.team.last_size != self.n_threads:
+            raise RuntimeError("A grower needs its team to be held.")
+        if self.round.diverged:
+            raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
+        return [
+            PyByteArray_FromStringAndSize(
+                <char*>(self.round.nodes + tree * room), self.round.sizes[tree] * sizeof(Node)
+            )
+            for tree in range(n_trees)
+        ]
+
+
+cdef int32_t feature_at(const Plan* plan, const Block* block, int part) noexcept:
+    """Where a shard's share of the block's features starts, when each scans equally many bins."""
+    cdef int64_t target = block.first_bin + block.n_bins * part // plan.n_shards
+    cdef int32_t f = block.first_feature
+    while (
+        f < block.stop_feature
+        and plan.features[f].first_bin + plan.features[f].padded_size // 2 < target
+    ):
+        f += 1
+    return f
+
+
+cdef int equip(Worker* worker, Features features, int part, Arena arena) except -1:
+    cdef const Plan* plan = worker.plan
+    cdef Py_ssize_t n_leaves = plan.settings.max_leaves, n_bins = worker.builder.block.n_bins
+    cdef Py_ssize_t n_cells = max(features.largest_size, SLAB * SLAB_STRIDE)
+    worker.shard = features.shard(arena, part, plan.n_shards, 2 * n_leaves)
+    worker.builder.cells = <Cell*>arena.take(BATCH, sizeof(Cell))
+    worker.builder.table = <Cell*>arena.take(
+        n_bins if features.is_sparse else n_cells, sizeof(Cell)
+    )
+    worker.partial = <int32_t*>arena.take(3 * n_bins, sizeof(int32_t), False)
+    worker.histograms = <int32_t*>arena.take(
+        (plan.n_slots + 2) * worker.n_scanned, sizeof(int32_t), False
+    )
+    worker.free_slots = <int32_t*>arena.take(plan.n_slots, sizeof(int32_t))
+    worker.offers = <Split*>arena.take(4, sizeof(Split))
+    worker.nodes = <Node*>arena.take(2 * n_leaves, sizeof(Node), False)
+    worker.buds = <Bud*>arena.take(2 * n_leaves, sizeof(Bud), False)
+    worker.queue = <int32_t*>arena.take(n_leaves, sizeof(int32_t))
+    worker.tallies = <int64_t*>arena.take(3 * (n_leaves + 1), sizeof(int64_t))
+    worker.totals = <int64_t*>arena.take(3 * (n_leaves + 1), sizeof(int64_t))
+    worker.leaf_values = <double*>arena.take(n_leaves + 1, sizeof(double))
+    worker.feature_order = <int32_t*>arena.take(plan.n_features, sizeof(int32_t), False)
+    worker.allowed = <uint8_t*>arena.take(plan.n_features, 1)
+    worker.scratch = arena.take(features.largest_size + 1, sizeof(double))
+    return 0
+
+
+cdef void grow_round(void* context, Member* member) noexcept nogil:
+    cdef Round* round = <Round*>context
+    cdef Worker* worker = round.workers[member.rank]
+    cdef const Plan* plan = worker.plan
+    cdef Py_ssize_t tree = member.rank // plan.crew_size, room = 2 * plan.settings.max_leaves
+    cdef double* scores
+    cdef Outcome outcome
+    if member.size != round.n_crews * plan.crew_size:
+        return
+    worker.member = member[0]
+    worker.member.rank, worker.member.size = member.rank % plan.crew_size, plan.crew_size
+    while tree < round.n_trees:
+        worker.pairs = round.pairs + 2 * tree * plan.n_rows
+        worker.tree_key = derive_key(plan.settings.seed, round.first_tree + tree)
+        scores = NULL if round.scores == NULL else round.scores + tree * plan.n_rows
+        outcome = grow_tree(worker, round.scales, scores)
+        if outcome == DIVERGED and worker.member.rank == 0:
+            round.diverged = True
+        if outcome != GROWN:
+            return
+        if worker.member.rank == 0:
+            round.sizes[tree] = worker.n_nodes
+            memcpy(round.nodes + tree * room, worker.nodes, worker.n_nodes * sizeof(Node))
+        # Lone workers take the next free tree; a crew's workers must agree without asking.
+        tree = round.n_crews + (next_task(member) if plan.crew_size == 1 else tree)
+
+
+cdef void exchange(void* owner, void* data, Py_ssize_t count, Exchange how) noexcept with gil:
+    cdef Grower grower = <Grower>owner
+    cdef Py_ssize_t size = count * (sizeof(int32_t) if how == SUM_INT32 else sizeof(int64_t))
+    cdef const uint8_t[::1] combined
+    try:
+        mine = np.frombuffer((<char*>data)[:size], np.int32 if how == SUM_INT32 else np.int64)
+        combine = grower.cluster.max if how == MAX_INT64 else grower.cluster.sum
+        combined = np.asarray(combine(mine), mine.dtype).reshape(count).view(np.uint8)
+        memcpy(data, &combined[0], size)
+    except BaseException as error:
+        grower.team.abort(error)
