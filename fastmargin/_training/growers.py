@@ -1,0 +1,75 @@
+"""Set up the kernel that grows trees: its threads, its memory and the width of its cells."""
+
+import numpy as np
+
+from fastmargin._data.binned import Bins
+from fastmargin._kernels import paths
+from fastmargin._kernels.growth.features import Features, RowLayout
+from fastmargin._kernels.simd import grower
+from fastmargin._training import seating
+from fastmargin._training.objective import Objective
+from fastmargin._training.rows import Rows, total_count
+from fastmargin._training.settings import TreeSettings
+
+HISTOGRAM_BYTES = 512 * 2**20  # past this, a leaf's children are counted instead of subtracted
+
+
+def make_grower(
+    features: Features, bins: Bins, rows: Rows, objective: Objective, settings: TreeSettings
+) -> grower.Grower:
+    team, cluster, sizes = objective.team, objective.cluster, bins.sizes
+    n_rows = total_count(features.n_rows, cluster)
+    n_leaves = settings.most_leaves(n_rows)
+    trees_at_once = 1 if objective.renews_leaves else objective.n_outputs
+    seats = seating.choose_seating(
+        rows.codes, sizes, n_leaves, trees_at_once, team.size, cluster.distributed
+    )
+    one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * seats.n_crews
+    monotone, groups = settings.monotone, settings.interactions
+    kernel_settings = {
+        "learning_rate": settings.learning_rate,
+        "l1": settings.l1_regularization,
+        "l2": settings.l2_regularization,
+        "min_child_weight": settings.min_child_weight,
+        "min_split_gain": settings.min_split_gain,
+        "max_step": settings.max_step,
+        "row_curvature": objective.row_curvature(),
+        "subsample": settings.subsample,
+        "tree_share": settings.max_features_per_tree,
+        "level_share": settings.max_features_per_level,
+        "split_share": settings.max_features,
+        "seed": settings.seed,
+        "total_rows": n_rows,
+        "max_leaves": n_leaves,
+        "max_depth": settings.max_depth or n_leaves,
+        "min_count": settings.min_samples_leaf,
+        "count_bits": _count_bits(n_rows, objective),
+        "depthwise": settings.depthwise,
+    }
+    return paths.fastest(grower).Grower(
+        RowLayout(features, seats.block_ends, team),
+        kernel_settings,
+        team,
+        cluster,
+        n_crews=seats.n_crews,
+        n_shards=seats.n_shards,
+        n_slots=min(n_leaves, max(2, HISTOGRAM_BYTES // one_histogram)),
+        most_trees=trees_at_once,
+        monotone=None if monotone is None else monotone[bins.columns],
+        groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),
+        row_ids=rows.ids,
+    )
+
+
+def _count_bits(n_rows: int, objective: Objective) -> int:
+    """Fewer bits of count leave more for the derivatives, and cost more drains.
+
+    Light rows among far heavier ones need those bits, or their Hessians would be mostly noise.
+    """
+    weight, bits = objective.targets.weight, 12
+    if weight is not None:
+        extremes = np.array([weight.max(initial=0), -weight.min(initial=np.inf)])
+        heaviest, minus_lightest = objective.cluster.max(extremes)
+        spread = np.frexp(heaviest)[1] - np.frexp(minus_lightest)[1]
+        bits = 12 if spread <= 12 else 10 if spread <= 16 else 8
+    return max(4, min(bits, n_rows.bit_length()))

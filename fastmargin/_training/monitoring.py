@@ -1,0 +1,102 @@
+"""Watch a fit: metrics after each round, early stopping, callbacks and the progress bar."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tqdm.auto import tqdm
+
+from fastmargin._training.booster import Booster, Scored
+
+Figures = dict[str, dict[str, float]]
+History = dict[str, dict[str, list[float]]]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a callback is given after each round. It ends the fit by returning True."""
+
+    n_iter: int  # the rounds so far
+    n_estimators: int  # the most that there will be
+    metrics: Figures  # by the name of the set, then of the metric
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    measure: Callable[[Scored], float]
+    greater_is_better: bool = False
+    rank: Callable[[Scored], float] | None = None  # orders rounds where `measure` may overflow
+
+
+@dataclass
+class Patience:
+    """Follows a figure that should fall, and runs out after `rounds` without a fall of `tol`."""
+
+    rounds: int
+    tol: float = 0.0
+    best: float = math.inf
+    best_round: int = 0
+    _bar: float = math.inf
+    _last_progress: int = 0
+
+    def runs_out(self, value: float, n_rounds: int) -> bool:
+        if value < self.best or not self.best_round:
+            self.best, self.best_round = value, n_rounds
+        if value < self._bar - self.tol or not self._last_progress:
+            self._bar, self._last_progress = value, n_rounds
+        return n_rounds - self._last_progress >= self.rounds
+
+
+@dataclass
+class Monitor:
+    """With `patience`, the first metric on the last set decides which round is the best."""
+
+    metrics: Sequence[Metric]
+    patience: Patience | None = None
+    callbacks: Sequence[Callable[[Progress], object]] = ()
+    show_progress: bool = False
+    history: History = field(default_factory=dict)
+
+    def run(self, booster: Booster, watched: Mapping[str, Scored], n_estimators: int) -> int:
+        """Boost until something says stop. Returns the number of rounds to keep."""
+        bar = None
+        if self.show_progress:
+            bar = tqdm(total=n_estimators, initial=booster.n_rounds, unit="round")
+        if self.patience is not None and booster.n_rounds:  # the model so far may stay the best
+            self._runs_out(self.patience, watched, {}, booster.n_rounds)
+        try:
+            while booster.n_rounds < n_estimators:
+                booster.boost()
+                figures = {name: self._measure(name, scored) for name, scored in watched.items()}
+                if bar is not None:
+                    bar.set_postfix(next(reversed(figures.values()), None), refresh=False)
+                    bar.update()
+                done = booster.n_rounds
+                stops = [call(Progress(done, n_estimators, figures)) for call in self.callbacks]
+                if self.patience is not None:
+                    stops.append(self._runs_out(self.patience, watched, figures, done))
+                if any(stops):
+                    break
+        finally:
+            if bar is not None:
+                bar.close()
+        return (self.patience and self.patience.best_round) or booster.n_rounds
+
+    def _measure(self, name: str, scored: Scored) -> dict[str, float]:
+        figures = {metric.name: metric.measure(scored) for metric in self.metrics}
+        for metric_name, value in figures.items():
+            self.history.setdefault(name, {}).setdefault(metric_name, []).append(value)
+        return figures
+
+    def _runs_out(
+        self, patience: Patience, watched: Mapping[str, Scored], figures: Figures, n_rounds: int
+    ) -> bool:
+        metric, (name, scored) = self.metrics[0], list(watched.items())[-1]
+        if metric.rank is not None and patience.tol == 0:
+            value = metric.rank(scored)
+        else:
+            value = figures[name][metric.name] if figures else metric.measure(scored)
+        if math.isnan(value):
+            raise ValueError(f"The metric {metric.name} is NaN on the validation data.")
+        return patience.runs_out(-value if metric.greater_is_better else value, n_rounds)
