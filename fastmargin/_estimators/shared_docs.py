@@ -1,0 +1,77 @@
+"""The parts of the docstring that the boosted classifier and regressor share."""
+
+from typing import TypeVar
+
+_Class = TypeVar("_Class", bound=type)
+
+_PARAMETERS = """n_estimators : int, default=100
+        The most rounds. A round adds one tree for each output.
+    learning_rate : float, default=0.1
+        The factor on every leaf value.
+    max_leaf_nodes : int or None, default=31
+        The most leaves of a tree, up to 65,535, which None also means.
+    max_depth : int or None, default=None
+        The most splits between a root and a leaf.
+    grow_policy : {"best_first", "depthwise"}, default="best_first"
+        Split the leaf that gains most, or finish each depth before the next.
+    min_samples_leaf : int, default=20
+        The fewest training rows in a leaf, counted exactly.
+    min_child_weight : float, default=0.0
+        The least sum of weighted Hessians in a leaf.
+    min_split_gain : float, default=0.0
+        The gain that a split must exceed: twice the fall in the summed, weighted loss.
+    l1_regularization : float, default=0.0
+        The L1 penalty on leaf values.
+    l2_regularization : float or "auto"
+        The L2 penalty on leaf values. "auto", the classifier's default, is the mean sample
+        weight. The regressor's default is 0.
+    subsample : float, default=1.0
+        The chance that a tree sees a row.
+    max_features : float, default=1.0
+        The share of the tree's features that is tried at each split.
+    max_features_per_tree : float, default=1.0
+        The share of the features that a tree may use.
+    max_bins : int, default=255
+        The most bins of a numeric column, besides one for missing values; up to 65,535.
+    categorical_features : "auto", names, positions or a mask, default="auto"
+        Category and text columns are always categorical. This names further ones.
+    monotonic_cst : sequence or mapping, optional
+        1 where the score may only rise with a column, -1 where it may only fall, and 0.
+    interaction_cst : list of lists of columns, "pairwise" or "no_interactions", optional
+        A branch uses the columns of one group only. The columns not named form one more group.
+    early_stopping : bool or "auto", default="auto"
+        Stop when the validation metric stalls, and keep the best round. "auto" does so when
+        `fit` is given `X_val`; True holds out rows itself when it is not.
+    validation_fraction : float, default=0.1
+        The share of rows, of each class, to hold out.
+    n_iter_no_change : int, default=10
+        The rounds without progress after which to stop.
+    tol : float, default=0.0
+        The least change in the metric that counts as progress.
+    metric : str, callable or list, optional
+        What `history_` records; the first decides when to stop. None is "loss". Classifiers
+        have "log_loss", "error_rate" and "auc"; regressors "mse", "rmse" and "mae". A callable
+        takes `(y_true, y_pred[, sample_weight])`, and lower is better. Setting a metric also
+        scores the training rows.
+    warm_start : bool, default=False
+        Go on from the fitted model, up to `n_estimators` rounds in all.
+    n_jobs : int or None, default=None
+        The most threads: None is the physical cores, -1 all CPUs. It never changes the model.
+    random_state : int, generator or None, default=None
+        Seeds sampling and rounding. None is a fixed seed.
+    verbose : bool, default=False
+        Show a progress bar."""
+
+_ATTRIBUTES = """n_iter_ : int
+        The rounds kept.
+    history_ : dict
+        `history_[set][metric]` lists every round's figure; the sets are "training" and
+        "validation".
+    feature_importances_, n_features_in_, feature_names_in_
+        As in scikit-learn."""
+
+
+def with_shared_docs(cls: _Class) -> _Class:
+    text = (cls.__doc__ or "").replace("{shared parameters}", _PARAMETERS)
+    cls.__doc__ = text.replace("{shared attributes}", _ATTRIBUTES)
+    return cls
