@@ -12,11 +12,6 @@ cdef enum:
     FOUR_TIMES = 0x01010101
 
 
-cdef struct Keyed:
-    uint64_t key
-    Py_ssize_t fork
-
-
 cdef class SweepPlan:
     """Immutable, and the same for every vector path."""
 
@@ -30,7 +25,7 @@ def plan_sweep(Routes routes not None):
     cdef const Map* map = &routes.map
     cdef Py_ssize_t n_forks = map.first_fork[map.n_trees], slot, bit_bytes = MOST_BIT_BYTES
     cdef Arena arena = Arena(), temporary = Arena()
-    cdef int32_t* ends = <int32_t*>temporary.zeros(map.n_slots + 2, sizeof(int32_t))
+    cdef int32_t* ends = <int32_t*>temporary.take(map.n_slots + 2, sizeof(int32_t))
     cdef const int32_t* order = sorted_forks(map, ends, temporary)
     cdef Scale* scale
     cdef bint fits
@@ -56,46 +51,72 @@ def plan_sweep(Routes routes not None):
 
 cdef const int32_t* sorted_forks(const Map* map, int32_t* ends, Arena arena) except NULL:
     """The forks by slot and then by threshold; a slot's run from ends[slot] to ends[slot + 1]."""
-    cdef Py_ssize_t count = map.first_fork[map.n_trees], i, slot
-    cdef Keyed* keyed = <Keyed*>arena.take(2 * count, sizeof(Keyed))
+    cdef Py_ssize_t count = map.first_fork[map.n_trees], i
+    cdef uint64_t* items = <uint64_t*>arena.take(2 * count, sizeof(uint64_t))
     cdef int32_t* order = <int32_t*>arena.take(count, sizeof(int32_t))
-    cdef uint64_t bits
     for i in range(count):
-        memcpy(&bits, &map.forks[i].threshold, sizeof(bits))
-        keyed[i] = Keyed(bits ^ (-(bits >> 63) | <uint64_t>1 << 63), i)
-        ends[map.forks[i].slot + 2] += 1
-    keyed = radix_sort(keyed, keyed + count, count)
-    for slot in range(map.n_slots):
-        ends[slot + 2] += ends[slot + 1]
-    for i in range(count):
-        slot = map.forks[keyed[i].fork].slot
-        order[ends[slot + 1]] = keyed[i].fork
-        ends[slot + 1] += 1
+        items[i] = i
+    # The high half of a threshold nearly always decides.
+    sort_by_half(map, items, count, 32)
+    group_by_slot(map, items, count, order, ends)
+    if not thresholds_rise(map, order, count):
+        sort_by_half(map, items, count, 0)
+        sort_by_half(map, items, count, 32)
+        group_by_slot(map, items, count, order, ends)
     return order
 
 
-cdef Keyed* radix_sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept:
-    """Sort by key, and return whichever of the two arrays holds the result."""
-    cdef int32_t starts[8][256]
+cdef void sort_by_half(const Map* map, uint64_t* items, Py_ssize_t count, int shift) noexcept:
+    """A stable radix sort by 32 bits of the threshold, which it keeps above each item's fork.
+
+    `items` has room for as many again.
+    """
+    cdef int32_t starts[4][256]
+    cdef uint64_t* spare = items + count
+    cdef uint64_t bits
     cdef Py_ssize_t i, digit
     cdef int32_t total
     cdef int32_t* start
     memset(starts, 0, sizeof(starts))
     for i in range(count):
-        for digit in range(8):
-            starts[digit][(items[i].key >> 8 * digit) & 255] += 1
-    for digit in range(8):
-        if count == 0 or starts[digit][(items[0].key >> 8 * digit) & 255] == count:
-            continue
+        memcpy(&bits, &map.forks[<uint32_t>items[i]].threshold, sizeof(bits))
+        bits = (bits ^ (-(bits >> 63) | <uint64_t>1 << 63)) >> shift
+        items[i] = bits << 32 | <uint32_t>items[i]
+        for digit in range(4):
+            starts[digit][(bits >> 8 * digit) & 255] += 1
+    for digit in range(4):
         total = 0
         for i in range(256):
             starts[digit][i], total = total, total + starts[digit][i]
         for i in range(count):
-            start = &starts[digit][(items[i].key >> 8 * digit) & 255]
+            start = &starts[digit][(items[i] >> 32 + 8 * digit) & 255]
             spare[start[0]] = items[i]
             start[0] += 1
         items, spare = spare, items
-    return items
+
+
+cdef void group_by_slot(
+    const Map* map, const uint64_t* items, Py_ssize_t count, int32_t* order, int32_t* ends
+) noexcept:
+    cdef Py_ssize_t i, slot
+    memset(ends, 0, (map.n_slots + 2) * sizeof(int32_t))
+    for i in range(count):
+        ends[map.forks[i].slot + 2] += 1
+    for slot in range(map.n_slots):
+        ends[slot + 2] += ends[slot + 1]
+    for i in range(count):
+        slot = map.forks[<uint32_t>items[i]].slot
+        order[ends[slot + 1]] = <uint32_t>items[i]
+        ends[slot + 1] += 1
+
+
+cdef bint thresholds_rise(const Map* map, const int32_t* order, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t i
+    for i in range(1, count):
+        if map.forks[order[i - 1]].threshold > map.forks[order[i]].threshold:
+            if map.forks[order[i - 1]].slot == map.forks[order[i]].slot:
+                return False
+    return True
 
 
 cdef bint plan_cuts(

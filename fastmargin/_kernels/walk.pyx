@@ -13,7 +13,8 @@ from fastmargin._kernels.system cimport prefetch
 from fastmargin._kernels.team cimport Member, Team, interrupted, next_task
 
 cdef enum:
-    WALKERS = 1000
+    WALKERS = 1024
+    BATCH = 8
     BLOCK_VALUES = 1 << 15
     PAIRS_PER_THREAD = 4096
     STEPS_PER_POLL = 1 << 20
@@ -22,7 +23,6 @@ cdef enum:
 cdef struct Walkers:
     int32_t at[WALKERS]
     uint32_t who[WALKERS]  # the pair in the high half, and its row in the low
-    double value[WALKERS]
     int32_t reached[WALKERS]  # for each pair
 
 
@@ -106,7 +106,7 @@ cdef bint walk_trees(
             if active == 0:
                 break
             steps[0] += active
-            active = step(rows.map, block, walk.pitch, &walkers, active)
+            active = step_all(rows.map, block, walk.pitch, &walkers, active)
         if walk.scores != NULL:
             add_values(walk, walkers.reached, tree, n_trees, start, count)
         else:
@@ -119,6 +119,12 @@ cdef inline Py_ssize_t set_off(
     const int32_t* roots, Py_ssize_t n_trees, Py_ssize_t count, Walkers* walkers
 ) noexcept nogil:
     cdef Py_ssize_t tree, row, active = 0
+    if count == 1:
+        for tree in range(n_trees):
+            walkers.at[active] = walkers.reached[tree] = roots[tree]
+            walkers.who[active] = tree << 16
+            active += roots[tree] >= 0
+        return active
     for tree in range(n_trees):
         for row in range(count):
             walkers.at[active + row] = walkers.reached[tree * count + row] = roots[tree]
@@ -127,28 +133,36 @@ cdef inline Py_ssize_t set_off(
     return active
 
 
-cdef inline Py_ssize_t step(
+cdef inline Py_ssize_t step_all(
     const Map* map, const double* block, Py_ssize_t pitch, Walkers* walkers, Py_ssize_t active
 ) noexcept nogil:
-    """Move each walker to a child, and keep those that are not at a leaf.
+    """Move each walker to a child, keep those that are not at a leaf, and return their number."""
+    cdef Py_ssize_t i, kept = 0
+    for i in range(active // BATCH):
+        kept = step(map, block, pitch, walkers, i * BATCH, BATCH, kept)
+    for i in range(active // BATCH * BATCH, active):
+        kept = step(map, block, pitch, walkers, i, 1, kept)
+    return kept
 
-    Three loops with short chains of loads overlap more walkers than one with a long chain.
-    """
+
+cdef inline Py_ssize_t step(
+    const Map* map, const double* block, Py_ssize_t pitch, Walkers* walkers, Py_ssize_t first,
+    Py_ssize_t count, Py_ssize_t kept,
+) noexcept nogil:
+    # All loads come first, since a CPU may hold them back behind stores to places not yet known.
+    cdef int32_t at[BATCH]
+    cdef uint32_t who[BATCH]
     cdef const Fork* forks = map.forks
     cdef const Fork* fork
-    cdef Py_ssize_t i, kept = 0
-    cdef int32_t at
-    cdef uint32_t who
-    for i in range(active):
-        walkers.value[i] = block[forks[walkers.at[i]].slot * pitch + <uint16_t>walkers.who[i]]
-    for i in range(active):
-        fork = &forks[walkers.at[i]]
-        walkers.at[i] = fork.child[goes_right(map, fork, walkers.value[i])]
-    for i in range(active):
-        at, who = walkers.at[i], walkers.who[i]
-        walkers.reached[who >> 16] = walkers.at[kept] = at
-        walkers.who[kept] = who
-        kept += at >= 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        fork, who[i] = &forks[walkers.at[first + i]], walkers.who[first + i]
+        at[i] = fork.child[goes_right(map, fork, block[fork.slot * pitch + <uint16_t>who[i]])]
+    for i in range(count):
+        prefetch(&forks[max(at[i], 0)])
+        walkers.reached[who[i] >> 16] = walkers.at[kept] = at[i]
+        walkers.who[kept] = who[i]
+        kept += at[i] >= 0
     return kept
 
 

@@ -96,6 +96,13 @@ def test_values_beside_every_cut(vector_path, rng, dtype, n_cuts):
     assert_predicts(Ensemble(Trees.concatenate(parts), np.zeros(1), 1), values[:, np.newaxis])
 
 
+@pytest.mark.parametrize("offset", [2.0**52, -(2.0**52)])
+def test_cuts_that_differ_in_their_last_bits(rng, offset):
+    cuts = offset + rng.permutation(300)
+    trees = Trees.concatenate([stump(0, threshold=cut) for cut in cuts])
+    assert_predicts(Ensemble(trees, np.zeros(1), 1), cuts[:, np.newaxis])
+
+
 def test_more_cuts_than_a_rank_holds():
     n = 70_000
     trees = Trees.concatenate([stump(0, threshold=0)] * n)
