@@ -16,7 +16,7 @@ cdef enum:
     WALKERS = 1024
     BATCH = 8
     BLOCK_VALUES = 1 << 15
-    PAIRS_PER_THREAD = 4096
+    PAIRS_PER_THREAD = 1 << 13
     STEPS_PER_POLL = 1 << 20
 
 

@@ -66,7 +66,7 @@ def test_absurd_paths_are_refused():
 def test_bits_depend_on_nothing_but_the_row(vector_path):
     rng = np.random.default_rng(1)
     ensemble = random_ensemble(rng, 20, 31, LEVELS, n_outputs=2)
-    table = random_table(rng, 700, LEVELS)
+    table = random_table(rng, 1200, LEVELS)
     with paths.use("baseline"):
         expected = ensemble.contributions(table, Team(1))
     for team in Team(2), Team(3), Team(8):

@@ -173,7 +173,7 @@ def test_a_very_deep_chain():
 @pytest.mark.parametrize("n_threads", [2, 3, 8])
 def test_threads_do_not_change_the_bits(rng, n_leaves, n_threads):
     ensemble = random_ensemble(rng, 20, n_leaves, LEVELS, n_outputs=3)
-    table, team = random_table(rng, 12_000, LEVELS), Team(n_threads)
+    table, team = random_table(rng, 80_000, LEVELS), Team(n_threads)
     assert_array_equal(ensemble.raw_scores(table, team), ensemble.raw_scores(table, Team(1)))
     assert team.last_size == n_threads
     ensemble.raw_scores(table[:1], team)

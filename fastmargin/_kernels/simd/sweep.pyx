@@ -28,7 +28,8 @@ cdef extern from "byte_vectors.h" nogil:
 cdef enum:
     VECTORS = 8  # of labels, held in registers
     GROUP = 4  # trees whose values are added in one pass
-    TESTS_PER_THREAD = 1 << 20
+    TESTS_PER_COLUMN = 32  # as much work as binning one value
+    TESTS_PER_THREAD = 1 << 23  # about 0.3 ms, which repays waking it
 
 
 cdef struct Worker:
@@ -59,8 +60,9 @@ def add_scores(SweepPlan plan not None, Query query not None, Team team not None
     cdef const Map* map = rows.map
     cdef Py_ssize_t n_forks = map.first_fork[rows.stop_tree] - map.first_fork[rows.first_tree]
     cdef Py_ssize_t threads = min(team.size, (rows.count + ROWS - 1) // ROWS), i
+    cdef Py_ssize_t row_work = 1 + n_forks + rows.n_wanted * TESTS_PER_COLUMN
     cdef Sweep sweep
-    threads = max(1, min(threads, rows.count * (n_forks + 1) // TESTS_PER_THREAD))
+    threads = max(1, min(threads, rows.count * row_work // TESTS_PER_THREAD))
     sweep.layout, sweep.rows, sweep.base = &plan.layout, rows, query.base_scores(base)
     sweep.scores = <double*>query.writable(scores, True, (map.n_outputs,))
     sweep.workers = <Worker*>query.arena.take(threads, sizeof(Worker))

@@ -22,7 +22,7 @@ cdef enum:
     MOST_ROWS = 64  # in a block
     BLOCK_VALUES = 1 << 20  # blocks shrink to keep a thread's memory near this
     POINTS_PER_POLL = 1 << 14
-    FORKS_PER_THREAD = 1 << 14
+    FORKS_PER_THREAD = 1 << 15
 
 
 cdef struct Frame:  # a node on the current path, and the edge into it
