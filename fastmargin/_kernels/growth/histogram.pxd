@@ -13,8 +13,16 @@ from fastmargin._kernels.growth.types cimport PADDING, Cell, ConstPlane, Feature
 from fastmargin._kernels.system cimport prefetch
 from fastmargin._kernels.team cimport Member, interrupted
 
+
+cdef extern from "growth_vectors.h" nogil:
+    ctypedef struct Carry "fm_carry":
+        pass
+    Carry no_carry "fm_no_carry" () noexcept
+    void run_eight "fm_run_eight" (Cell* cells, Carry* carry, uint32_t* low, uint32_t* high) noexcept
+
 cdef enum:
     AHEAD = 24  # rows between a prefetch and its use
+    DRAINED = 256  # cells at a time
 
 
 cdef struct Builder:
@@ -91,38 +99,38 @@ cdef inline Cell count_sparse(
     return total
 
 
-cdef inline void spread(
-    const uint32_t* halves, Py_ssize_t size, const Packing* packing, const bint add,
+cdef inline void drain_to(
+    Cell* table, Py_ssize_t size, const Packing* packing, const bint add,
     Plane gradients, Plane hessians, Plane counts,
 ) noexcept nogil:
     cdef int hessian_shift = packing.hessian_shift, top_shift = packing.gradient_shift - 32
     cdef uint32_t count_mask = (1U << hessian_shift) - 1, top_mask = (1U << top_shift) - 1
-    cdef uint32_t low, high
-    cdef Py_ssize_t b
-    for b in range(size & -<Py_ssize_t>PADDING):
-        low, high = halves[2 * b], halves[2 * b + 1]
-        gradients[b] = (gradients[b] if add else 0) + (<int32_t>high >> top_shift)
-        hessians[b] = (hessians[b] if add else 0) + <int32_t>(
-            low >> hessian_shift | (high & top_mask) << (32 - hessian_shift)
-        )
-        counts[b] = (counts[b] if add else 0) + <int32_t>(low & count_mask)
+    cdef uint32_t low[DRAINED]
+    cdef uint32_t high[DRAINED]
+    cdef Carry carry = no_carry()
+    cdef Py_ssize_t b, count
+    while size > 0:
+        count = min(size, <Py_ssize_t>DRAINED) & -<Py_ssize_t>PADDING
+        for b in range(count // PADDING):
+            run_eight(table + PADDING * b, &carry, low + PADDING * b, high + PADDING * b)
+        for b in range(count):
+            gradients[b] = (gradients[b] if add else 0) + (<int32_t>high[b] >> top_shift)
+            hessians[b] = (hessians[b] if add else 0) + <int32_t>(
+                low[b] >> hessian_shift | (high[b] & top_mask) << (32 - hessian_shift)
+            )
+            counts[b] = (counts[b] if add else 0) + <int32_t>(low[b] & count_mask)
+        table, size = table + count, size - count
+        gradients, hessians, counts = gradients + count, hessians + count, counts + count
 
 
 cdef inline void drain(
     Cell* table, Py_ssize_t size, const Packing* packing, bint add, int32_t* planes
 ) noexcept nogil:
     """Move one feature's cells into its planes as running sums, and clear them."""
-    cdef Cell running = 0
-    cdef Py_ssize_t b, k
-    for b in range(size // PADDING):
-        for k in range(PADDING):
-            running += table[PADDING * b + k]
-            table[PADDING * b + k] = running
     if add:
-        spread(<uint32_t*>table, size, packing, True, planes, planes + size, planes + 2 * size)
+        drain_to(table, size, packing, True, planes, planes + size, planes + 2 * size)
     else:
-        spread(<uint32_t*>table, size, packing, False, planes, planes + size, planes + 2 * size)
-    memset(table, 0, size * sizeof(Cell))
+        drain_to(table, size, packing, False, planes, planes + size, planes + 2 * size)
 
 
 cdef inline void add_batch(

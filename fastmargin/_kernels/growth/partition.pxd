@@ -9,6 +9,13 @@ from libc.string cimport memset
 from fastmargin._kernels.growth.types cimport Code, Feature, Node, Rule, Shard, Span
 
 
+cdef extern from "growth_vectors.h" nogil:
+    const bint DEALS_EIGHT "FM_DEALS_EIGHT"
+    Py_ssize_t deal_eight "fm_deal_eight" (
+        const uint32_t* rows, size_t mask, uint32_t* front, uint32_t* back
+    ) noexcept
+
+
 cdef inline void mark_sides(const Rule* rule, int32_t size, int8_t* goes_right) noexcept nogil:
     """0 for a bin that goes left, and all ones for one that goes right."""
     cdef int i
@@ -25,14 +32,21 @@ cdef inline Py_ssize_t separate(
     uint32_t* out,
 ) noexcept nogil:
     """Returns how many went left."""
-    cdef Py_ssize_t i, right, n_right = 0, last = count - 1
-    cdef uint32_t row
-    for i in range(count):
-        row = rows[i]
-        right = goes_right[codes[row]]
-        out[n_right + (last if right else i)] = row
-        n_right += right  # counts down
-    return count + n_right
+    cdef const uint32_t* end = rows + count
+    cdef uint32_t* front = out
+    cdef uint32_t* back = out + count
+    cdef Py_ssize_t k, right
+    while DEALS_EIGHT and end - rows >= 16:  # so that the two stores cannot overlap
+        right = 0
+        for k in range(8):
+            right = 2 * right + goes_right[codes[rows[7 - k]]]
+        right = deal_eight(rows, -right, front, back)
+        front, back, rows = front + 8 - right, back - right, rows + 8
+    while rows < end:
+        right = goes_right[codes[rows[0]]]
+        front[0] = back[-1] = rows[0]
+        front, back, rows = front + 1 + right, back + right, rows + 1
+    return front - out
 
 
 cdef inline int64_t first_listed(const Feature* feature, int32_t row) noexcept nogil:
