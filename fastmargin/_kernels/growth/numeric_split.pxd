@@ -105,8 +105,10 @@ cdef inline void place_threshold(
             first += 1
     split.left = minus(sums_at(planes, size, first), aside)
     split.right = minus(search.total, split.left)
-    if first == 0:  # missing against the rest, which only "x <= infinity" can say
+    if first == 0:
         split.left, split.right = split.right, split.left
+    if first == 0 or counts[first] == search.total.count:
+        # Missing against the rest, which only "x <= infinity" can say.
         split.rule.last_left_bin, split.rule.missing_left = feature.size - 1, False
         return
     last = first

@@ -197,7 +197,7 @@ cdef int equip(Worker* worker, Features features, int part, Arena arena) except 
     worker.totals = <int64_t*>arena.take(3 * (n_leaves + 1), sizeof(int64_t))
     worker.leaf_values = <double*>arena.take(n_leaves + 1, sizeof(double))
     worker.feature_order = <int32_t*>arena.take(plan.n_features, sizeof(int32_t), False)
-    worker.allowed = <uint8_t*>arena.take(plan.n_features, 1)
+    worker.allowed = <uint8_t*>arena.take(2 * plan.n_features, 1)
     worker.scratch = arena.take(features.largest_size + 1, sizeof(double))
     return 0
 
