@@ -50,7 +50,7 @@ class Booster:
         self._bins, self._settings, self._make_objective = bins, settings, make_objective
         self._earlier_rounds = earlier_rounds
         self._derivatives = np.empty((*self.training.scores.shape, 2), np.float32)
-        self._grown: list[bytearray] = []
+        self.grown: list[bytearray] = []  # each tree, as the grower left it
         self._followers: list[tuple[Router, Scored]] = []
         if objective.renews_leaves:
             self._follow(self.training)
@@ -73,13 +73,13 @@ class Booster:
         for router, scored in self._followers:
             for output, tree in enumerate(trees):
                 router.add(tree, scored.scores[output])
-        self._grown += trees
+        self.grown += trees
         self.n_rounds += 1
 
     def trees(self, n_rounds: int) -> Trees:
         """The trees that this fit grew, up to that round of the whole model."""
         n_outputs = len(self.base_scores)
-        kept = self._grown[: (n_rounds - self._earlier_rounds) * n_outputs]
+        kept = self.grown[: (n_rounds - self._earlier_rounds) * n_outputs]
         return to_trees(kept, self._bins, n_outputs)
 
     def _follow(self, scored: Scored) -> None:
