@@ -1,0 +1,158 @@
+"""Learn where to cut each column, and turn tables into bin codes."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from fastmargin._data.binned import Bins, Codes, DenseCodes, SparseCodes
+from fastmargin._data.sampling import sample_rows
+from fastmargin._data.table import Table, row_count
+from fastmargin._kernels import bin_codes, bin_edges, samples
+from fastmargin._kernels.cluster import LOCAL, Cluster
+from fastmargin._kernels.columns import Columns
+from fastmargin._kernels.compressed import Compressed
+from fastmargin._kernels.team import Team
+
+_LEAST_BLOCK, _MOST_BLOCK = 1 << 14, 1 << 19  # sampled values that one task sorts
+
+
+def learn_bins(
+    table: Table,
+    n_levels: np.ndarray,
+    max_bins: int,
+    team: Team,
+    cluster: Cluster = LOCAL,
+    row_ids: np.ndarray | None = None,
+    absent_is_missing: bool = False,
+) -> Bins:
+    """`max_bins` counts a numeric column's bins besides the missing one."""
+    if not 2 <= max_bins <= 65_535:
+        raise ValueError(f"max_bins must be between 2 and 65535, not {max_bins}.")
+    n_levels = np.asarray(n_levels, np.int32)
+    extremes = _extremes(table, team, cluster, absent_is_missing)
+    if len(n_levels) != len(extremes):
+        raise ValueError(f"n_levels has {len(n_levels)} entries for {len(extremes)} columns.")
+    low, high, any_missing = -extremes[:, 0], extremes[:, 1], extremes[:, 2] > 0
+    n_specials = np.count_nonzero(extremes[:, 2:], axis=1)
+    has_values = (low <= high) | (n_specials > any_missing)
+    divisible = (low < high) | (n_specials + (low == high) > 1)
+    is_categorical = n_levels > 0
+    divisible &= np.where(is_categorical, high >= 0, has_values)
+
+    rows = sample_rows(row_count(table), row_ids, cluster)
+    if cluster.distributed:
+        table, rows = (
+            _stack(cluster.gather(table if rows is None else take_rows(table, rows))),
+            None,
+        )
+    numeric = np.flatnonzero(divisible & ~is_categorical).astype(np.int32)
+    numeric_sizes, edges = _learn_edges(
+        table, rows, numeric, extremes, max_bins, team, absent_is_missing
+    )
+    columns = np.flatnonzero(divisible).astype(np.int32)
+    is_categorical = is_categorical[columns]
+    sizes = n_levels[columns] + 1
+    sizes[~is_categorical] = numeric_sizes
+    offsets = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    if is_categorical.any():
+        numeric_edges, edges = edges, np.full(offsets[-1], np.inf)
+        edges[np.repeat(~is_categorical, sizes)] = numeric_edges
+    return Bins(columns, is_categorical, offsets, edges)
+
+
+def _extremes(table: Table, team: Team, cluster: Cluster, absent_is_missing: bool) -> np.ndarray:
+    if _is_sparse(table):
+        return cluster.max(samples.sparse_extremes(Compressed(table), absent_is_missing, team))
+    return cluster.max(samples.dense_extremes(Columns(table), team))
+
+
+def _learn_edges(
+    table: Any,
+    rows: np.ndarray | None,
+    columns: np.ndarray,
+    extremes: np.ndarray,
+    max_bins: int,
+    team: Team,
+    absent_is_missing: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's number of bins, and their edges. A task copies and sorts a few columns."""
+    n_sampled = row_count(table) if rows is None else len(rows)
+    source: Any
+    if _is_sparse(table):
+        source, copy = Compressed(table), samples.copy_sparse
+        lengths = samples.count_entries(source, rows)[columns]
+    else:
+        source, copy = Columns(table), samples.copy_dense
+        lengths = np.full(len(columns), n_sampled)
+    starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    dtypes = {table[j].dtype for j in columns} if isinstance(table, list) else {table.dtype}
+    dtype = np.result_type(np.float32, *dtypes)
+
+    block = max(_LEAST_BLOCK, int(starts[-1]) // (4 * team.size))
+    if not _is_sparse(table):  # a block of compressed rows costs a search in each row
+        block = min(block, _MOST_BLOCK)
+    firsts = np.searchsorted(starts[:-1], np.arange(0, starts[-1] + 1, block)).tolist()
+    spans = list(itertools.pairwise(sorted({*firsts, len(columns)})))
+    results: list[Any] = [None] * len(spans)
+
+    def learn_block(task: int) -> None:
+        first, stop = spans[task]
+        chosen, bounds = columns[first:stop], starts[first : stop + 1] - starts[first]
+        values = np.empty(bounds[-1], dtype)
+        copy(source, rows, chosen, bounds, values)
+        bin_edges.sort_segments(values, bounds)
+        n_rows = 0 if absent_is_missing else n_sampled
+        results[task] = bin_edges.find_edges(values, bounds, n_rows, extremes[chosen], max_bins)
+
+    samples.run_tasks(learn_block, len(spans), team)
+    sizes, edges = zip((np.empty(0, np.int32), np.empty(0)), *results, strict=True)
+    return np.concatenate(sizes), np.concatenate(edges)
+
+
+def _stack(tables: list[Any]) -> Table:
+    tables = [table for table in tables if row_count(table)] or tables[:1]
+    if any(map(_is_sparse, tables)):
+        parts = [t if _is_sparse(t) else scipy.sparse.csr_array(_as_matrix(t)) for t in tables]
+        return scipy.sparse.csr_array(scipy.sparse.vstack(parts, format="csr", dtype=np.float64))
+    by_column = [table if isinstance(table, list) else list(table.T) for table in tables]
+    return [np.concatenate(parts) for parts in zip(*by_column, strict=True)]
+
+
+def _as_matrix(table: Any) -> np.ndarray:
+    return np.column_stack(table) if isinstance(table, list) else table
+
+
+def _is_sparse(table: Table) -> bool:
+    return not isinstance(table, np.ndarray | list)
+
+
+def apply_bins(table: Table, bins: Bins, team: Team, absent_is_missing: bool = False) -> Codes:
+    n_rows = row_count(table)
+    if _is_sparse(table):
+        parts = bin_codes.code_sparse(Compressed(table), bins, absent_is_missing, team)
+        return SparseCodes(n_rows, *parts)
+    return DenseCodes(n_rows, bin_codes.code_dense(Columns(table), bins, team))
+
+
+def take_codes(codes: Codes, rows: np.ndarray) -> Codes:
+    rows = np.asarray(rows, np.intp)
+    if isinstance(codes, DenseCodes):
+        return DenseCodes(len(rows), [column.take(rows) for column in codes.codes])
+    shape = (codes.n_rows, len(codes.default_codes))
+    starts = codes.starts.astype(np.int32) if len(codes.rows) < 2**31 else codes.starts
+    taken = scipy.sparse.csc_array((codes.codes, codes.rows, starts), shape)[rows]
+    taken.sort_indices()
+    new_starts, new_rows = taken.indptr.astype(np.int64), taken.indices.astype(np.int32, copy=False)
+    return SparseCodes(len(rows), new_starts, new_rows, taken.data, codes.default_codes)
+
+
+def take_rows(table: Table, rows: np.ndarray) -> Table:
+    rows = np.asarray(rows, np.intp)
+    if isinstance(table, list):
+        return [column[rows] for column in table]
+    taken = table[rows]
+    if not isinstance(taken, np.ndarray):
+        taken.sort_indices()
+    return taken

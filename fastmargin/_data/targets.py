@@ -1,0 +1,225 @@
+"""Targets, class labels, weights and offsets as plain arrays. The results may share memory with
+the caller's data, so they must not be written to.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.exceptions import DataConversionWarning
+
+from fastmargin._data.categories import as_list, count_codes, factorize, look_up
+from fastmargin._data.column import Coded, Column, Kind, Masked, Precise, Scattered, objects, unmask
+from fastmargin._data.frames import as_frame, is_a, read_series
+from fastmargin._data.labels import canonical, kind_of_value, sort_key
+from fastmargin._data.quantities import as_numbers, decode, resolve
+from fastmargin._data.source import read
+from fastmargin._kernels.cluster import LOCAL, Cluster
+
+_MOST_COUNTED_LABELS = 1 << 16
+
+
+def as_values(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
+    """Finite, contiguous float64."""
+    return _finite_numbers(_read_vector(y, n_rows, name), name)
+
+
+def as_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = _values_or_scalar(sample_weight, n_rows, name)
+    if weights.min(initial=0) < 0:
+        row = int(np.argmax(weights < 0))
+        raise ValueError(f"{name} must not be negative, but row {row} has {weights[row]:g}.")
+    return weights
+
+
+def as_offset(offset: Any, n_rows: int, n_outputs: int, name: str = "offset") -> np.ndarray | None:
+    """From (rows, outputs) to (outputs, rows). A number or a vector serves every output."""
+    if offset is None:
+        return None
+    if as_frame(offset) is None and _dimensions(offset) < 2:
+        return np.tile(_values_or_scalar(offset, n_rows, name), (n_outputs, 1))
+    source = read(offset)
+    if (source.n_rows, source.n_columns) != (n_rows, n_outputs):
+        raise ValueError(
+            f"{name} has shape {source.n_rows, source.n_columns}, but {n_rows, n_outputs} is "
+            "expected: a row for each row of X and a column for each score."
+        )
+    return np.stack([_finite_numbers(c, name) for c in source.columns(list(range(n_outputs)))])
+
+
+def encode_labels(y: Any, n_rows: int, cluster: Cluster = LOCAL) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes of all machines, and the int32 position of each row's among them."""
+    coded, used, present = _read_labels(y, n_rows, "y")
+    shares = [share for share in cluster.gather(present) if len(share)] or [present]
+    if all(share.dtype.kind == shares[0].dtype.kind != "O" for share in shares):
+        classes = np.unique(np.concatenate(shares))
+    else:
+        distinct = {canonical(label): label for share in shares for label in as_list(share)}
+        classes = _tightest(sorted(distinct.values(), key=sort_key))
+    return classes, _codes_among(classes, coded, used, present, "y")
+
+
+def recode_labels(y: Any, classes: np.ndarray, n_rows: int, name: str = "y") -> np.ndarray:
+    return _codes_among(classes, *_read_labels(y, n_rows, name), name)
+
+
+def _codes_among(
+    classes: np.ndarray, coded: Coded, used: np.ndarray, present: np.ndarray, name: str
+) -> np.ndarray:
+    index = {canonical(label): code for code, label in enumerate(as_list(classes))}
+    table = np.zeros(len(coded.labels), np.int32)
+    for place, label in zip(used.tolist(), as_list(present), strict=True):
+        if (code := index.get(canonical(label))) is None:
+            raise ValueError(f"{name} has the label {label!r}, which is not a class of the model.")
+        table[place] = code
+    return look_up(table, coded.codes)
+
+
+def _read_labels(y: Any, n_rows: int, name: str) -> tuple[Coded, np.ndarray, np.ndarray]:
+    """The rows' codes, the codes in use, and their labels in the dtype that they came in."""
+    column = _read_vector(y, n_rows, name, as_labels=True)
+    if isinstance(column, Scattered):
+        column = column.dense()
+    elif isinstance(column, Masked) and not column.missing.any():
+        column = column.values
+    try:
+        coded = _factorize_labels(column)
+    except TypeError as error:
+        raise ValueError(f"Unknown label type in {name}: {error}.") from None
+    counts = count_codes(coded)
+    used = np.flatnonzero(counts[:-1])
+    if isinstance(coded.labels, list):
+        present = objects(coded.labels)[used]
+        present = (
+            present.astype(column.dtype)
+            if isinstance(column, np.ndarray)
+            else _tightest(present.tolist())
+        )
+    else:
+        present = np.asarray(coded.labels[used])
+    _check_labels(present, bool(counts[-1]), name, declared=isinstance(column, Coded))
+    return coded, used, present
+
+
+def _factorize_labels(column: Column) -> Coded:
+    if not isinstance(column, np.ndarray) or column.dtype.kind not in "biufmM" or not len(column):
+        return factorize(column)
+    if column.dtype.kind in "biuf":
+        low, high = column.min().item(), column.max().item()
+        if low > -(2**31) and high < 2**31 and high - low < _MOST_COUNTED_LABELS:
+            codes = column.astype(np.int32)
+            if column.dtype.kind != "f" or (codes == column).all():
+                codes -= int(low)
+                return Coded(codes, np.arange(int(low), int(high) + 1).astype(column.dtype))
+    labels = np.unique(column)
+    return Coded(np.searchsorted(labels, column), labels)
+
+
+def _check_labels(present: np.ndarray, any_missing: bool, name: str, declared: bool) -> None:
+    labels = as_list(present)
+    if any_missing or Kind.EMPTY in map(kind_of_value, labels):
+        raise ValueError(f"Input {name} contains NaN or another missing label.")
+    fractions = [label for label in map(canonical, labels) if isinstance(label, float)]
+    if np.isinf(fractions).any():
+        raise ValueError(f"Input {name} contains infinity, which is not a class label.")
+    if fractions and not declared:
+        raise ValueError(
+            f"Unknown label type: continuous. {name} has values such as {fractions[0]:g}, but a "
+            "classifier needs discrete classes: use a regressor, or pass a categorical column."
+        )
+
+
+def _tightest(labels: list) -> np.ndarray:
+    """Python numbers of one type as a numeric array, which metrics need; others as objects."""
+    if set(map(type, labels)) in ({int}, {bool}, {float}):
+        array = np.array(labels)
+        if type(array.tolist()[0]) is type(labels[0]):
+            return array
+    return objects(labels)
+
+
+def _dimensions(values: Any) -> int:
+    if is_a(values, "pyarrow", "Array", "ChunkedArray") or is_a(values, "polars", "Series"):
+        return 1
+    if isinstance(values, list | tuple):
+        return 2 if len(values) and isinstance(values[0], list | tuple | np.ndarray) else 1
+    return values.ndim if hasattr(values, "ndim") else np.asarray(values).ndim
+
+
+def _values_or_scalar(values: Any, n_rows: int, name: str) -> np.ndarray:
+    if as_frame(values) is None and _dimensions(values) == 0:
+        return np.full(n_rows, _finite_numbers(np.reshape(values, 1), name)[0])
+    return _finite_numbers(_read_vector(values, n_rows, name, warn=False), name)
+
+
+def _read_vector(
+    data: Any, n_rows: int, name: str, as_labels: bool = False, warn: bool = True
+) -> Column:
+    if data is None:
+        raise ValueError(f"This model requires {name} to be passed, but the target {name} is None.")
+    if scipy.sparse.issparse(data):
+        raise ValueError(f"{name} must be a dense vector, not a sparse matrix.")
+    if (frame := as_frame(data)) is not None:
+        _check_one_column(frame.shape, name, warn)
+        is_pandas, is_polars = (is_a(frame, lib, "DataFrame") for lib in ("pandas", "polars"))
+        data = frame.iloc[:, 0] if is_pandas else frame.to_series() if is_polars else frame[0]
+    column = read_series(data)
+    if column is None:
+        data = _as_array(data, as_labels)
+        if data.ndim != 1:
+            _check_one_column(data.shape, name, warn)
+            data = data.reshape(-1) if np.ma.is_masked(data) else np.asarray(data).reshape(-1)
+        column = unmask(data)
+    elif as_labels and (isinstance(column, Precise) or "period" in str(getattr(data, "dtype", ""))):
+        column = objects(data.to_pylist() if hasattr(data, "to_pylist") else list(data))
+    if len(data) != n_rows:
+        raise ValueError(
+            f"Inconsistent numbers of samples: {name} has {len(data)} rows, but X has {n_rows}."
+        )
+    if isinstance(column, np.ndarray) and column.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
+    return column
+
+
+def _as_array(data: Any, as_labels: bool) -> np.ndarray:
+    if not isinstance(data, list | tuple):
+        return np.asanyarray(data)
+    types = set(map(type, data))
+    if as_labels and not types <= {list, np.ndarray}:
+        # NumPy would unpack tuples, and give mixed labels a common type.
+        if len(types) > 1 or any(issubclass(cls, tuple) for cls in types):
+            return objects(data)
+        array = np.asarray(data)
+        intact = array.dtype.kind in "mM" or array.tolist() == list(data)
+        return array if intact else objects(data)
+    try:
+        return np.asarray(data)
+    except ValueError:
+        return objects(data)
+
+
+def _check_one_column(shape: tuple, name: str, warn: bool) -> None:
+    if len(shape) != 2 or shape[1] != 1:
+        raise ValueError(f"{name} should be a 1d array, got an array of shape {shape} instead.")
+    if warn:
+        warnings.warn(
+            f"A column-vector {name} was passed when a 1d array was expected. Please change "
+            f"the shape of {name} to (n_samples,), for example using ravel().",
+            DataConversionWarning,
+            stacklevel=5,
+        )
+
+
+def _finite_numbers(column: Column, name: str) -> np.ndarray:
+    kind, column = resolve(decode(column) if isinstance(column, Coded) else column)
+    if kind not in (Kind.NUMBER, Kind.EMPTY):
+        raise ValueError(f"{name} must hold numbers, but it holds {kind.noun}.")
+    values = np.ascontiguousarray(as_numbers(column), np.float64)
+    if not (finite := np.isfinite(values)).all():
+        row = int(np.argmin(finite))
+        what = "NaN" if np.isnan(values[row]) else "infinity"
+        raise ValueError(f"Input {name} contains {what} (first in row {row}); it must be finite.")
+    return values

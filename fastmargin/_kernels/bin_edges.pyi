@@ -1,0 +1,6 @@
+import numpy as np
+
+def sort_segments(values: np.ndarray, bounds: np.ndarray) -> None: ...
+def find_edges(
+    values: np.ndarray, bounds: np.ndarray, n_rows: int, extremes: np.ndarray, max_bins: int
+) -> tuple[np.ndarray, np.ndarray]: ...

@@ -1,0 +1,46 @@
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef struct Lines:  # the rows of a CSR matrix or the columns of a CSC one
+    Py_ssize_t count
+    const void* starts
+    const void* indices
+    const void* values
+    bint are_rows
+    bint wide_starts
+    bint wide_indices
+    bint wide_values
+
+
+cdef class Compressed:
+    cdef readonly Py_ssize_t n_rows
+    cdef readonly Py_ssize_t n_columns
+    cdef readonly Py_ssize_t n_entries
+    cdef Lines lines
+    cdef object arrays
+
+
+cdef inline int64_t line_start(const Lines* lines, Py_ssize_t line) noexcept nogil:
+    if lines.wide_starts:
+        return (<const int64_t*>lines.starts)[line]
+    return (<const int32_t*>lines.starts)[line]
+
+
+cdef inline int64_t entry_index(const Lines* lines, int64_t entry) noexcept nogil:
+    if lines.wide_indices:
+        return (<const int64_t*>lines.indices)[entry]
+    return (<const int32_t*>lines.indices)[entry]
+
+
+cdef inline int64_t entry_column(const Lines* lines, Py_ssize_t line, int64_t entry) noexcept nogil:
+    return entry_index(lines, entry) if lines.are_rows else line
+
+
+cdef inline int64_t entry_row(const Lines* lines, Py_ssize_t line, int64_t entry) noexcept nogil:
+    return line if lines.are_rows else entry_index(lines, entry)
+
+
+cdef inline double entry_value(const Lines* lines, int64_t entry) noexcept nogil:
+    if lines.wide_values:
+        return (<const double*>lines.values)[entry]
+    return (<const float*>lines.values)[entry]
