@@ -1,6 +1,7 @@
 """Learn where to cut each column, and turn tables into bin codes."""
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,7 @@ def _learn_edges(
     """Each column's number of bins, and their edges. A task copies and sorts a few columns."""
     n_sampled = row_count(table) if rows is None else len(rows)
     source: Any
+    copy: Callable[..., None]
     if _is_sparse(table):
         source, copy = Compressed(table), samples.copy_sparse
         lengths = samples.count_entries(source, rows)[columns]

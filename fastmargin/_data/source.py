@@ -32,7 +32,7 @@ class Source:
 
     def take(self, rows: np.ndarray) -> "Source":
         data = [c[rows] for c in self.data] if isinstance(self.data, list) else self.data[rows]
-        if scipy.sparse.issparse(data):
+        if not isinstance(data, list | np.ndarray):
             data.sort_indices()
         return Source(len(rows), self.n_columns, self.names, data)
 

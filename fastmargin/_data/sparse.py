@@ -17,7 +17,9 @@ def canonical_sparse(matrix: Any) -> Any:
     layout = scipy.sparse.csr_array if matrix.format == "csr" else scipy.sparse.csc_array
     parts = (readable(matrix.data), matrix.indices, matrix.indptr)
     try:
-        matrix = layout(tuple(np.require(part, requirements="CA") for part in parts), matrix.shape)
+        matrix = layout(
+            tuple(np.require(part, requirements=["C", "A"]) for part in parts), matrix.shape
+        )
         matrix.check_format()
         if not matrix.nnz and matrix.indptr.any():
             raise ValueError("indptr must not decrease")
