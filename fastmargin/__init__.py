@@ -2,14 +2,30 @@
 
 from fastmargin import losses
 from fastmargin._estimators.classifier import FastMarginClassifier
+from fastmargin._estimators.cross_validated import FastMarginClassifierCV, FastMarginRegressorCV
+from fastmargin._estimators.density import DensityClassifier
+from fastmargin._estimators.kernel import KernelMarginClassifier
+from fastmargin._estimators.linear import LinearMarginClassifier
+from fastmargin._estimators.minimum_cost import MinimumCostClassifier, make_cost_scorer, mean_cost
 from fastmargin._estimators.regressor import FastMarginRegressor
+from fastmargin._estimators.saving import _restore as _restore
+from fastmargin._estimators.saving import load
 from fastmargin._training.monitoring import Progress
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "DensityClassifier",
     "FastMarginClassifier",
+    "FastMarginClassifierCV",
     "FastMarginRegressor",
+    "FastMarginRegressorCV",
+    "KernelMarginClassifier",
+    "LinearMarginClassifier",
+    "MinimumCostClassifier",
     "Progress",
+    "load",
     "losses",
+    "make_cost_scorer",
+    "mean_cost",
 ]

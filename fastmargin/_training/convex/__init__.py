@@ -1,0 +1,1 @@
+"""Solvers of regularised risk, for the linear and kernel machines."""
