@@ -9,7 +9,9 @@ from sklearn.utils import Tags
 
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
+from fastmargin._estimators import saving
 from fastmargin._kernels.threads import team_for
+from fastmargin._model.atomic import FilePath
 from fastmargin._model.ensemble import Ensemble
 
 
@@ -28,6 +30,9 @@ class TreeModel(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "_ensemble" in self.__dict__
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return saving.reduce_estimator(self)
+
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the total gain of the splits."""
@@ -42,6 +47,15 @@ class TreeModel(BaseEstimator):
         """The leaf that each row reaches in each tree, as (rows, trees)."""
         table = self._encode(X)
         return self._ensemble.leaves(table, team_for(self.n_jobs))
+
+    def save(self, path: FilePath) -> None:
+        """Write the whole estimator to a file, atomically, for `fastmargin.load` to restore.
+
+        Callables and CV splitters are kept by name only: the loaded model predicts the same, and
+        a refit asks for them again.
+        """
+        self._fitted()
+        saving.save(self, path)
 
     def _adopt(self, schema: Schema, ensemble: Ensemble) -> None:
         self._schema, self._ensemble = schema, ensemble

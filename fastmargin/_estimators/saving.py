@@ -1,0 +1,110 @@
+"""Estimators in model files and pickles, under names that no later release will change."""
+
+import copyreg
+import importlib
+import os
+from typing import Any
+
+from fastmargin._estimators.fitted_state import check_state
+from fastmargin._model.atomic import FilePath
+from fastmargin._model.storage import container, values
+from fastmargin._model.storage.records import RECORD_NAMES, RECORDS, require
+
+# Each stored name, and the module that now defines the class of that name. A file can make no
+# other class, and entries are never removed.
+ESTIMATORS = {
+    "FastMarginClassifier": "fastmargin._estimators.classifier",
+    "FastMarginRegressor": "fastmargin._estimators.regressor",
+}
+# scikit-learn's notes on how an estimator is wired into others, which are no part of the model.
+_WIRING = ("_metadata_request", "_sklearn_", "_skl_", "_parent_callback")
+
+
+def save(model: Any, path: FilePath) -> None:
+    path = os.fspath(path)
+    if _stored_name(type(model)) is None:
+        raise TypeError(
+            f"A model file holds no code, so it cannot restore the subclass "
+            f"{type(model).__qualname__}. Use pickle or joblib."
+        )
+    try:
+        container.write(path, *values.dump(model, _dismantle))
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"Cannot save this model: {error}.") from None
+
+
+def load(path: FilePath) -> Any:
+    """Restore the estimator that `save` wrote. No code from the file is run.
+
+    Raises a ValueError that says why if the file is truncated, altered, invalid or from a newer
+    release.
+    """
+    try:
+        return _parse(*container.read(path))
+    except ValueError as error:
+        raise ValueError(f"Cannot load {os.fspath(path)!r}: {str(error).rstrip('.')}.") from None
+
+
+def _parse(description: bytes, data: bytes) -> Any:
+    try:
+        model = values.parse(description, data, _assemble)
+        require(_stored_name(type(model)) and "_ensemble" in vars(model), "nothing is fitted")
+    except MemoryError:
+        raise
+    except Exception as error:  # content that is wrong in any way may upset any constructor
+        raise ValueError(f"it holds an invalid model: {str(error)[:300]}") from None
+    return model
+
+
+def _stored_name(cls: type) -> str | None:
+    return cls.__qualname__ if ESTIMATORS.get(cls.__qualname__) == cls.__module__ else None
+
+
+def _dismantle(value: Any) -> tuple[str, dict[str, Any]] | None:
+    if (name := _stored_name(type(value))) is None:
+        return None
+    return name, {key: item for key, item in vars(value).items() if not key.startswith(_WIRING)}
+
+
+def _new(name: str) -> Any:
+    """Parameters that are newer than what was stored keep the defaults given here."""
+    require(name in ESTIMATORS, f"{name!r} is not an estimator of this release of fastmargin")
+    return getattr(importlib.import_module(ESTIMATORS[name]), name)()
+
+
+def _assemble(name: str, attributes: dict[str, Any]) -> Any:
+    model = _new(name)
+    for key in attributes:
+        inherited = next((vars(cls)[key] for cls in type(model).__mro__ if key in vars(cls)), None)
+        hides_code = key.startswith("__") or callable(inherited) or hasattr(inherited, "__get__")
+        require(not hides_code, f"the attribute {key!r} would hide a method")
+    vars(model).update(attributes)
+    check_state(model)
+    return model
+
+
+def reduce_estimator(model: Any) -> tuple[Any, ...]:
+    kind = _stored_name(type(model)) or type(model)
+    return _restore, (container.VERSION, kind), model.__getstate__()
+
+
+def _reduce_record(value: Any) -> tuple[Any, ...]:
+    name = RECORD_NAMES[type(value)]
+    return _restore, (container.VERSION, name, RECORDS[name].fields_of(value))
+
+
+def _restore(version: int, kind: str | type, fields: dict[str, Any] | None = None) -> Any:
+    """Every pickle calls this as `fastmargin._restore`, so that name and signature are frozen."""
+    try:
+        container.check_version(version)
+    except ValueError as error:
+        raise ValueError(f"Cannot unpickle this model: {error}.") from None
+    if isinstance(kind, type):
+        return object.__new__(kind)
+    return _new(kind) if fields is None else RECORDS[kind].build(fields)
+
+
+_restore.__module__ = "fastmargin"
+for _cls in RECORD_NAMES:
+    copyreg.pickle(_cls, _reduce_record)
