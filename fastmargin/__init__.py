@@ -4,6 +4,12 @@ from fastmargin import losses
 from fastmargin._estimators.classifier import FastMarginClassifier
 from fastmargin._estimators.cross_validated import FastMarginClassifierCV, FastMarginRegressorCV
 from fastmargin._estimators.density import DensityClassifier
+from fastmargin._estimators.forest import (
+    FastForestClassifier,
+    FastForestRegressor,
+    FastTreeClassifier,
+    FastTreeRegressor,
+)
 from fastmargin._estimators.kernel import KernelMarginClassifier
 from fastmargin._estimators.linear import LinearMarginClassifier
 from fastmargin._estimators.minimum_cost import MinimumCostClassifier, make_cost_scorer, mean_cost
@@ -16,10 +22,14 @@ __version__ = "0.1.0"
 
 __all__ = [
     "DensityClassifier",
+    "FastForestClassifier",
+    "FastForestRegressor",
     "FastMarginClassifier",
     "FastMarginClassifierCV",
     "FastMarginRegressor",
     "FastMarginRegressorCV",
+    "FastTreeClassifier",
+    "FastTreeRegressor",
     "KernelMarginClassifier",
     "LinearMarginClassifier",
     "MinimumCostClassifier",

@@ -1,0 +1,1 @@
+"""Deep trees that try a few features at each split, one tree to a thread."""

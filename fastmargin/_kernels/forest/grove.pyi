@@ -1,0 +1,24 @@
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fastmargin._kernels.growth.features import Features
+from fastmargin._kernels.team import Team
+
+class Grove:
+    def __init__(
+        self,
+        features: Features,
+        y: np.ndarray,
+        weight: np.ndarray | None,
+        n_classes: int,
+        limits: Mapping[str, int],
+    ) -> None: ...
+    def draws(self, tree: int) -> np.ndarray: ...
+    def grow(
+        self, n_trees: int, team: Team, report: Callable[[int], object] | None = None
+    ) -> None: ...
+    def harvest(
+        self, bins: Any, value_unit: float, weight_unit: float, gain_unit: float, team: Team
+    ) -> dict[str, np.ndarray]: ...

@@ -1,0 +1,145 @@
+# The histogram of one feature in one node, at a cost that follows the rows rather than the bins.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from fastmargin._kernels.forest.types cimport PAIR, Bench, Load, Subject, Tally
+from fastmargin._kernels.growth.partition cimport first_listed
+from fastmargin._kernels.growth.types cimport Code, Feature
+
+
+cdef extern from "bits.h" nogil:
+    int lowest_set_bit "fm_lowest_set_bit" (uint64_t word) noexcept
+
+cdef enum:
+    STEPS_PER_SEARCH = 16  # entries that can be read for the price of one binary search
+
+
+cdef inline void occupy(uint64_t* occupied, size_t b) noexcept nogil:
+    occupied[b >> 6] |= <uint64_t>1 << (b & 63)
+
+
+cdef inline void add_rows(
+    Bench* bench, const Code* codes, const uint32_t* rows, const Load* loads, Py_ssize_t count,
+    Py_ssize_t n_bins,
+) noexcept nogil:
+    """Add to the table, and flag the occupied bins by row or by bin, whichever are fewer."""
+    cdef int64_t* table = bench.table
+    cdef uint64_t* occupied = bench.occupied
+    cdef int64_t* cell
+    cdef Py_ssize_t i, width = bench.node.width
+    cdef int bits = bench.node.count_bits
+    cdef Load load
+    if width == PAIR:
+        for i in range(count):
+            cell, load = table + PAIR * <size_t>codes[rows[i]], loads[i]
+            cell[0] += load.mass
+            cell[1] += load.amount
+    else:
+        for i in range(count):
+            cell, load = table + width * codes[rows[i]], loads[i]
+            cell[0] += load.mass
+            cell[load.amount] += load.mass >> bits
+    if count < n_bins:
+        for i in range(count):
+            occupy(occupied, codes[rows[i]])
+    else:
+        flag_occupied(table, width, n_bins, occupied)
+
+
+cdef inline void flag_occupied(
+    const int64_t* table, Py_ssize_t width, Py_ssize_t n_bins, uint64_t* occupied
+) noexcept nogil:
+    cdef Py_ssize_t word, b
+    cdef uint64_t flags
+    for word in range((n_bins + 63) >> 6):
+        flags = 0
+        for b in range(min(64 * word + 64, n_bins) - 1, 64 * word - 1, -1):
+            flags = 2 * flags + (table[b * width] != 0)
+        occupied[word] = flags
+
+
+cdef inline void collect(Bench* bench, Py_ssize_t n_bins, Tally* tally) noexcept nogil:
+    """Move the flagged cells from the table to a tally."""
+    cdef int64_t* table = bench.table
+    cdef int64_t* cells = tally.cells
+    cdef uint16_t* bins = tally.bins
+    cdef Py_ssize_t word, i, k, count = 0, width = bench.node.width
+    cdef int64_t* cell
+    cdef uint64_t flags
+    for word in range((n_bins + 63) >> 6):
+        flags, bench.occupied[word] = bench.occupied[word], 0
+        while flags:
+            bins[count] = 64 * word + lowest_set_bit(flags)
+            flags &= flags - 1
+            count += 1
+    tally.count = count
+    if width == PAIR:
+        for i in range(count):
+            cell = table + PAIR * <size_t>bins[i]
+            memcpy(cells + PAIR * i, cell, PAIR * sizeof(int64_t))
+            cell[0] = cell[1] = 0
+        return
+    for i in range(count):
+        cell = table + width * bins[i]
+        for k in range(width):
+            cells[width * i + k], cell[k] = cell[k], 0
+
+
+cdef inline Py_ssize_t find_entries(Bench* bench, const Feature* feature) noexcept nogil:
+    """List a sparse feature's entries in the node, going through whichever is shorter."""
+    cdef const Subject* node = &bench.node
+    cdef Py_ssize_t i, entry, count = 0
+    cdef uint32_t place, n_rows = node.count
+    if feature.n_listed < STEPS_PER_SEARCH * <int64_t>n_rows:
+        for entry in range(feature.n_listed):
+            place = bench.places[feature.rows[entry]]  # stale for the rows of other nodes
+            if place < n_rows and <int32_t>node.rows[place] == feature.rows[entry]:
+                bench.entries[count] = entry
+                count += 1
+        return count
+    for i in range(n_rows):
+        entry = first_listed(feature, node.rows[i])
+        if entry < feature.n_listed and <int32_t>node.rows[i] == feature.rows[entry]:
+            bench.entries[count] = entry
+            count += 1
+    return count
+
+
+cdef inline void add_entries(Bench* bench, const Feature* feature, Py_ssize_t count) noexcept nogil:
+    """The default bin gets whatever the entries leave of the node's totals."""
+    cdef const Subject* node = &bench.node
+    cdef int64_t* rest = bench.table + <Py_ssize_t>node.width * feature.default_code
+    cdef Py_ssize_t i
+    cdef Load load
+    memcpy(rest, node.totals, node.width * sizeof(int64_t))
+    for i in range(count):
+        load = bench.loads[bench.places[feature.rows[bench.entries[i]]]]
+        bench.entry_loads[i] = load
+        rest[0] -= load.mass
+        if node.width == PAIR:
+            rest[1] -= load.amount
+        else:
+            rest[load.amount] -= load.mass >> node.count_bits
+    if rest[0]:
+        occupy(bench.occupied, feature.default_code)
+    add_rows(
+        bench, <const uint16_t*>feature.codes, bench.entries, bench.entry_loads, count, feature.size
+    )
+
+
+cdef inline bint tally_feature(Bench* bench, const Feature* feature) noexcept nogil:
+    """Fill the bench's tally. False means that the feature is constant in the node."""
+    cdef const uint32_t* rows = bench.node.rows
+    cdef Py_ssize_t count = bench.node.count
+    if bench.problem.is_sparse:
+        count = find_entries(bench, feature)
+        if count == 0:
+            return False
+        add_entries(bench, feature, count)
+    elif feature.is_wide:
+        add_rows(bench, <const uint16_t*>feature.codes, rows, bench.loads, count, feature.size)
+    else:
+        add_rows(bench, <const uint8_t*>feature.codes, rows, bench.loads, count, feature.size)
+    collect(bench, feature.size, &bench.tally)
+    return bench.tally.count > 1

@@ -1,0 +1,141 @@
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from fastmargin._kernels.growth.types cimport Feature
+from fastmargin._kernels.team cimport Member
+
+cdef enum:
+    GROUPS = 256  # into which a node's levels are ranked
+    PAIR = 2  # the words of a cell for a number, or for two classes
+
+
+cdef struct Limits:
+    uint64_t seed
+    int64_t n_draws  # 0 takes every row once
+    int32_t max_features
+    int32_t max_depth
+    int32_t max_leaves  # 0 for no limit
+    int32_t min_split
+    int32_t min_leaf
+    bint balances  # whether each tree gives every class the same weight
+
+
+cdef struct Problem:  # what all trees share
+    const Feature* features
+    const double* y  # numbers within (-2, 2), or class codes
+    const double* weight  # positive and below 2; NULL for all ones
+    int32_t n_features
+    int32_t n_rows
+    int32_t n_classes  # 1 in regression: the values of a node
+    bint is_sparse
+    Limits limits
+
+
+cdef struct Target:
+    double weight
+    double y
+
+
+cdef struct Load:  # what a row adds to a cell, in its node's integer units
+    int64_t mass  # its weight, above a count of one
+    int64_t amount  # weight times target; with over two classes, the word that takes the weight
+
+
+cdef struct Subject:  # the node being split
+    const uint32_t* rows
+    int32_t count
+    int32_t count_bits
+    int32_t width  # the words of a cell: the mass, then one sum or each present class's weight
+    int64_t* totals  # a cell
+    double weight
+    double low
+    double high
+    double impurity  # in the units of a score
+    double gain_per_score
+
+
+cdef struct Tally:  # the occupied bins of a histogram, in order
+    uint16_t* bins
+    int64_t* cells
+    Py_ssize_t count
+
+
+cdef struct Cut:  # after an entry of a tally
+    double score
+    Py_ssize_t last
+    int64_t left_mass
+
+
+cdef struct Choice:
+    double merit  # the score, less what a free choice of levels would gain from noise
+    double score
+    int32_t feature
+    int32_t last_left_bin
+    int32_t n_levels  # in the bench's `levels`
+    bint missing_left
+
+
+cdef struct Node:
+    double gain
+    double weight
+    int64_t first_level
+    int32_t n_levels
+    int32_t count
+    int32_t left  # the right child follows it; 0 in a leaf
+    int32_t feature
+    uint16_t last_left_bin
+    uint8_t missing_left
+
+
+cdef struct Buffer:
+    char* data
+    size_t used
+    size_t capacity
+
+
+cdef struct Tree:
+    Buffer nodes
+    Buffer values
+    Buffer levels  # uint16 bins
+    int32_t n_nodes
+    int64_t n_levels  # of the splits that were made
+
+
+cdef struct Bud:  # a leaf and its rows
+    double priority
+    uint64_t key
+    int32_t node
+    int32_t depth
+    int32_t side
+    int32_t start
+    int32_t count
+    int32_t n_left
+
+
+cdef struct Bench:  # one thread's working memory
+    const Problem* problem
+    Member* member
+    int64_t work  # since the last look for an interrupt
+    bint stopped
+    Subject node
+    Target* targets  # for each row, with its draws in the weight
+    uint32_t* buffers[2]
+    Target* gathered  # for each row of the node
+    Load* loads  # likewise
+    double* class_weights
+    int32_t* class_words
+    int64_t* table  # a cell for each bin; all zero between uses
+    uint64_t* occupied  # a bit for each bin; likewise
+    Tally tally
+    Tally groups
+    int64_t* running  # a cell
+    double* leanings  # for each entry of the tally, or each class
+    uint16_t* levels
+    int8_t* goes_right
+    int32_t* order  # of the features; increasing between uses
+    int32_t* swaps
+    Bud* buds
+    Py_ssize_t n_buds
+    uint32_t* places  # sparse data only, from here on: each row's position in its node
+    uint32_t* entries  # of one feature, within the node
+    Load* entry_loads
+    uint8_t* marks  # for each row; all zero between uses
