@@ -112,8 +112,8 @@ class DensityClassifier(CostAwareMixin, BaseEstimator):
             parts = (
                 [_merge_repeats(x[:, None], masses) for x in rows.T] if naive else [(rows, masses)]
             )
-            fits = [self._estimate(*part, mean_size) for part in parts]
-            self._densities[k] = densities.Product(fits) if naive else fits[0]
+            fits = [self._estimate(values, mass, mean_size) for values, mass in parts]
+            self._densities[int(k)] = densities.Product(fits) if naive else fits[0]
         return self
 
     def predict_log_proba(self, X: Any) -> np.ndarray:

@@ -22,7 +22,8 @@ from fastmargin._parameters import (
     check_parameters,
     seed_from,
 )
-from fastmargin._training.convex.kernels import Block, Kernel, batches, fit_kernel
+from fastmargin._training.convex.gram import Block, batches
+from fastmargin._training.convex.kernels import Kernel, fit_kernel
 from fastmargin.losses import MarginLoss
 
 _MOST_EXACT_ROWS = 4096
@@ -104,8 +105,9 @@ class KernelMarginClassifier(MarginMachine):
         check_parameters(self, _RULES)
         X = self._read_features(X, reset=True)
         task, kept, codes = self._read_task(y, sample_weight, X.shape[0])
+        self._kernel: Kernel | None = None
         if self.kernel == "precomputed":
-            self._kernel, block, diagonal = None, _precomputed(X, kept), None
+            block, diagonal = _precomputed(X, kept), None
         else:
             block, diagonal = self._set_kernel(X[kept], task.shares)
         solutions, fitted = fit_kernel(block, task, self._landmarks(task.shares), diagonal)
@@ -164,7 +166,9 @@ class KernelMarginClassifier(MarginMachine):
 
     def _scores(self, X: Any) -> np.ndarray:
         scores = np.tile(self.intercept_, (X.shape[0], 1))
-        for rows in batches(X.shape[0], n_centers) if (n_centers := len(self.dual_coef_.T)) else ():
+        if not len(self.center_indices_):
+            return scores
+        for rows in batches(X.shape[0], len(self.center_indices_)):
             if self._kernel is None:
                 values = X[rows][:, self.center_indices_]
             else:

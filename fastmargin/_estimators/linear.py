@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fastmargin._estimators.machine import RULES, MarginMachine, flatten
-from fastmargin._parameters import BOOLEAN, Choice, all_or_nothing, check_parameters
+from fastmargin._parameters import BOOLEAN, Choice, Rules, all_or_nothing, check_parameters
 from fastmargin._training.convex.machines import fit_linear
 from fastmargin.losses import MarginLoss
 
-_RULES = {**RULES, "penalty": [Choice("l2", "l1")], "fit_intercept": [BOOLEAN]}
+_RULES: Rules = {**RULES, "penalty": [Choice("l2", "l1")], "fit_intercept": [BOOLEAN]}
 
 
 class LinearMarginClassifier(MarginMachine):

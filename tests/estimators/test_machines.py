@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.optimize import linprog, minimize
+from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from fastmargin import KernelMarginClassifier, LinearMarginClassifier
 from fastmargin._training.convex import memory
+from fastmargin.losses import design_loss
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -92,6 +94,19 @@ def test_wide_sparse_data_gives_the_solution_of_its_linear_kernel(loss):
     kernel = KernelMarginClassifier(loss, kernel="linear", alpha=1e-3).fit(wide, y[:200])
     assert linear.objective_ == pytest.approx(kernel.objective_, rel=2e-5)
     assert linear.margin_ == pytest.approx(kernel.margin_, rel=1e-2)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_wide_dense_and_sparse_forms_give_the_same_svm(intercept):
+    wide = np.hstack([X, np.random.default_rng(0).normal(size=(len(X), 270))])
+    model = LinearMarginClassifier("hinge", alpha=0.05, fit_intercept=intercept)
+    dense = objective(model.fit(wide, y), model, wide)
+    assert dense == pytest.approx(model.fit(sp.csr_array(wide), y).objective_, rel=2e-5)
+
+
+def test_a_designed_loss_gives_the_model_of_its_closed_form():
+    designed = LinearMarginClassifier(design_loss(inverse_link=expit)).fit(X, y)
+    np.testing.assert_allclose(designed.coef_, LinearMarginClassifier().fit(X, y).coef_, atol=1e-3)
 
 
 @pytest.mark.parametrize("width", [1, 3])

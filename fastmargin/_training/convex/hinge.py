@@ -25,16 +25,19 @@ class SupportVectorProblem:
     def solve_l2(self, tol: float, max_iter: int) -> Solution:
         """Coordinate ascent starts fast and can then crawl, so Newton's method finishes."""
         solution = self._ascend(tol, max_iter)
-        penalty, width = L2(self.alpha), 0.3
+        assert solution.duals is not None
+        # A row's dual moves by its violation over the width, so small duals want a wide rounding.
+        used = solution.duals[solution.duals > 0]
+        penalty, width = L2(self.alpha), 0.3 / (used.mean() if len(used) else 1)
         while solution.gap > tol and solution.n_iter < max_iter:
             assert solution.duals is not None
             risk = RoundedHinge(self.signs, self.shares, solution.duals, width)
-            inner_tol = 0.01 * width * min(solution.gap, 0.1)
+            inner_tol = 0.01 * min(width, 1) * min(solution.gap, 0.1)
             budget = min(50, max_iter - solution.n_iter)
             inner = minimise(self.design, risk, penalty, solution.coef, inner_tol, budget)
             duals = risk.duals(self.design.scores(inner.coef))
             solution = self._assess(inner.coef, duals, solution.n_iter + inner.n_iter)
-            if inner.n_iter < 10:
+            if inner.n_iter < 25:
                 width = max(width / 4, 1e-5)
         return solution
 
@@ -85,8 +88,6 @@ class SupportVectorProblem:
             if solution.gap <= tol or n_iter >= max_iter or stalled:
                 break
             gaps.append(solution.gap)
-        if solution.gap > 0.5:  # a worse start than none
-            return self._assess(np.zeros((1, len(coef))), np.zeros(n_rows), n_iter)
         return solution
 
     def _risk(self, coef: np.ndarray) -> float:

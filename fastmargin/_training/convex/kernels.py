@@ -9,15 +9,11 @@ from scipy.linalg import lapack, solve_triangular
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from fastmargin._kernels.coordinates import ascend_kernel_dual
-from fastmargin._training.convex.design import Solution, relative_gap
+from fastmargin._training.convex.design import Solution
+from fastmargin._training.convex.gram import Block, Gram, batches, solve_dual
 from fastmargin._training.convex.machines import Task, fit_linear
 from fastmargin._training.convex.memory import require_memory
 from fastmargin.losses import Hinge
-
-# The kernel between two sets of training rows, each a slice or an array of positions.
-Block = Callable[[Any, Any], np.ndarray]
-_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -60,28 +56,6 @@ class Kernel:
                     if bit == "1":
                         products *= base
         return products
-
-
-class Gram:
-    """The kernel among the training rows. With its `diagonal`, a row is computed on first use."""
-
-    def __init__(self, block: Block, n_rows: int, diagonal: np.ndarray | None) -> None:
-        self.block = block
-        self.values = np.empty((n_rows, n_rows))
-        self.known = np.zeros(n_rows, np.uint8)
-        if diagonal is None:
-            for rows in batches(n_rows, n_rows):
-                self.values[rows] = block(rows, _ALL)
-            self.known[:] = 1
-        self.diagonal = self.values.diagonal().copy() if diagonal is None else diagonal
-
-    def fill_row(self, row: int) -> None:
-        self.values[row] = self.block(slice(row, row + 1), _ALL)
-        self.known[row] = 1
-
-
-def batches(n_rows: int, n_columns: int) -> Any:
-    return gen_batches(n_rows, max(128, 2**18 // max(1, n_columns)))
 
 
 def fit_kernel(
@@ -138,40 +112,11 @@ def _features(
 
 
 def _fit_duals(gram: Gram, task: Task) -> tuple[list[Solution], np.ndarray] | None:
-    """None if the dual is too ill-conditioned for steps of two rows at a time."""
     solutions, scores = [], []
     for signs in task.signs():
-        if (found := _fit_dual(gram, signs, task)) is None:
+        found = solve_dual(gram, signs, task.shares, task.alpha, task.tol, task.max_iter)
+        if found is None:
             return None
         solutions.append(found[0])
         scores.append(found[1])
     return solutions, np.vstack(scores)
-
-
-def _fit_dual(gram: Gram, signs: np.ndarray, task: Task) -> tuple[Solution, np.ndarray] | None:
-    bounds = signs * task.shares / (2 * task.alpha)
-    lower, upper = np.minimum(bounds, 0), np.maximum(bounds, 0)
-    coef, residuals = np.zeros(len(signs)), signs.copy()
-    problem = (gram.values, gram.known, gram.fill_row, gram.diagonal, lower, upper, coef, residuals)
-    steps_left, precision = 100 * len(signs) + 10_000, 1e-2
-    for n_iter in range(1, task.max_iter + 1):
-        steps_left -= ascend_kernel_dual(*problem, precision, steps_left)
-        intercept = _best_intercept(residuals, signs, task.shares)
-        norm = coef @ (signs - residuals)
-        objective = task.alpha * norm + task.shares @ np.maximum(0, signs * (residuals - intercept))
-        gap = relative_gap(objective - task.alpha * (2 * coef @ signs - norm), objective)
-        if gap <= task.tol or n_iter == task.max_iter:
-            solution = Solution(np.append(coef, intercept)[None], objective, gap, n_iter, abs(coef))
-            return solution, signs - residuals + intercept
-        if steps_left <= 0 or precision < 1e-13:
-            break
-        precision *= max(0.01, min(0.5, task.tol / gap))
-    return None
-
-
-def _best_intercept(residuals: np.ndarray, signs: np.ndarray, shares: np.ndarray) -> float:
-    """The risk's slope starts at minus the positive share and rises at each row's residual."""
-    order = np.argsort(residuals, kind="stable")
-    slopes = np.cumsum(shares[order]) - shares[signs > 0].sum()
-    flat = np.searchsorted(slopes, [-1e-12, 1e-12]).clip(max=len(order) - 1)
-    return residuals[order[flat]].mean()

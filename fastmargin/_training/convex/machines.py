@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastmargin._training.convex.design import Design, Solution
+from fastmargin._training.convex.gram import Gram, solve_dual
 from fastmargin._training.convex.hinge import SupportVectorProblem, hard_margin
 from fastmargin._training.convex.newton import L1, L2, minimise
 from fastmargin._training.convex.risks import MarginRisk, SoftmaxRisk
@@ -74,8 +75,23 @@ def fit_machine(design: Design, signs: np.ndarray, task: Task, l1: bool) -> Solu
         return Solution(start, 0.0, 0.0, 0, np.zeros(len(signs)))
     if task.alpha == 0:
         return hard_margin(design, signs, l1, task.tol, task.max_iter)
+    if not l1 and (solution := _fit_on_gram(design, signs, task)):
+        return solution
     problem = SupportVectorProblem(design, signs, task.shares, task.alpha)
     return problem.solve_l1() if l1 else problem.solve_l2(task.tol, task.max_iter)
+
+
+def _fit_on_gram(design: Design, signs: np.ndarray, task: Task) -> Solution | None:
+    """With few rows of many dense features, the rows' inner products are the smaller problem."""
+    X = design.X
+    if sp.issparse(X) or not design.has_intercept or X.shape[1] < 256 or len(X) > 4096:
+        return None
+    gram = Gram(lambda rows, columns: X[rows] @ X[columns].T, len(X), None)
+    found = solve_dual(gram, signs, task.shares, task.alpha, task.tol, task.max_iter)
+    if found is None:
+        return None
+    coef = found[0].coef
+    return replace(found[0], coef=np.hstack([coef[:, :-1] @ X, coef[:, -1:]]))
 
 
 def _is_narrow(design: Design) -> bool:

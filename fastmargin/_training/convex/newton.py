@@ -75,7 +75,7 @@ class L1:
         gap: float,
     ) -> tuple[np.ndarray, float]:
         working = self._working_set(gradient, coef)
-        size = np.count_nonzero(working)
+        size = int(working.sum())
         require_memory(2 * size**2, f"An L1 fit of {size:,} weights", "Raise alpha.")
         parts = [Design(design.X[:, used[:-1]], design.has_intercept) for used in working]
         hessian = _hessian(parts, curvature)

@@ -71,7 +71,7 @@ class SoftmaxRisk:
 
 @dataclass(frozen=True)
 class RoundedHinge:
-    """The hinge's augmented Lagrangian: max over 0 ≤ β ≤ 1 of β(1 − v) − width (β − anchor)² / 2."""
+    """The hinge's augmented Lagrangian: max over β in 0..1 of β(1 − v) − width (β − anchor)²/2."""
 
     signs: np.ndarray
     shares: np.ndarray
