@@ -1,7 +1,5 @@
 """Margin losses bound to class labels."""
 
-import functools
-
 import numpy as np
 
 from fastmargin._kernels import paths
@@ -10,6 +8,7 @@ from fastmargin._kernels.simd import class_losses
 from fastmargin._kernels.simd.loss_functions import log
 from fastmargin._kernels.team import Team
 from fastmargin._training.objective import Targets, Units
+from fastmargin._training.objectives.lazy import lazy
 from fastmargin._training.objectives.sums import unit_of
 from fastmargin._training.objectives.weighted import WeightedObjective, zero_of
 from fastmargin.losses import Hinge, Logistic, MarginLoss, get_loss
@@ -46,7 +45,7 @@ class MarginObjective(WeightedObjective):
     def _curvature_at_zero(self) -> float:
         return 4 * float(self.loss.hessian(0.0))
 
-    @functools.cached_property
+    @lazy
     def _units(self) -> Units:
         return self.weighted_units(1.0, self._hessian_unit)
 
@@ -122,7 +121,9 @@ class SoftmaxObjective(MarginObjective):
         # Iterative scaling: move each class by the log of its true share over its predicted one.
         for _ in range(100):
             shifted = np.add(offset.T, scores, order="C")
-            predicted = [self.weights.mean(p) for p in probabilities(self.loss, shifted, self.team).T]
+            predicted = [
+                self.weights.mean(p) for p in probabilities(self.loss, shifted, self.team).T
+            ]
             steps = log(shares / np.maximum(predicted, 1e-300))
             scores += self._width * steps
             if np.abs(steps).max() < 1e-8:

@@ -1,6 +1,5 @@
 """Regression losses bound to targets."""
 
-import functools
 import math
 import numbers
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from fastmargin._kernels.simd import regression_losses
 from fastmargin._kernels.simd.loss_functions import exp, log
 from fastmargin._kernels.team import Team
 from fastmargin._training.objective import Targets, Units
+from fastmargin._training.objectives.lazy import lazy
 from fastmargin._training.objectives.quantiles import leaf_quantiles
 from fastmargin._training.objectives.sums import largest_magnitude, unit_of
 from fastmargin._training.objectives.weighted import WeightedObjective, zero_of
@@ -35,15 +35,15 @@ class RegressionObjective(WeightedObjective):
         self.parameters = np.array(parameters, np.float64)
         self.n_outputs = len(parameters)
 
-    @functools.cached_property
+    @lazy
     def _loss_unit(self) -> float:
         return unit_of(largest_magnitude(self.cluster, self.targets.y, self.targets.offset))
 
-    @functools.cached_property
+    @lazy
     def _gradient_unit(self) -> float:
         return self._loss_unit
 
-    @functools.cached_property
+    @lazy
     def _units(self) -> Units:
         return self.weighted_units(self._gradient_unit, 1.0)
 
@@ -107,7 +107,10 @@ class Quantiles(RegressionObjective):
 
     family, loss_degree = "pinball", 1
     renews_leaves = True
-    _gradient_unit = 1.0
+
+    @lazy
+    def _gradient_unit(self) -> float:
+        return 1.0
 
     def base_scores(self) -> np.ndarray:
         return np.array([self._overall_quantile(q, k) for k, q in enumerate(self.parameters)])
@@ -121,7 +124,7 @@ class Quantiles(RegressionObjective):
 class AbsoluteError(Quantiles):
     """Twice the pinball loss of the median."""
 
-    @functools.cached_property
+    @lazy
     def _units(self) -> Units:
         return self.weighted_units(2.0, 1.0)
 
@@ -133,7 +136,7 @@ class Huber(RegressionObjective):
     family, loss_degree = "huber", 2
     renews_leaves = True
 
-    @functools.cached_property
+    @lazy
     def _gradient_unit(self) -> float:
         return min(self._loss_unit, unit_of(self.parameters[0]))
 
@@ -141,7 +144,9 @@ class Huber(RegressionObjective):
         delta, residuals = self.parameters[0], self.targets.y - self._start(0)
 
         def slope(shift: float) -> float:
-            return self.weights.mean(np.clip(shift - residuals, -delta, delta)) / self._gradient_unit
+            return (
+                self.weights.mean(np.clip(shift - residuals, -delta, delta)) / self._gradient_unit
+            )
 
         median = self._overall_quantile(0.5, 0)
         return np.array([zero_of(slope, median, self._gradient_unit)])
@@ -181,11 +186,11 @@ class Tweedie(RegressionObjective):
     def _curvature_at(self, mean: float) -> float:
         return float(exp((2 - self.power) * log(mean))) if mean > 0 else 1.0
 
-    @functools.cached_property
+    @lazy
     def _loss_unit(self) -> float:
         return unit_of(self._curvature_at(largest_magnitude(self.cluster, self.targets.y)))
 
-    @functools.cached_property
+    @lazy
     def _units(self) -> Units:
         return self.weighted_units(self._loss_unit, self._loss_unit)
 

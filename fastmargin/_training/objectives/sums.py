@@ -73,5 +73,7 @@ class RowWeights:
 
     def group_sums(self, values: np.ndarray | None, group: np.ndarray, n_groups: int) -> np.ndarray:
         """Each group's sum of value x scaled weight; without values, of its scaled weights."""
-        totals = exact_sums.group_totals(values, self.values, self.scale, group, n_groups, self.team)
+        totals = exact_sums.group_totals(
+            values, self.values, self.scale, group, n_groups, self.team
+        )
         return np.array(finish(totals, self.cluster))

@@ -5,11 +5,12 @@ import math
 from collections.abc import Callable
 
 from fastmargin._training.objective import Objective, Units
+from fastmargin._training.objectives.lazy import lazy
 from fastmargin._training.objectives.sums import RowWeights
 
 
 class WeightedObjective(Objective):
-    @functools.cached_property
+    @lazy
     def weights(self) -> RowWeights:
         return RowWeights(self.targets.weight, len(self.targets.y), self.team, self.cluster)
 
