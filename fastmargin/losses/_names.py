@@ -1,10 +1,31 @@
 """Losses by name."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
+
+import numpy as np
 
 from fastmargin.losses import _builtin
 from fastmargin.losses._base import MarginLoss, checked_width
+from fastmargin.losses._design import design_loss
+
+
+@functools.cache
+def _gaussian() -> MarginLoss:
+    from scipy.special import ndtr
+
+    return design_loss(inverse_link=ndtr, name="gaussian")
+
+
+@functools.cache
+def _laplace() -> MarginLoss:
+    def sigmoid(v: np.ndarray) -> np.ndarray:
+        tail = np.exp(-np.abs(v)) / 2
+        return np.where(v < 0, tail, 1 - tail)
+
+    return design_loss(inverse_link=sigmoid, name="laplace")
+
 
 _MAKERS: dict[str, Callable[[], MarginLoss]] = {
     "logistic": _builtin.Logistic,
@@ -14,6 +35,8 @@ _MAKERS: dict[str, Callable[[], MarginLoss]] = {
     "squared_hinge": _builtin.SquaredHinge,
     "squared": _builtin.Squared,
     "savage": _builtin.Savage,
+    "gaussian": _gaussian,
+    "laplace": _laplace,
 }
 NAMES = tuple(_MAKERS)
 
