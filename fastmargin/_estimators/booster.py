@@ -161,6 +161,32 @@ class BaseBooster(BoostedModel, ABC):
         others = {name: reader.after(training).read(each) for name, each in validation.items()}
         self._adopt_loss(training.classes)
         team = team_for(self.n_jobs)
+        boost = functools.partial(self._boost, training, others, callbacks, earlier, team, cluster)
+        trees, base_scores = team.hold(boost)
+        if not np.isfinite(trees.value).all():
+            raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
+        if earlier is not None:
+            trees = Trees.concatenate([earlier.trees, trees])
+        ensemble = Ensemble(trees, base_scores, training.schema.n_columns, self._absent_is_missing)
+        ensemble.prepare()
+        self._adopt(training.schema, ensemble)
+
+    def _boost(
+        self,
+        training: Prepared,
+        others: Mapping[str, Prepared],
+        callbacks: Sequence[Callback],
+        earlier: Ensemble | None,
+        team: Team,
+        cluster: Cluster,
+    ) -> tuple[Trees, np.ndarray]:
+        """The new trees and the base scores. Sets `n_iter_` and `history_`."""
+        make_objective = functools.partial(self._objective, team=team, cluster=cluster)
+        objective = make_objective(training.targets)
+        settings = self._tree_settings(training, objective)
+        monitor = self._monitor(training, objective, bool(others), callbacks)
+        if earlier is not None:
+            monitor.history = copy.deepcopy(self.history_)
         bins = learn_bins(
             training.table,
             training.schema.n_levels,
@@ -172,32 +198,15 @@ class BaseBooster(BoostedModel, ABC):
         )
         rows = self._binned(training, bins, team, earlier)
         watched = {name: self._binned(each, bins, team, earlier) for name, each in others.items()}
-        make_objective = functools.partial(self._objective, team=team, cluster=cluster)
-        objective = make_objective(rows.targets)
-        settings = self._tree_settings(training, objective)
-        monitor = self._monitor(training, objective, bool(watched), callbacks)
-        if earlier is not None:
-            monitor.history = copy.deepcopy(self.history_)
         if monitor.patience is not None and not watched:
             rows, watched["validation"] = self._split(rows, training, settings.seed, cluster)
-
-        def boost() -> tuple[Trees, np.ndarray, int]:
-            so_far = () if earlier is None else (earlier.base_scores, self.n_iter_)
-            booster = Booster(bins, rows, make_objective, settings, *so_far)
-            scored = (
-                {"training": booster.training} if self._scores_training(watched, monitor) else {}
-            )
-            scored |= {name: booster.watch(each) for name, each in watched.items()}
-            n_rounds = monitor.run(booster, scored, self.n_estimators)
-            return booster.trees(n_rounds), booster.base_scores, n_rounds
-
-        trees, base_scores, self.n_iter_ = team.hold(boost)
-        if not np.isfinite(trees.value).all():
-            raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
-        if earlier is not None:
-            trees = Trees.concatenate([earlier.trees, trees])
-        schema, self.history_ = training.schema, monitor.history
-        self._adopt(schema, Ensemble(trees, base_scores, schema.n_columns, self._absent_is_missing))
+        so_far = () if earlier is None else (earlier.base_scores, self.n_iter_)
+        booster = Booster(bins, rows, make_objective, settings, *so_far)
+        scored = {"training": booster.training} if self._scores_training(watched, monitor) else {}
+        scored |= {name: booster.watch(each) for name, each in watched.items()}
+        self.n_iter_ = monitor.run(booster, scored, self.n_estimators)
+        self.history_ = monitor.history
+        return booster.trees(self.n_iter_), booster.base_scores
 
     def _earlier_model(self) -> Ensemble | None:
         if not (self.warm_start and self.__sklearn_is_fitted__()):

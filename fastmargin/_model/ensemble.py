@@ -51,6 +51,10 @@ class Ensemble:
             raise ValueError(f"A model cannot have {self.n_columns} columns.")
         self.trees.validate(self.n_columns, self.n_outputs)
 
+    def prepare(self) -> None:
+        """Build the plans now, which the first prediction would otherwise wait for."""
+        _ = self._sweep_plan
+
     def raw_scores(
         self, table: Table, team: Team, start: int = 0, stop: int | None = None
     ) -> np.ndarray:
