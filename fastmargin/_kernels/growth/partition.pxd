@@ -44,7 +44,7 @@ cdef inline Py_ssize_t separate(
         front, back, rows = front + 8 - right, back - right, rows + 8
     while rows < end:
         right = goes_right[codes[rows[0]]]
-        front[0] = back[-1] = rows[0]
+        front[0] = (back - 1)[0] = rows[0]
         front, back, rows = front + 1 + right, back + right, rows + 1
     return front - out
 

@@ -11,7 +11,9 @@ from fastmargin._kernels.growth.gain cimport Search, begin_search, least_gain, s
 from fastmargin._kernels.growth.histogram cimport build_histogram, subtract_planes
 from fastmargin._kernels.growth.numeric_split cimport place_threshold, scan_numeric
 from fastmargin._kernels.growth.sampling cimport mark_allowed, restricts_features
-from fastmargin._kernels.growth.types cimport NO_FEATURE, Feature, Node, Span, Split, Sums
+from fastmargin._kernels.growth.types cimport (
+    MOST_LEVELS, NO_FEATURE, Feature, Node, Span, Split, Sums
+)
 
 
 cdef inline int32_t* histogram_of(Worker* worker, int32_t node) noexcept nogil:
@@ -91,7 +93,10 @@ cdef inline void scan_feature(Worker* worker, int32_t f, Candidate* candidate) n
 
 
 cdef inline void make_offer(Worker* worker, Candidate* candidate, Split* offer) noexcept nogil:
-    cdef int32_t f = candidate.best.rule.feature
+    cdef int32_t f = candidate.best.rule.feature, i
+    candidate.best.rule.last_left_bin = 0
+    for i in range(candidate.best.rule.n_levels, MOST_LEVELS):  # left by candidates that lost
+        candidate.best.rule.levels[i] = 0
     if f == NO_FEATURE:
         candidate.best.gain = 0
     elif not worker.plan.features[f].is_categorical:

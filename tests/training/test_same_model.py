@@ -1,0 +1,76 @@
+"""One model, bit for bit, on any team and any vector path."""
+
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastmargin import FastMarginClassifier, FastMarginRegressor
+from fastmargin._kernels import paths
+from fastmargin._kernels.simd import grower
+from fastmargin._training import booster, seating
+
+CASES = {
+    "many classes": (FastMarginClassifier, 9, {"early_stopping": True}),
+    "two classes": (FastMarginClassifier, 2, {"loss": "boosting", "subsample": 0.8}),
+    "poisson": (FastMarginRegressor, 6, {"loss": "poisson", "monotonic_cst": {"x0": 1}}),
+    "quantiles": (FastMarginRegressor, 50, {"loss": "quantile", "quantile": [0.2, 0.8]}),
+}
+
+
+def awkward_data(n_values, n_rows=12_000):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(n_rows, 9))).add_prefix("x")
+    shop, city = rng.integers(400, size=n_rows), rng.integers(12, size=n_rows)
+    score = X["x0"] + X["x1"] * X["x2"] + rng.normal(size=400)[shop] + np.sin(city)
+    X = X.assign(shop=pd.Categorical(shop), city=city.astype(str)).mask(
+        rng.random((n_rows, 11)) < 0.1
+    )
+    weight = rng.lognormal(size=n_rows) * (rng.random(n_rows) > 0.05)
+    return X, pd.qcut(score, n_values, labels=False), weight
+
+
+def fitted_bytes(case, n_jobs):
+    kind, n_values, parameters = CASES[case]
+    X, y, weight = awkward_data(n_values)
+    model = kind(n_estimators=6, max_features=0.7, n_jobs=n_jobs, **parameters).fit(X, y, weight)
+    arrays = dataclasses.asdict(model._ensemble.trees)
+    arrays["base"] = model._ensemble.base_scores
+    arrays["predicted"] = getattr(model, "predict_proba", model.predict)(X)
+    return {name: array.tobytes() for name, array in arrays.items()}, model.history_
+
+
+@pytest.fixture
+def growers_made(monkeypatch):
+    made, make = [], booster.make_grower
+
+    def record(*args):
+        made.append(make(*args))
+        return made[-1]
+
+    monkeypatch.setattr(booster, "make_grower", record)
+    return made
+
+
+def use_every_thread(codes, sizes, n_leaves, n_trees, n_threads, distributed):
+    crews = 2 if n_trees > 1 and n_threads % 2 == 0 else 1
+    block_ends = [4, len(sizes)] if n_threads == 8 else [len(sizes)]
+    return seating.Seating(crews, n_threads // crews // len(block_ends), block_ends)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_any_team_and_path(case, any_thread_count, growers_made, monkeypatch):
+    with paths.use("baseline"):
+        expected = fitted_bytes(case, 1)
+    assert fitted_bytes(case, 5) == expected  # seated by the cost model
+    monkeypatch.setattr(seating, "choose_seating", use_every_thread)
+    for path in paths.AVAILABLE:
+        for n_jobs in (1, 2, 3, 8):
+            with paths.use(path):
+                assert fitted_bytes(case, n_jobs) == expected
+                build = paths.fastest(grower)
+            # A grower raises unless exactly its n_threads took part.
+            assert growers_made[-1].n_threads == n_jobs
+            assert type(growers_made[-1]) is build.Grower
+            assert build.compiled_path() == path
