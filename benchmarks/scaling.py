@@ -1,0 +1,87 @@
+"""How the time to fit changes with threads, rows and columns, and on shared cores.
+
+python benchmarks/scaling.py threads [--threads 1 2 4] [--shapes tall] [--peer lightgbm-quantized]
+python benchmarks/scaling.py size
+python benchmarks/scaling.py contention
+"""
+
+import argparse
+import multiprocessing
+import warnings
+from typing import Any
+from unittest import mock
+
+from contenders import best_of
+from workloads import SHAPES, Workload, synthetic
+
+from fastmargin._kernels import threads
+
+
+def fit_seconds(data: Workload, n_threads: int, repeats: int = 3) -> float:
+    return best_of(["fastmargin"], data, n_threads, repeats)["fastmargin"].fit
+
+
+def by_threads(args: argparse.Namespace) -> None:
+    libraries = ["fastmargin", *([args.peer] if args.peer else [])]
+    print("seconds to fit:", " / ".join(libraries))
+    print("| threads |", " | ".join(map(str, args.threads)), "|")
+    for shape in args.shapes:
+        data = synthetic(shape)
+        runs = [best_of(libraries, data, count, args.repeats) for count in args.threads]
+        cells = (" / ".join(f"{result.fit:.3g}" for result in run.values()) for run in runs)
+        print(f"| {shape} |", " | ".join(cells), "|", flush=True)
+
+
+def by_size(args: argparse.Namespace) -> None:
+    for scale in (0.01, 0.1, 1):
+        data = synthetic("tall", scale)
+        print(f"{data.X_train.shape}: {fit_seconds(data, 2, args.repeats):.3g} s", flush=True)
+    for n_columns in (10, 100, 1000):
+        data = synthetic("wide", n_columns=n_columns)
+        print(f"{data.X_train.shape}: {fit_seconds(data, 2, args.repeats):.3g} s", flush=True)
+
+
+def _fit_with_another(shape: str, together: Any, times: Any) -> None:
+    data = synthetic(shape)
+    for _ in range(3):
+        together.wait()
+        times.put(fit_seconds(data, 2, repeats=1))
+
+
+def under_contention(args: argparse.Namespace) -> None:
+    context = multiprocessing.get_context("spawn")
+    for shape in args.shapes:
+        data = synthetic(shape)
+        one, two, eight = (fit_seconds(data, count) for count in (1, 2, 8))
+        with mock.patch.object(threads, "usable_cpus", return_value=8):
+            forced = fit_seconds(data, 8)
+        together, times = context.Barrier(2), context.Queue()
+        arguments = (shape, together, times)
+        pair = [context.Process(target=_fit_with_another, args=arguments) for _ in range(2)]
+        for process in pair:
+            process.start()
+        shared = min(max(times.get(), times.get()) for _ in range(3))
+        for process in pair:
+            process.join()
+        print(
+            f"{shape}: two 2-thread fits at once take {shared / one:.2f} of a 1-thread fit; "
+            f"n_jobs=8 takes {eight / two:.2f} of n_jobs=2 ({forced / two:.2f} if 8 really run)",
+            flush=True,
+        )
+
+
+def main() -> None:
+    studies = {"threads": by_threads, "size": by_size, "contention": under_contention}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=["small", "medium", "wide"])
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--peer")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    studies[args.study](args)
+
+
+if __name__ == "__main__":
+    main()
