@@ -1,10 +1,10 @@
 # A pass over the rows in blocks that fit the first cache. Each stage of a block is a plain loop
 # over arrays on the stack, which the compiler vectorises.
 
+from libc.math cimport copysignf, fabsf
 from libc.stdint cimport int64_t
 
 from fastmargin._kernels.accumulator cimport accumulate
-from fastmargin._kernels.elementary cimport at_most, clip
 from fastmargin._kernels.team cimport Member, Team, share_start
 
 
@@ -52,6 +52,12 @@ cdef inline Weights weights_of(const double[::1] weight, double scale, Py_ssize_
     return Weights(&weight[0], scale)
 
 
+cdef inline float narrowed(double x) noexcept nogil:
+    """Clamping after the conversion handles twice as many values in a vector."""
+    cdef float limit = 1e30, narrow = <float>x
+    return copysignf(limit if fabsf(narrow) > limit else fabsf(narrow), narrow)
+
+
 cdef inline void store_derivatives(
     float* out, const double* gradient, const double* hessian, double hessian_scale,
     Weights weights, Py_ssize_t start, int count,
@@ -62,13 +68,13 @@ cdef inline void store_derivatives(
     out += 2 * start
     if weights.values == NULL:
         for i in range(count):
-            out[2 * i] = <float>clip(gradient[i], 1e30)
-            out[2 * i + 1] = <float>at_most(hessian[i] * hessian_scale, 1e30)
+            out[2 * i] = narrowed(gradient[i])
+            out[2 * i + 1] = narrowed(hessian[i] * hessian_scale)
     else:
         for i in range(count):
             weight = weights.values[start + i] * weights.scale
-            out[2 * i] = <float>clip(gradient[i] * weight, 1e30)
-            out[2 * i + 1] = <float>at_most(hessian[i] * hessian_scale * weight, 1e30)
+            out[2 * i] = narrowed(gradient[i] * weight)
+            out[2 * i + 1] = narrowed(hessian[i] * hessian_scale * weight)
 
 
 cdef inline void accumulate_block(

@@ -134,7 +134,7 @@ def _checked_column(values: Any, column: str) -> tuple[float, ...]:
 
 
 def _hermite(values: np.ndarray, slopes: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Each cell's cubic in the fraction of the way through it, then the last value as a constant."""
+    """Each cell's cubic in the fraction of the way through it, then the last value, held."""
     rise, start, end = np.diff(values), slopes[:-1] * steps, slopes[1:] * steps
     cubics = np.zeros((len(values), 4))
     cubics[:, 0] = values

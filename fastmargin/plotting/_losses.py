@@ -53,7 +53,7 @@ def plot_links(
     limits: tuple[float, float] = (-5, 5),
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Plot the probability that each loss reads from a score. Parameters are as in `plot_losses`."""
+    """Plot the probability that each loss reads from a score. See `plot_losses`."""
     chosen, v = _at_widths(losses, margin_widths), _margins(limits)
     values = [loss.inverse_link(v) for loss in chosen]
     ax = axes_or_new(ax)

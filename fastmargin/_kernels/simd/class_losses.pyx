@@ -59,7 +59,7 @@ def derivatives(
     const double[::1] weight, double weight_scale, double hessian_scale,
     float[:, :, ::1] out not None, Team team,
 ):
-    """Fill `out`. The Hessian is the curvature at width 1 times `hessian_scale`, or 1 if that is 0."""
+    """The Hessian is the curvature at width 1 times `hessian_scale`, or 1 if that is 0."""
     cdef Problem work = describe(curve, scores, codes, weight, weight_scale)
     if out.shape[0] != work.outputs or out.shape[1] != work.rows or out.shape[2] != 2:
         raise ValueError("The derivatives must have the shape (outputs, rows, 2).")
@@ -295,5 +295,6 @@ cdef void add_errors(void* context, Py_ssize_t start, int count, int rank) noexc
         for output in reversed(range(work.outputs)):
             scores = scores_of(work, output, start)
             for i in range(count):
-                wrong[i] = <double><int32_t>(codes[i] != output) if scores[i] == top[i] else wrong[i]
+                if scores[i] == top[i]:
+                    wrong[i] = codes[i] != output
     add(work, wrong, start, count, rank)

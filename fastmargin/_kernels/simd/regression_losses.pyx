@@ -47,7 +47,7 @@ cdef Problem describe(
     cdef Py_ssize_t outputs = scores.shape[0], rows = scores.shape[1]
     if outputs != parameters.shape[0] or rows != y.shape[0]:
         raise ValueError(
-            f"Scores must have the shape {(parameters.shape[0], y.shape[0])}, not {(outputs, rows)}."
+            f"Scores need the shape {(parameters.shape[0], y.shape[0])}, not {(outputs, rows)}."
         )
     return Problem(
         <Family><int>FAMILIES[family], &parameters[0], &scores[0, 0], &y[0],

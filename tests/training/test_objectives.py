@@ -1,0 +1,230 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import losses as reference
+from reference.shards import on_shards
+from sklearn import metrics
+
+from fastmargin._kernels import paths
+from fastmargin._kernels.cluster import LOCAL
+from fastmargin._kernels.team import Team
+from fastmargin._training.objective import Targets
+from fastmargin._training.objectives import (
+    REGRESSION_LOSSES,
+    CustomObjective,
+    classification_objective,
+    regression_mean,
+    regression_objective,
+)
+from fastmargin.losses import Logistic, get_loss
+
+ROWS = 9000
+CASES = [(name, k) for name in reference.VALUES for k in (2, 4)]
+CASES += [(name, None) for name in REGRESSION_LOSSES]
+every_objective = pytest.mark.parametrize(("name", "classes"), CASES)
+
+
+class Problem:
+    def __init__(self, name, classes):
+        rng = np.random.default_rng(0)
+        self.name, self.classes = name, classes
+        self.outputs = 2 if name == "quantile" else 4 if classes == 4 else 1
+        self.y = rng.gamma(2, size=ROWS)
+        if classes:
+            self.y = np.minimum(self.y, classes - 1).astype(np.int32)
+        self.weight = rng.uniform(1, 9, ROWS)
+        self.offset, self.scores = rng.normal(0, 0.7, (2, self.outputs, ROWS))
+        self.leaf = rng.integers(0, 8, ROWS).astype(np.uint16)
+
+    def objective(self, rows=slice(None), threads=1, cluster=LOCAL):
+        offset = None if self.offset is None else self.offset[:, rows].copy()
+        bound = Targets(self.y[rows], self.weight[rows], offset), Team(threads), cluster
+        if not self.classes:
+            return regression_objective(*bound, loss=self.name, quantile=(0.2, 0.9))
+        width = 2.5 if hasattr(get_loss(self.name), "margin_width") else None
+        loss = get_loss(self.name, width)
+        return classification_objective(*bound, loss=loss, n_classes=self.classes)
+
+
+def derivatives(objective, scores):
+    out = np.empty((*scores.shape, 2), np.float32)
+    units = objective.derivatives(scores, out)
+    return out[..., 0].astype(float) * units.gradient, out[..., 1].astype(float) * units.hessian
+
+
+@every_objective
+def test_derivatives_are_those_of_the_mean_loss(name, classes):
+    problem, h = Problem(name, classes), 1e-6
+    objective, scores = problem.objective(), problem.scores
+    gradient, hessian = derivatives(objective, scores)
+    direction = np.sign(gradient)
+    slope = objective.mean_loss(scores + h * direction) - objective.mean_loss(
+        scores - h * direction
+    )
+    doubled = name in ("squared_error", "poisson", "gamma", "tweedie")
+    factor = 2 if doubled else 0.5 if name == "quantile" else 1
+    assert_allclose(slope / (2 * h), factor * np.abs(gradient).sum() / problem.weight.sum(), 1e-4)
+    if objective.renews_leaves or name == "hinge":
+        assert_allclose(hessian / problem.weight, 1, 1e-6)
+    elif name != "savage":
+        step = np.zeros_like(scores)
+        step[0] = 1e-3
+        ahead, behind = (derivatives(objective, scores + s)[0][0] for s in (step, -step))
+        assert_allclose(np.median((ahead - behind) / 2e-3 - hessian[0]), 0, atol=1e-3)
+    assert (hessian >= 0).all()
+
+
+@every_objective
+@pytest.mark.parametrize("with_offset", [False, True])
+def test_the_base_score_is_the_best_constant(name, classes, with_offset):
+    problem = Problem(name, classes)
+    start = problem.offset * with_offset
+    problem.offset = problem.offset if with_offset else None
+    objective = problem.objective()
+    best = start + objective.base_scores()[:, None]
+    for step in np.concatenate([np.eye(problem.outputs), -np.eye(problem.outputs)]):
+        assert objective.mean_loss(best) < objective.mean_loss(best + 2e-3 * step[:, None])
+
+
+@every_objective
+def test_the_same_bits_on_any_path_team_and_sharding(name, classes):
+    problem = Problem(name, classes)
+
+    def results(rows, cluster, threads=1):
+        objective = problem.objective(rows, threads, cluster)
+        scores = problem.scores[:, rows].copy()
+        pairs = np.array(derivatives(objective, scores))
+        assert objective.team.last_size == threads
+        shared = [*objective.base_scores(), objective.mean_loss(scores), objective.row_curvature()]
+        if objective.renews_leaves:
+            shared += list(objective.leaf_values(0, scores[0], problem.leaf[rows], 7))
+        return pairs, shared
+
+    with paths.use("baseline"):
+        pairs, shared = results(slice(None), LOCAL)
+    for path in paths.AVAILABLE:
+        with paths.use(path):
+            threaded = results(slice(None), LOCAL, 2)
+        assert_array_equal(threaded[0], pairs)
+        assert threaded[1] == shared
+    machines = on_shards(results, [0, 0, 1001, ROWS])
+    assert_array_equal(np.concatenate([part for part, _ in machines], axis=2), pairs)
+    assert all(theirs == shared for _, theirs in machines)
+
+
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [
+        ("squared_error", metrics.mean_squared_error),
+        ("absolute_error", metrics.mean_absolute_error),
+        ("poisson", metrics.mean_poisson_deviance),
+        ("gamma", metrics.mean_gamma_deviance),
+        ("tweedie", lambda *a, **k: metrics.mean_tweedie_deviance(*a, power=1.5, **k)),
+    ],
+)
+def test_regression_losses_are_scikit_learns(name, metric):
+    problem = Problem(name, None)
+    problem.y[::3] *= name == "gamma"
+    predicted = regression_mean(name, problem.scores[0])
+    expected = metric(problem.y, predicted, sample_weight=problem.weight)
+    assert_allclose(problem.objective().mean_loss(problem.scores), expected, 1e-12)
+
+
+@pytest.mark.parametrize("name", ["logistic", "boosting", "squared"])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_log_loss_and_error_rate(name, classes):
+    problem = Problem(name, classes)
+    objective = problem.objective()
+    p = reference.probabilities(name, problem.scores.T / getattr(objective.loss, "margin_width", 1))
+    terms = -np.log(p[np.arange(ROWS), problem.y].clip(1e-15))
+    assert_allclose(objective.log_loss(problem.scores), np.average(terms, weights=problem.weight))
+    chosen = problem.scores.argmax(axis=0) if classes > 2 else problem.scores[0] > 0
+    wrong = np.average(chosen != problem.y, weights=problem.weight)
+    assert_allclose(objective.error_rate(problem.scores), wrong)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+@pytest.mark.parametrize("name", ["squared_error", "poisson"])
+def test_units_of_targets_and_weights_do_not_matter(name, unit):
+    problem = Problem(name, None)
+    problem.offset = None
+    plain = problem.objective()
+    gradient = derivatives(plain, problem.scores)[0]
+    problem.y = problem.y * unit
+    scores = problem.scores + np.log(unit) if name == "poisson" else problem.scores * unit
+    assert_allclose(derivatives(problem.objective(), scores)[0] / unit, gradient, 1e-6)
+    assert 1e-4 < problem.objective().stopping_loss(scores) < 10
+    problem.weight = problem.weight / unit
+    assert_allclose(derivatives(problem.objective(), scores)[0], gradient, 1e-6)
+
+
+def test_steps_and_their_curvatures():
+    targets, scores = Targets(np.array([0, 1, 1], np.int32)), np.zeros((3, 3))
+
+    def made(**options):
+        return classification_objective(
+            targets, Team(1), LOCAL, loss=Logistic(4), n_classes=3, **options
+        )
+
+    assert (made().row_curvature(), made(step="gradient").row_curvature()) == (0.25, 1)
+    assert_array_equal(derivatives(made(step="gradient"), scores)[1], 1)
+    assert_allclose(derivatives(made(softmax_hessian_factor=2), scores)[1], 1 / 9, 1e-6)
+    assert np.isfinite(made().base_scores()).all()
+
+
+@pytest.mark.parametrize(("delta", "centre"), [(1e-9, np.median), (1e9, np.mean)])
+def test_huber_leaves_run_from_the_median_to_the_mean(delta, centre):
+    y, leaf = np.random.default_rng(0).lognormal(8, 1, 500), np.arange(500, dtype=np.uint16) % 3
+    objective = regression_objective(Targets(y), Team(1), LOCAL, loss="huber", huber_delta=delta)
+    expected = [centre(y[0::3]), centre(y[1::3])]
+    assert_allclose(objective.leaf_values(0, np.zeros(500), leaf, 2), expected)
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "cause"),
+    [
+        ([1, -1], {"loss": "poisson"}, "non-negative"),
+        ([0, 0], {"loss": "tweedie"}, "all zero"),
+        ([1, 0], {"loss": "gamma"}, "positive"),
+        ([1], {"loss": "l2"}, "one of"),
+        ([1], {"loss": "huber", "huber_delta": 0}, "huber_delta"),
+        ([1], {"loss": "tweedie", "tweedie_power": 0.5}, "tweedie_power"),
+        ([1], {"loss": "quantile", "quantile": (0.9, 0.1)}, "increasing"),
+        ([1], {"loss": "quantile", "quantile": 1}, "between 0 and 1"),
+    ],
+)
+def test_regression_refusals(y, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        regression_objective(Targets(np.array(y, float)), Team(1), LOCAL, **options).base_scores()
+
+
+def custom(function, outputs=1, **options):
+    targets = Targets(np.arange(3.0), np.array([1.0, 2, 8]))
+    return CustomObjective(targets, Team(1), LOCAL, function=function, n_outputs=outputs, **options)
+
+
+def test_a_custom_objective_is_weighted_and_cannot_alter_the_scores():
+    def careless(y, scores):
+        scores -= y[:, None]
+        return scores, -np.ones_like(scores)
+
+    scores = np.array([[5.0, 5, 5], [0, 0, 0]])
+    gradient, hessian = derivatives(custom(careless, 2, clip_negative_hessians=True), scores)
+    assert_array_equal(gradient, [[5, 8, 24], [0, -2, -16]])
+    assert_array_equal(hessian, 0)
+    own = custom(careless, 2, clip_negative_hessians=True, function_applies_weights=True)
+    assert_array_equal(derivatives(own, scores)[0], [[5, 4, 3], [0, -1, -2]])
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda y, s: s, "pair"),
+        (lambda y, s: (s[:2], s), "gradient has the shape"),
+        (lambda y, s: (s, s * np.nan), "hessian holds NaN"),
+        (lambda y, s: (s, s - 1), "negative hessian"),
+    ],
+)
+def test_custom_refusals(function, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        derivatives(custom(function), np.zeros((1, 3)))
