@@ -256,11 +256,7 @@ class BaseBooster(BoostedModel, ABC):
         has_validation: bool,
         callbacks: Sequence[Callback],
     ) -> Monitor:
-        stops = has_validation if self.early_stopping == "auto" else self.early_stopping
-        if not stops:
-            self._warn_if_set(["n_iter_no_change", "tol"], "without early stopping")
-        if not stops or has_validation:
-            self._warn_if_set(["validation_fraction"], "unless the fit holds rows out itself")
+        stops = self._stops_early(has_validation)
         loss = loss_metric(objective.metric_name, may_overflow=training.classes is None)
         metrics = chosen_metrics(self.metric, loss, self._metric_input, training.classes)
         if callable(self.loss) and self.metric is None:
@@ -269,6 +265,14 @@ class BaseBooster(BoostedModel, ABC):
             metrics = []
         patience = Patience(self.n_iter_no_change, self.tol) if stops else None
         return Monitor(metrics, patience, callbacks, bool(self.verbose))
+
+    def _stops_early(self, has_validation: bool) -> bool:
+        stops = has_validation if self.early_stopping == "auto" else self.early_stopping
+        if not stops:
+            self._warn_if_set(["n_iter_no_change", "tol"], "without early stopping")
+        if not stops or has_validation:
+            self._warn_if_set(["validation_fraction"], "unless the fit holds rows out itself")
+        return bool(stops)
 
     def _scores_training(self, watched: Mapping[str, Rows], monitor: Monitor) -> bool:
         """It takes time, so it is done only for a reader."""
