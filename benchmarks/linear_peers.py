@@ -19,7 +19,7 @@ from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import OneHotEncoder, scale
 from sklearn.svm import SVC, LinearSVC
 
 from fastmargin import KernelMarginClassifier, LinearMarginClassifier
@@ -41,12 +41,16 @@ def load(folder, only, most_rows):
 
 
 def prepare(table, most_rows):
-    """Standardised numbers and one-hot categories; every second class against the others."""
+    """Standardised numbers and common categories one-hot; every second class against the others."""
     table = table.sample(min(len(table), most_rows), random_state=0)
     signs = pd.factorize(table.pop("target"), sort=True)[0] % 2 * 2 - 1
     numbers = table.select_dtypes("number").astype(float)
-    table[numbers.columns] = scale(numbers.fillna(numbers.mean()))
-    return np.ascontiguousarray(pd.get_dummies(table), float), signs
+    labels = table.drop(columns=numbers.columns).astype(str)
+    numbers = scale(numbers.fillna(numbers.mean()))
+    encoder = OneHotEncoder(max_categories=50, sparse_output=False)
+    if labels.shape[1]:
+        numbers = np.hstack([numbers, encoder.fit_transform(labels)])
+    return np.ascontiguousarray(numbers), signs
 
 
 def pairs(n_rows):
