@@ -26,6 +26,7 @@ def check_state(model: Any) -> None:
     if "n_iter_" in state:
         rounds, n_trees = state["n_iter_"], len(ensemble.trees)
         require(0 < rounds <= n_trees or rounds == n_trees == 0, "n_iter_ does not match the trees")
+    model._check_loaded()
     if is_classifier(model):
         _check_classes(state, ensemble.n_outputs)
     else:

@@ -15,6 +15,14 @@ from fastmargin._model.storage.records import RECORD_NAMES, RECORDS, require
 ESTIMATORS = {
     "FastMarginClassifier": "fastmargin._estimators.classifier",
     "FastMarginRegressor": "fastmargin._estimators.regressor",
+    "FastMarginClassifierCV": "fastmargin._estimators.cross_validated",
+    "FastMarginRegressorCV": "fastmargin._estimators.cross_validated",
+    "FastForestClassifier": "fastmargin._estimators.forest",
+    "FastForestRegressor": "fastmargin._estimators.forest",
+    "FastTreeClassifier": "fastmargin._estimators.forest",
+    "FastTreeRegressor": "fastmargin._estimators.forest",
+    "ImportedClassifier": "fastmargin._estimators.imported",
+    "ImportedRegressor": "fastmargin._estimators.imported",
 }
 # scikit-learn's notes on how an estimator is wired into others, which are no part of the model.
 _WIRING = ("_metadata_request", "_sklearn_", "_skl_", "_parent_callback")

@@ -30,3 +30,19 @@ def rich_frame(n_rows=400, seed=0):
     X["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
     X["serial"] = 2**62 + serial
     return X, signal + 2 * (days > 15) - 2 * (serial > 15)
+
+
+def answers(model):
+    """What a model says of a few fixed rows, which no random generator has a part in."""
+    rows = pd.DataFrame(
+        {
+            "size": [-1.5, np.nan, 0.25, 2.0, 0.0],
+            "city": pd.Categorical(["Lima", "Zürich", None, "unseen", "a b"]),
+            "age": [1.0, -0.5, np.nan, 0.0, -2.0],
+            "shop": pd.Categorical([10, 3, 77, 40, 5]),
+            "day": pd.to_datetime([f"2024-01-{day:02}" for day in (2, 28, 16, 20, 9)]),
+            "serial": 2**62 + np.array([0, 29, 15, 16, 3]),
+        }
+    )[model.feature_names_in_]
+    methods = [name for name in ("predict", "predict_proba") if hasattr(model, name)]
+    return {name: getattr(model, name)(rows).tolist() for name in methods}

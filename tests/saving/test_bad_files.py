@@ -5,10 +5,10 @@ import pickle
 
 import numpy as np
 import pytest
-
-import fastmargin
 from reference.mixed_data import rich_frame
 from reference.model_files import header, pack, unpack
+
+import fastmargin
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from reference.mixed_data import rich_frame
 from scipy.special import expit
 from sklearn import config_context
 from sklearn.base import clone
@@ -22,7 +23,6 @@ from sklearn.model_selection import KFold
 import fastmargin
 from fastmargin import FastMarginClassifier, FastMarginRegressor, losses
 from fastmargin._model.storage import container
-from reference.mixed_data import rich_frame
 
 X, SIGNAL = rich_frame()
 SMALL = {"n_estimators": 4, "n_jobs": 1}
@@ -221,7 +221,7 @@ def test_unfitted_and_subclassed_estimators_pickle_but_do_not_save(tmp_path):
         assert (type(back), back.required, back.me) == (Subclass, "x", back)
         np.testing.assert_array_equal(back.predict(X), model.predict(X))
     assert clone(model).required == "x"
-    with pytest.raises(TypeError, match="subclass Subclass. Use pickle"):
+    with pytest.raises(TypeError, match=r"subclass Subclass\. Use pickle"):
         model.save(tmp_path / "model")
 
 

@@ -1,0 +1,75 @@
+"""Encoded values turned back into something that a person can read."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmargin._data.schema import Kind, Schema
+from fastmargin._data.table import Table
+from fastmargin._extras import require
+
+
+def column_titles(schema: Schema) -> list[str]:
+    return [str(name) for name in schema.names or (f"x{j}" for j in range(schema.n_columns))]
+
+
+def unranked(values: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """What ranks stand for, to the precision of float64."""
+    numbers = np.interp(values, np.arange(len(landmarks)), landmarks.sum(axis=1))
+    return np.where(np.isfinite(values), numbers, values)
+
+
+def as_explanation(
+    contributions: np.ndarray,
+    table: Table,
+    schema: Schema,
+    labels: dict[int, tuple],
+    absent: float,
+    output_names: list[str] | None,
+) -> Any:
+    """From (rows, outputs, columns + 1). shap colours by `data` and prints `display_data`."""
+    shap = require("shap", "shap")
+    values, base = contributions[..., :-1].transpose(0, 2, 1), contributions[..., -1]
+    single = contributions.shape[1] == 1
+    data = _as_matrix(table, absent)
+    for j, landmarks in zip(schema.ranked_columns, schema.landmarks, strict=True):
+        data[:, j] = unranked(data[:, j], landmarks)
+    for j, known in labels.items():
+        data[~((data[:, j] >= 0) & (data[:, j] < len(known))), j] = np.nan
+    return shap.Explanation(
+        values[..., 0] if single else values,
+        base_values=base[:, 0] if single else base,
+        data=data,
+        display_data=_readable(data, schema, labels),
+        # A lone dollar sign is safe, and a name that is left alone still indexes the result.
+        feature_names=[_escaped(n) if n.count("$") > 1 else n for n in column_titles(schema)],
+        output_names=None if single else output_names,
+    )
+
+
+def _as_matrix(table: Table, absent: float) -> np.ndarray:
+    if isinstance(table, list):
+        return np.array(table, np.float64).T
+    if isinstance(table, np.ndarray):
+        return table.astype(np.float64)
+    matrix, entries = np.full(table.shape, absent), table.tocoo()
+    matrix[entries.row, entries.col] = entries.data
+    return matrix
+
+
+def _readable(data: np.ndarray, schema: Schema, labels: dict[int, tuple]) -> np.ndarray | None:
+    dates = np.flatnonzero(np.isin(schema.kinds, [Kind.DATE, Kind.ZONED_DATE]))
+    if not labels and not len(dates):
+        return None
+    shown = data.astype(object)
+    for j in dates:
+        shown[:, j] = np.datetime_as_string(data[:, j].astype("M8[s]"), "auto").tolist()
+    for j, known in labels.items():
+        texts = np.array([*(_escaped(str(label)) for label in known), "missing"], object)
+        shown[:, j] = texts[np.nan_to_num(data[:, j], nan=-1).astype(np.intp)]
+    return shown
+
+
+def _escaped(text: str) -> str:
+    """shap hands text to matplotlib, which reads what lies between dollar signs as maths."""
+    return text.replace("$", r"\$")

@@ -1,0 +1,1 @@
+"""Models in other formats: export to LightGBM and ONNX, and import from LightGBM."""

@@ -1,0 +1,176 @@
+import pickle
+import re
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+from reference.exported import in_lightgbm, in_onnxruntime, lightgbm_codes, predictions
+from reference.mixed_data import plain_frame
+
+import fastmargin
+from fastmargin import from_lightgbm
+
+X, SIGNAL = plain_frame()
+X.loc[::5, "age"] = 0.0
+NEW = plain_frame(200, seed=1)[0]
+NEW["city"] = NEW["city"].cat.rename_categories({"Oslo": "unseen"})
+NEW.loc[:8, "age"] = [0, np.nan, 1e-36, -1e-36, 2e-35, -2e-35, -np.float32(1e-35), np.inf, -np.inf]
+CLASSES = np.digitize(SIGNAL, [-1, 1])
+POSITIVE = np.exp(SIGNAL / 2)
+
+
+def train(y=SIGNAL, X=X, **options):
+    common = {"verbose": -1, "num_threads": 1, "min_data_per_group": 10, "num_leaves": 12}
+    return lightgbm.train(common | options, lightgbm.Dataset(X, y), 6)
+
+
+def assert_close(actual, expected):
+    assert_allclose(actual, expected, rtol=1e-12, atol=1e-12)
+
+
+@pytest.fixture(scope="module")
+def text():
+    return train().model_to_string()
+
+
+@pytest.mark.parametrize(
+    ("y", "options"),
+    [
+        *[(POSITIVE, {"objective": name}) for name in ("l2", "l1", "huber", "fair", "quantile")],
+        *[(POSITIVE, {"objective": name}) for name in ("mape", "poisson", "gamma", "tweedie")],
+        (SIGNAL > 0, {"objective": "binary", "sigmoid": 0.37}),
+        (SIGNAL > 0, {"objective": "cross_entropy"}),
+        (CLASSES, {"objective": "multiclass", "num_class": 3}),
+        (CLASSES, {"objective": "multiclassova", "num_class": 3, "sigmoid": 2}),
+        (SIGNAL, {"objective": lambda f, data: (f - data.get_label(), np.ones_like(f))}),
+        (SIGNAL, {"use_missing": False}),
+        (SIGNAL, {"zero_as_missing": True}),
+        (SIGNAL, {"boosting": "dart"}),
+        (SIGNAL, {"boosting": "rf", "feature_fraction": 0.7}),
+        (
+            CLASSES,
+            {"boosting": "rf", "feature_fraction": 0.7, "objective": "multiclass", "num_class": 3},
+        ),
+        (0 * SIGNAL + 2, {}),
+    ],
+)
+def test_an_import_predicts_explains_exports_and_saves(y, options, tmp_path):
+    booster = train(y, **options)
+    text, expected = booster.model_to_string(), booster.predict(NEW)
+    model, codes = from_lightgbm(text, n_jobs=1), lightgbm_codes(text, NEW)
+    for data in (NEW, NEW[NEW.columns[::-1]], codes, scipy.sparse.csr_array(codes)):
+        assert_close(predictions(model, data), expected)
+    assert_array_equal(model.apply(NEW), booster.predict(NEW, pred_leaf=True))
+    rounds = model.n_iter_ if options.get("boosting") == "rf" else 1
+    contributions = model.contributions(NEW).reshape(len(NEW), -1)
+    assert_close(contributions, booster.predict(NEW, pred_contrib=True) / rounds)
+
+    assert_close(in_lightgbm(model.to_lightgbm(), NEW), expected)
+    outputs = in_onnxruntime(model.to_onnx(), codes)
+    exported = outputs.get("probabilities", outputs.get("predictions"))
+    assert_close(exported[:, 1] if exported.shape[1:] == (2,) else exported, expected)
+    model.save(tmp_path / "model")
+    for back in (fastmargin.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert_close(predictions(back, NEW), expected)
+
+
+def test_ordered_categories_and_names_with_spaces():
+    def prepared(frame):
+        return frame.assign(shop=frame["shop"].cat.as_ordered()).rename(columns={"age": "the age"})
+
+    booster, new = train(X=prepared(X)), prepared(NEW)
+    new.loc[::3, "shop"] = np.nan
+    assert_close(from_lightgbm(booster.model_to_string()).predict(new), booster.predict(new))
+
+
+def test_a_model_of_arrays_takes_codes():
+    array = X[["size", "shop"]].to_numpy(float)
+    data = lightgbm.Dataset(array, SIGNAL, categorical_feature=[1])
+    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, data, 5)
+    model = from_lightgbm(booster.model_to_string())
+    new = np.vstack([array, [[0, code] for code in (np.nan, -1, 10.7, 5, 1e6)]])
+    assert_close(model.predict(new), booster.predict(new))
+    assert_close(model.predict(pl.DataFrame(new)), booster.predict(new))
+    assert_close(model.predict(new, n_iter=2), booster.predict(new, num_iteration=2))
+    assert not hasattr(model, "feature_names_in_")
+
+
+def test_a_frame_needs_the_same_categorical_columns(text):
+    with pytest.raises(ValueError, match=r"X has 1 categorical columns.* a frame with 2"):
+        from_lightgbm(text).predict(NEW.astype({"shop": int}))
+
+
+def test_the_table_shows_labels(text):
+    table = pd.DataFrame(from_lightgbm(text).tree_table())
+    assert set(table.query("feature == 'city'")["categories"].sum()) <= set(
+        X["city"].cat.categories
+    )
+
+
+def test_what_an_import_cannot_do():
+    model = from_lightgbm(train(boosting="rf", feature_fraction=0.7).model_to_string())
+    with pytest.raises(ValueError, match="averages its trees"):
+        model.predict(NEW, n_iter=2)
+    with pytest.raises(TypeError, match="cannot be fitted"):
+        model.fit(X, SIGNAL)
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_a_path_or_text(text, tmp_path, encoding, newline):
+    path = tmp_path / "model.txt"
+    path.write_text(text, encoding, newline=newline)
+    for source in (path, str(path), path.read_bytes().decode()):
+        assert_close(from_lightgbm(source).predict(NEW), in_lightgbm(text, NEW))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"linear_tree": True}, "linear trees"),
+        ({"reg_sqrt": True}, "option sqrt"),
+        ({"objective": "cross_entropy_lambda"}, "cross_entropy_lambda"),
+    ],
+)
+def test_unsupported_models_are_refused_by_name(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        from_lightgbm(train(SIGNAL > 0, **options).model_to_string())
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "cause"),
+    [
+        ("objective", "lambdarank", "ranking"),
+        ("objective", "binary sigmoid:-1", "sigmoid"),
+        ("objective", "multiclass num_class:3", "cannot have num_class=1"),
+        ("version", "v9", "version"),
+        ("max_feature_idx", "2000000000", "names 4 of its"),
+        ("tree_sizes", "1 2 3 4 5 6 7", "6 of its 7 trees"),
+        ("num_leaves", "2000000000", "leaf_value has"),
+        ("num_leaves", "1e99", "not a number"),
+        ("split_feature", "4", "one of the 4 columns"),
+        ("split_feature", "-1", "negative"),
+        ("left_child", "0", "not after its parent"),
+        ("left_child", "-99", "not in the tree"),
+        ("threshold", "nan", "not a number"),
+        ("threshold", "1,5", "not a number"),
+        ("leaf_value", "inf", "not finite"),
+        ("decision_type", "77", "decision_type"),
+        ("cat_boundaries", "-5", "cat_boundaries"),
+        ("cat_threshold", "-1", "32 bits"),
+    ],
+)
+def test_damage_is_named(text, key, value, cause):
+    replaced = ".*" if key in ("objective", "tree_sizes") else r"\S*"
+    damaged = re.sub(f"(?m)^{key}={replaced}", f"{key}={value}", text, count=1)
+    with pytest.raises(ValueError, match=f"Cannot import this LightGBM model: .*{cause}"):
+        from_lightgbm(damaged)
+
+
+def test_a_cut_model_is_truncated(text):
+    for length in (*range(5, text.index("end of trees"), 211), len(text) - 5):
+        with pytest.raises(ValueError, match="truncated"):
+            from_lightgbm(text[:length])
