@@ -1,0 +1,71 @@
+"""What the two Dask estimators share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+import dask
+from distributed import get_client
+
+from fastmargin._estimators.booster import RULES, BaseBooster, Callback
+from fastmargin._estimators.inputs import Given
+from fastmargin._kernels.cluster import LOCAL, Cluster
+from fastmargin._model.atomic import FilePath
+from fastmargin._parameters import check_parameters, seed_from
+from fastmargin.dask._partitions import is_lazy
+from fastmargin.dask._prediction import by_partition
+from fastmargin.dask._training import train
+
+
+class DaskModel(BaseBooster):
+    """Goes before a local estimator among a class's bases, and hands the work to copies of it."""
+
+    _local_type: ClassVar[type[BaseBooster]]
+
+    def to_local(self) -> Any:
+        """The same parameters and trees, in an estimator that needs no Dask."""
+        local = self._local_type()
+        vars(local).update(vars(self))
+        return local
+
+    def save(self, path: FilePath) -> None:
+        """Write `to_local()` to a file, for `fastmargin.load` to restore."""
+        self.to_local().save(path)
+
+    def apply(self, X: Any) -> Any:
+        """The leaf that each row reaches in each tree; lazy for Dask data."""
+        return self._lazily("apply", X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy or R². The targets and predictions come to the client; X does not."""
+        predicted, y, sample_weight = dask.compute(self.predict(X), y, sample_weight)
+        return float(self._score(y, predicted, sample_weight=sample_weight))
+
+    def _fit(
+        self,
+        given: Given,
+        validation: Mapping[str, Given],
+        callbacks: Sequence[Callback],
+        cluster: Cluster = LOCAL,
+    ) -> None:
+        model = self.to_local()
+        check_parameters(model, RULES)  # here too, where the user sees their warnings
+        model._check_parameters()
+        model._stops_early(bool(validation))
+        model.random_state = seed_from(self.random_state)
+        fitted = train(get_client(), model, given, validation, callbacks)
+        self.__dict__ = vars(fitted) | self.get_params(deep=False)
+
+    def _lazily(self, method: str, X: Any, **options: Any) -> Any:
+        local = self.to_local()
+        if not is_lazy(X):
+            return getattr(local, method)(X, **options)
+        if local.n_jobs is None:  # Dask already runs a block on each of its threads
+            local.n_jobs = 1
+        return by_partition(local, method, X, **options)
+
+    def _in_stages(self, method: str, X: Any, offset: Any) -> Iterator[Any]:
+        self._fitted()
+        if not is_lazy(X):
+            return getattr(self.to_local(), f"staged_{method}")(X, offset=offset)
+        rounds = range(1, self.n_iter_ + 1)
+        return (self._lazily(method, X, offset=offset, n_iter=n_iter) for n_iter in rounds)

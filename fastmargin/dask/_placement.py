@@ -1,0 +1,111 @@
+"""Bring a data set into the workers' memory, and find out which worker holds which rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import numpy as np
+from distributed import Client, Future, futures_of
+
+from fastmargin._data.source import MAX_ROWS
+from fastmargin._estimators.inputs import Given
+from fastmargin.dask import _partitions as partitions
+from fastmargin.dask._watching import gather_unless_stalled
+
+_ARGUMENTS = ("X", "y", "sample_weight", "offset")
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A data set in blocks that all have rows, with every argument cut as X is."""
+
+    blocks: dict[str, list[Future]]  # by argument
+    constants: dict[str, Any]  # the arguments that are None or one number
+    empty: dict[str, Future]  # what a worker with no rows of this set is given
+    starts: np.ndarray  # one more than the blocks: the number of each one's first row
+    homes: list[str]  # the address of each block's worker
+    suffix: str
+
+    def share(self, address: str) -> dict[str, Any]:
+        """The keywords of `assemble` for one worker."""
+        mine = [k for k, home in enumerate(self.homes) if home == address]
+        blocks = {
+            name: [futures[k] for k in mine] or [self.empty[name]]
+            for name, futures in self.blocks.items()
+        }
+        spans = [(int(self.starts[k]), int(self.starts[k + 1])) for k in mine]
+        return {"blocks": blocks, "spans": spans, "suffix": self.suffix, **self.constants}
+
+
+def assemble(blocks: dict[str, list], spans: list[tuple[int, int]], **others: Any) -> Given:
+    """On a worker: its rows of a data set, in one piece."""
+    ids = np.concatenate([np.arange(*span, dtype=np.uint32) for span in spans or [(0, 0)]])
+    joined = {name: partitions.join(each) for name, each in blocks.items()}
+    return Given(**joined, **others, row_ids=ids)
+
+
+def place(client: Client, given: Given) -> Placed:
+    """The blocks of X stay where they are; those of the other arguments will come to them."""
+    partitions.check_table(given.X, f"X{given.suffix}")
+    arguments = {name: getattr(given, name) for name in _ARGUMENTS}
+    constants = {name: v for name, v in arguments.items() if not partitions.is_per_row(v)}
+    blocks = _persist(client, {name: v for name, v in arguments.items() if name not in constants})
+    counts = {name: client.map(partitions.length, each) for name, each in blocks.items()}
+    lengths = gather_unless_stalled(client, counts)
+    _check_lengths({name: sum(each) for name, each in lengths.items()}, given.suffix)
+    starts = np.unique(np.cumsum([0, *lengths["X"]]))
+    blocks = {name: _recut(client, each, lengths[name], starts) for name, each in blocks.items()}
+    empty = {name: client.submit(partitions.without_rows, each[0]) for name, each in blocks.items()}
+    homes = _homes(client, blocks["X"], np.diff(starts))
+    return Placed(blocks, constants, empty, starts, homes, given.suffix)
+
+
+def _persist(client: Client, arguments: dict[str, Any]) -> dict[str, list[Future]]:
+    """In one graph, so that what they share is computed once."""
+    lazy = {
+        name: partitions.row_blocks(data)
+        if partitions.is_lazy(data)
+        else [dask.delayed(data, traverse=False)]
+        for name, data in arguments.items()
+    }
+    persisted = client.persist([b for each in lazy.values() for b in each], optimize_graph=False)
+    futures = (futures_of(block)[0] for block in persisted)
+    return {name: [next(futures) for _ in each] for name, each in lazy.items()}
+
+
+def _check_lengths(totals: dict[str, int], suffix: str) -> None:
+    n_rows = totals["X"]
+    if not 0 < n_rows <= MAX_ROWS:
+        raise ValueError(f"X{suffix} has {n_rows:,} rows, but needs from 1 to {MAX_ROWS:,}.")
+    for name, total in totals.items():
+        if total != n_rows:
+            raise ValueError(
+                f"Inconsistent numbers of samples: {name}{suffix} has {total} rows, but "
+                f"X{suffix} has {n_rows}."
+            )
+
+
+def _recut(
+    client: Client, blocks: list[Future], lengths: list[int], starts: np.ndarray
+) -> list[Future]:
+    """The same rows in blocks that begin at `starts`. A block that fits already is kept."""
+    own_starts, result = np.cumsum([0, *lengths]), []
+    for start, stop in zip(starts, starts[1:], strict=False):
+        pieces = [
+            blocks[k] if b - a == lengths[k] else client.submit(partitions.cut, blocks[k], a, b)
+            for k, a, b in partitions.overlaps(own_starts, start, stop)
+        ]
+        result.append(pieces[0] if len(pieces) == 1 else client.submit(partitions.join, pieces))
+    return result
+
+
+def _homes(client: Client, blocks: list[Future], lengths: np.ndarray) -> list[str]:
+    """Of several workers that hold a block, the one with the fewest rows so far."""
+    holders, load, homes = client.who_has(blocks), Counter[str](), []
+    for block, n_rows in zip(blocks, lengths.tolist(), strict=True):
+        if not holders.get(block.key):
+            raise RuntimeError("A Dask worker died with rows of X before the fit could start.")
+        homes.append(min(sorted(holders[block.key]), key=load.__getitem__))
+        load[homes[-1]] += n_rows
+    return homes

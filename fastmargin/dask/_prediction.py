@@ -1,0 +1,50 @@
+"""Call a local model's method on each block of rows, lazily."""
+
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+
+from fastmargin.dask import _partitions as partitions
+
+
+def by_partition(model: Any, method: str, X: Any, offset: Any = None, **options: Any) -> da.Array:
+    """A call on no rows checks the columns and options now, and shows the result's layout."""
+    partitions.check_table(X, "X")
+    is_array = isinstance(X, da.Array)
+    no_rows = np.empty((0, X.shape[1])) if is_array else X._meta
+    layout = getattr(model, method)(no_rows, **options)
+    blocks = partitions.row_blocks(X)
+    lengths = X.chunks[0] if is_array else [np.nan] * len(blocks)
+    shared = dask.delayed((model, method, options), traverse=False)  # one copy for all the blocks
+    results = [
+        da.from_delayed(_call(shared, block, shift), (n_rows, *layout.shape[1:]), meta=layout)
+        for block, shift, n_rows in zip(blocks, _offsets(offset, lengths), lengths, strict=True)
+    ]
+    return da.concatenate(results, allow_unknown_chunksizes=True)
+
+
+@dask.delayed
+def _call(shared: tuple[Any, str, dict[str, Any]], block: Any, offset: Any) -> np.ndarray:
+    model, method, options = shared
+    return getattr(model, method)(
+        block, **options, **({} if offset is None else {"offset": offset})
+    )
+
+
+def _offsets(offset: Any, lengths: Any) -> list[Delayed | float | None]:
+    if not partitions.is_per_row(offset):
+        return [offset] * len(lengths)
+    if not partitions.is_lazy(offset):
+        offset = da.from_array(np.asarray(offset), chunks=-1)
+    if isinstance(offset, da.Array) and offset.shape[0] == sum(lengths):
+        offset = offset.rechunk({0: lengths})
+    blocks = partitions.row_blocks(offset)
+    if len(blocks) != len(lengths):
+        raise ValueError(
+            f"offset must have the rows of X, in the same {len(lengths)} partitions, but it is "
+            f"in {len(blocks)}."
+        )
+    return list(blocks)

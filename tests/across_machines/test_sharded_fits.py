@@ -1,0 +1,131 @@
+"""The engine gives every machine the single-machine model, however the rows are dealt out."""
+
+import copy
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.sparse
+from reference.fits import assert_same_model, awkward_frame
+from sklearn.base import clone
+
+from fastmargin import FastMarginClassifier, FastMarginRegressor
+from fastmargin._data import sampling
+from fastmargin._estimators.inputs import Given
+from fastmargin._kernels.cluster import Cluster
+
+N_ROWS = 1500
+X, TARGETS = awkward_frame(N_ROWS)
+STOPS = {"early_stopping": True, "n_iter_no_change": 2, "learning_rate": 0.9, "n_estimators": 30}
+FITS = {
+    "binary": ("binary", {}),
+    "many classes": ("many", {}),
+    "balanced": ("many", {"class_weight": "balanced"}),
+    "dropped class": ("many", {"class_weight": {"rare": 0, "low": 3}}),
+    "hinge": ("binary", {"loss": "hinge"}),
+    "sampled": ("binary", {"subsample": 0.6, "max_features": 0.5, "random_state": 3}),
+    "stops on classes": ("many", STOPS | {"metric": ["log_loss", "error_rate"]}),
+    "squared": ("value", {"grow_policy": "depthwise", "monotonic_cst": {"x": 1}}),
+    "quantiles": ("value", {"loss": "quantile", "quantile": [0.1, 0.8], "subsample": 0.7}),
+    "huber": ("value", {"loss": "huber", "metric": "mae"}),
+    "poisson": ("count", {"loss": "poisson"}),
+    "custom": ("value", {"loss": lambda y, score: (score - y, np.ones(len(y)))}),
+    "stops on values": ("value", STOPS),
+}
+
+
+class Machine(Cluster):
+    distributed = True
+
+    def __init__(self, rank, items, barrier):
+        self.rank, self.items, self.barrier = rank, items, barrier
+
+    def gather(self, item):
+        self.items[self.rank] = copy.deepcopy(item)
+        self.barrier.wait()
+        items = copy.deepcopy(self.items)
+        self.barrier.wait()
+        return items
+
+
+def deal(n_rows):
+    """Four machines' rows: none, the first and the last ones, one row, and the rest."""
+    rows, cut = np.arange(n_rows, dtype=np.uint32), n_rows // 5
+    return [rows[:0], np.r_[rows[:cut], rows[-9:]], rows[cut : cut + 1], rows[cut + 1 : -9]]
+
+
+def share(given, rows):
+    parts = (given.X, given.y, given.sample_weight, given.offset)
+    taken = [None if part is None else getattr(part, "iloc", part)[rows] for part in parts]
+    return Given(*taken, given.suffix, rows)
+
+
+def check_sharded(model, given, validation=None):
+    validation = {"validation": validation} if validation else {}
+    items, barrier = [None] * 4, threading.Barrier(4, timeout=120)
+
+    def fit(rank):
+        mine, training = copy.deepcopy(model), share(given, deal(len(given.y))[rank])
+        watched = {name: share(v, deal(len(v.y))[rank - 1]) for name, v in validation.items()}
+        try:
+            mine._fit(training, watched, (), Machine(rank, items, barrier))
+        except threading.BrokenBarrierError:
+            return None
+        except BaseException:
+            barrier.abort()
+            raise
+        return mine
+
+    with ThreadPoolExecutor(4) as pool:
+        fitted = list(pool.map(fit, range(4)))
+    expected = copy.deepcopy(model)
+    expected._fit(given, validation, ())
+    for each in fitted:
+        assert_same_model(each, expected)
+    return expected
+
+
+def make(target, **parameters):
+    kind = FastMarginClassifier if target in ("binary", "many") else FastMarginRegressor
+    return kind(**{"n_estimators": 3, "max_leaf_nodes": 8, "n_jobs": 1} | parameters)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("name", FITS)
+def test_every_machine_gets_the_local_model(name, weighted):
+    target, parameters = FITS[name]
+    given = Given(X, TARGETS[target], TARGETS["weight"] if weighted else None)
+    model = check_sharded(make(target, **parameters), given)
+    assert model.n_iter_ < 30
+
+
+@pytest.mark.parametrize("target", ["many", "value"])
+def test_stopping_on_given_rows(target):
+    X_val, val = awkward_frame(400, seed=1)
+    given = Given(X, TARGETS[target], TARGETS["weight"], TARGETS["offset"])
+    validation = Given(X_val, val[target], val["weight"], val["offset"], "_val")
+    assert check_sharded(make(target, **STOPS), given, validation).n_iter_ < 30
+
+
+@pytest.mark.parametrize("weight", [None, TARGETS["weight"]])
+def test_bins_from_a_sample(monkeypatch, weight):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 300)
+    check_sharded(make("value", max_bins=20), Given(X, TARGETS["value"], weight))
+
+
+@pytest.mark.parametrize("layout", [np.float32, np.int64, scipy.sparse.csr_array])
+def test_matrices(monkeypatch, layout):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 700)
+    numbers = np.column_stack([(X["x"] * 9).clip(0).round(), X["shade"].cat.codes, X["flag"]])
+    model = make("binary", categorical_features=[1])
+    check_sharded(model, Given(layout(numbers), TARGETS["binary"].to_numpy()))
+
+
+def test_several_threads_on_each_machine(any_thread_count):
+    check_sharded(make("many", n_jobs=2, n_estimators=2), Given(X, TARGETS["many"]))
+
+
+def test_warm_start():
+    model = clone(make("many", warm_start=True, subsample=0.8)).fit(X, TARGETS["many"])
+    assert check_sharded(model.set_params(n_estimators=5), Given(X, TARGETS["many"])).n_iter_ == 5
