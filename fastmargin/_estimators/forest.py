@@ -22,8 +22,8 @@ _DOCS = {
         Factors on the sample weights. The last balances the rows of each tree anew.
     cost_matrix : array or frame of shape (classes, actions), optional
         Makes `predict` choose the action of least expected cost.""",
-    "trees": """    The columns tried at each split, as a number or a share; None is all. More are tried
-        if none of them can split the node.
+    "trees": """    The columns tried at each split, as a number or a share; None is all.
+        More are tried if none of them can split the node.
     max_depth : int or None, default=None
         The most splits between a root and a leaf.
     max_leaf_nodes : int or None, default=None
@@ -32,6 +32,8 @@ _DOCS = {
         The fewest distinct rows of a node that may split, as a number or a share.
     min_samples_leaf : int or float, default=1
         The fewest distinct rows in a leaf, as a number or a share.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of the tree's weight in a leaf.
     max_bins : int, default=255
         The most bins of a numeric column, besides one for missing values; up to 65,535.
     categorical_features : "auto", names, positions or a mask, default="auto"
@@ -77,6 +79,7 @@ class FastForestClassifier(ForestClassifier):
         max_leaf_nodes: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         bootstrap: bool = True,
         max_samples: float | None = None,
         oob_score: Any = False,
@@ -94,6 +97,7 @@ class FastForestClassifier(ForestClassifier):
         self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.bootstrap = bootstrap
         self.max_samples = max_samples
         self.oob_score = oob_score
@@ -133,6 +137,7 @@ class FastForestRegressor(ForestRegressor):
         max_leaf_nodes: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         bootstrap: bool = True,
         max_samples: float | None = None,
         oob_score: Any = False,
@@ -148,6 +153,7 @@ class FastForestRegressor(ForestRegressor):
         self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.bootstrap = bootstrap
         self.max_samples = max_samples
         self.oob_score = oob_score
@@ -183,6 +189,7 @@ class FastTreeClassifier(ForestClassifier):
         max_leaf_nodes: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         class_weight: Any = None,
         cost_matrix: Any = None,
         max_bins: int = 255,
@@ -195,6 +202,7 @@ class FastTreeClassifier(ForestClassifier):
         self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.class_weight = class_weight
         self.cost_matrix = cost_matrix
         self.max_bins = max_bins
@@ -226,6 +234,7 @@ class FastTreeRegressor(ForestRegressor):
         max_leaf_nodes: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_bins: int = 255,
         categorical_features: Any = "auto",
         n_jobs: int | None = None,
@@ -236,6 +245,7 @@ class FastTreeRegressor(ForestRegressor):
         self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_bins = max_bins
         self.categorical_features = categorical_features
         self.n_jobs = n_jobs

@@ -45,6 +45,7 @@ _RULES: Rules = {
     "max_leaf_nodes": [NONE, Integer(2)],
     "min_samples_split": [Integer(2), Real(0, 1, "()")],
     "min_samples_leaf": [Integer(1), Real(0, 1, "()")],
+    "min_weight_fraction_leaf": [Real(0, 0.5, "[]")],
     "bootstrap": [BOOLEAN],
     "max_samples": [NONE, Integer(1), SHARE],
     "oob_score": [BOOLEAN, CALLABLE],
@@ -73,6 +74,7 @@ class BaseForest(TreeModel):
     max_leaf_nodes: int | None
     min_samples_split: float
     min_samples_leaf: float
+    min_weight_fraction_leaf: float
     max_bins: int
     categorical_features: Any
     random_state: Any
@@ -130,6 +132,7 @@ class BaseForest(TreeModel):
             max_leaves=self.max_leaf_nodes or 0,
             min_split=_least_rows(self.min_samples_split, n_rows),
             min_leaf=_least_rows(self.min_samples_leaf, n_rows),
+            min_leaf_share=self.min_weight_fraction_leaf,
             balances=self.class_weight == "balanced_subsample",
         )
 

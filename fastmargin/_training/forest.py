@@ -31,6 +31,7 @@ class Limits:
     max_leaves: int
     min_split: int
     min_leaf: int
+    min_leaf_share: float
     balances: bool
 
 

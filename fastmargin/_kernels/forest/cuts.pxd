@@ -17,24 +17,29 @@ cdef inline Cut best_cut(Bench* bench, const Tally* tally, Py_ssize_t first) noe
     return cut_classes(&bench.node, tally, first, bench.problem.limits.min_leaf, bench.running)
 
 
+cdef inline bint is_legal(const Subject* node, int64_t left, int64_t min_leaf) noexcept nogil:
+    cdef int64_t right = node.totals[0] - left, mask = (<int64_t>1 << node.count_bits) - 1
+    return (
+        min(left & mask, right & mask) >= min_leaf
+        and min(left, right) >> node.count_bits >= node.least_side
+    )
+
+
 cdef inline Cut cut_numbers(
     const Subject* node, const Tally* tally, Py_ssize_t first, int64_t min_leaf
 ) noexcept nogil:
     cdef int bits = node.count_bits
-    cdef int64_t mass = 0, amount = 0, count, mask = (<int64_t>1 << bits) - 1
+    cdef int64_t mass = 0, amount = 0
     cdef double left, right, contrast, score
     cdef Cut best = Cut(-1, 0, 0)
     cdef Py_ssize_t i
     for i in range(first, tally.count - 1 + first):
         mass += tally.cells[PAIR * i]
         amount += tally.cells[PAIR * i + 1]
-        count = mass & mask
-        if count < min_leaf or node.count - count < min_leaf:
-            continue
         left, right = mass >> bits, (node.totals[0] - mass) >> bits
         contrast = amount * right - (node.totals[1] - amount) * left
         score = contrast * contrast / (left * right)
-        if score > best.score:
+        if score > best.score and is_legal(node, mass, min_leaf):
             best = Cut(score, i, mass)
     return best
 
@@ -43,7 +48,7 @@ cdef inline Cut cut_classes(
     const Subject* node, const Tally* tally, Py_ssize_t first, int64_t min_leaf, int64_t* sums
 ) noexcept nogil:
     cdef int bits = node.count_bits
-    cdef int64_t mass = 0, amount, count, mask = (<int64_t>1 << bits) - 1
+    cdef int64_t mass = 0, amount
     cdef double left, right, contrast, score
     cdef Cut best = Cut(-1, 0, 0)
     cdef Py_ssize_t i, k, width = node.width
@@ -57,8 +62,7 @@ cdef inline Cut cut_classes(
             contrast = amount * right - (node.totals[k] - amount) * left
             score += contrast * contrast
         score /= left * right
-        count = mass & mask
-        if score > best.score and count >= min_leaf and node.count - count >= min_leaf:
+        if score > best.score and is_legal(node, mass, min_leaf):
             best = Cut(score, i, mass)
     return best
 

@@ -13,7 +13,7 @@ class Grove:
         y: np.ndarray,
         weight: np.ndarray | None,
         n_classes: int,
-        limits: Mapping[str, int],
+        limits: Mapping[str, float],
     ) -> None: ...
     def draws(self, tree: int) -> np.ndarray: ...
     def grow(

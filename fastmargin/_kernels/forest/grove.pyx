@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from libc.math cimport NAN
 from libc.stdint cimport INT32_MAX, int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from fastmargin._kernels.forest.bagging cimport count_draws
+from fastmargin._kernels.forest.harvest cimport Harvest, write_trees
 from fastmargin._kernels.forest.tree cimport grow_tree, release
 from fastmargin._kernels.forest.types cimport (
-    GROUPS, Bench, Bud, Limits, Load, Node, Problem, Tally, Target, Tree
+    GROUPS, Bench, Bud, Limits, Load, Problem, Tally, Target, Tree
 )
 from fastmargin._kernels.growth.features cimport Arena, Features
 from fastmargin._kernels.system cimport atomic_fetch_add, atomic_load, atomic_store
 from fastmargin._kernels.team cimport Member, Team, interrupted, next_task, wait_a_little
 
 cdef enum:
-    LEAF = -1
     CODES_PER_THREAD = 1 << 14
     NODES_PER_THREAD = 1 << 14
 
@@ -140,6 +139,7 @@ cdef int equip(Bench* bench, const Problem* problem, Py_ssize_t n_bins, Arena ar
         bench.buffers[i] = <uint32_t*>arena.take(n_rows, sizeof(uint32_t), False)
     bench.gathered = <Target*>arena.take(n_rows, sizeof(Target), False)
     bench.loads = <Load*>arena.take(n_rows, sizeof(Load), False)
+    bench.bins = <uint16_t*>arena.take(n_rows, sizeof(uint16_t), False)
     bench.class_weights = <double*>arena.take(width, sizeof(double))
     bench.class_words = <int32_t*>arena.take(width, sizeof(int32_t))
     bench.table = <int64_t*>arena.take(n_bins, cell)
@@ -195,31 +195,6 @@ cdef void report_progress(Growth* growth, Member* member) noexcept with gil:
         (<Team>member.board.team).abort(error)
 
 
-cdef struct Harvest:
-    const Problem* problem
-    Tree* trees
-    Py_ssize_t n_trees
-    const int64_t* first_nodes
-    const int64_t* first_levels
-    const int32_t* columns  # of Bins
-    const int64_t* offsets
-    const double* upper_edges
-    double value_unit
-    double weight_unit
-    double gain_unit
-    int32_t* column  # of Trees
-    double* threshold
-    uint8_t* missing_left
-    int32_t* left
-    int32_t* right
-    double* value
-    double* gain
-    int64_t* count
-    double* weight
-    int64_t* level_starts
-    int32_t* levels
-
-
 cdef void* address(array, dtype) except? NULL:
     if array.dtype != dtype or not array.flags.c_contiguous:
         raise ValueError(f"Expected a contiguous array of {np.dtype(dtype)}.")
@@ -229,46 +204,3 @@ cdef void* address(array, dtype) except? NULL:
 cdef void* add_field(dict fields, str name, shape, dtype) except? NULL:
     fields[name] = np.empty(shape, dtype)
     return address(fields[name], dtype)
-
-
-cdef void write_trees(void* context, Member* member) noexcept nogil:
-    cdef const Harvest* harvest = <Harvest*>context
-    cdef int64_t index = next_task(member)
-    while index < harvest.n_trees and not interrupted(member):
-        write_nodes(harvest, index)
-        write_values(harvest, index)
-        release(&harvest.trees[index])
-        index = next_task(member)
-
-
-cdef void write_nodes(const Harvest* out, Py_ssize_t index) noexcept nogil:
-    cdef const Tree* tree = &out.trees[index]
-    cdef const Node* node = <Node*>tree.nodes.data
-    cdef const uint16_t* bins = <uint16_t*>tree.levels.data
-    cdef int64_t i, j, n_levels = out.first_levels[index]
-    for i in range(out.first_nodes[index], out.first_nodes[index + 1]):
-        out.count[i], out.weight[i] = node.count, node.weight * out.weight_unit
-        out.left[i], out.right[i] = node.left, node.left + (node.left > 0)
-        if node.left == 0:
-            out.column[i], out.threshold[i], out.missing_left[i], out.gain[i] = LEAF, 0, False, 0
-        else:
-            out.column[i], out.missing_left[i] = out.columns[node.feature], node.missing_left
-            out.gain[i] = node.gain * out.gain_unit
-            out.threshold[i] = (
-                NAN
-                if out.problem.features[node.feature].is_categorical
-                else out.upper_edges[out.offsets[node.feature] + node.last_left_bin]
-            )
-            for j in range(node.n_levels):
-                out.levels[n_levels + j] = bins[node.first_level + j] - 1
-            n_levels += node.n_levels
-        out.level_starts[i + 1] = n_levels
-        node += 1
-
-
-cdef void write_values(const Harvest* out, Py_ssize_t index) noexcept nogil:
-    cdef const double* values = <double*>out.trees[index].values.data
-    cdef Py_ssize_t i, width = out.problem.n_classes
-    cdef double* written = out.value + out.first_nodes[index] * width
-    for i in range(out.trees[index].n_nodes * width):
-        written[i] = values[i] * out.value_unit

@@ -39,6 +39,7 @@ cdef inline void summarise(
         low, high = min(low, target.y), max(high, target.y)
     node.rows, node.count, node.width = rows, count, PAIR
     node.weight, node.low, node.high = weight, low, high
+    node.count_bits = exponent_of(count)
     if bench.problem.n_classes == 1:
         value[0] = min(max(total / weight, low), high)
     elif bench.problem.n_classes == 2:
@@ -47,44 +48,81 @@ cdef inline void summarise(
         share_classes(bench, value)
 
 
+cdef inline double weight_scale(const Subject* node) noexcept nogil:
+    return ldexp(1, SUM_BITS - node.count_bits - exponent_of(node.weight))
+
+
 cdef inline void share_classes(Bench* bench, double* shares) noexcept nogil:
-    """Only the classes that are present get a word in the cells, and deep nodes have few."""
+    """Loads the rows too, since summing their weights by class is most of that work."""
     cdef Subject* node = &bench.node
     cdef const Target* gathered = bench.gathered
-    cdef Py_ssize_t i, n_present = 0
+    cdef Load* loads = bench.loads
+    cdef int64_t* weights = bench.running
+    cdef int bits = node.count_bits
+    cdef Py_ssize_t i, low = <Py_ssize_t>node.low, high = <Py_ssize_t>node.high
+    cdef int64_t weight, total = 0
     memset(shares, 0, bench.problem.n_classes * sizeof(double))
+    if low == high:
+        shares[low] = 1
+        return
+    cdef double scale = weight_scale(node)
+    memset(weights + low, 0, (high - low + 1) * sizeof(int64_t))
     for i in range(node.count):
-        shares[<Py_ssize_t>gathered[i].y] += gathered[i].weight
-    for i in range(<Py_ssize_t>node.low, <Py_ssize_t>node.high + 1):
-        n_present += shares[i] > 0
-        bench.class_words[i] = n_present
-        shares[i] /= node.weight
-    if n_present > 2:
-        node.width = 1 + n_present
+        weight = max(<int64_t>(gathered[i].weight * scale), 1)
+        loads[i] = Load((weight << bits) + 1, <int64_t>gathered[i].y)
+        total += weight
+    for i in range(node.count):
+        weights[loads[i].amount] += loads[i].mass >> bits
+    node.totals[0], node.width, node.impurity = (total << bits) + node.count, 1, 0
+    node.gain_per_score = 1 / (total * scale)
+    for i in range(low, high + 1):  # only those present get a word, and deep nodes have few
+        shares[i] = <double>weights[i] / total
+        node.impurity += <double>weights[i] * (total - weights[i])
+        node.totals[node.width], bench.class_words[i] = weights[i], node.width
+        node.width += weights[i] > 0
 
 
 cdef inline void load_rows(Bench* bench) noexcept nogil:
+    """Ready a summarised node, which is not pure, for its histograms."""
     cdef Subject* node = &bench.node
     cdef Py_ssize_t i
-    node.count_bits = exponent_of(node.count)
-    cdef double scale = ldexp(1, SUM_BITS - node.count_bits - exponent_of(node.weight))
-    if node.width == PAIR:
-        load_numbers(bench, scale)
+    if bench.least_weight:
+        node.least_side = bench.least_weight * weight_scale(node)
+    if bench.problem.n_classes <= 2:
+        load_numbers(bench)
     else:
-        load_classes(bench, scale)
+        place_classes(bench)
     if bench.problem.is_sparse:
         for i in range(node.count):
             bench.places[node.rows[i]] = i
 
 
-cdef inline void load_numbers(Bench* bench, double scale) noexcept nogil:
+cdef inline void place_classes(Bench* bench) noexcept nogil:
+    cdef Subject* node = &bench.node
+    cdef Load* loads = bench.loads
+    cdef const int32_t* words = bench.class_words
+    cdef int64_t high = <int64_t>node.high
+    cdef int bits = node.count_bits
+    cdef Py_ssize_t i, count = node.count
+    if node.width > 1 + PAIR:
+        for i in range(count):
+            loads[i].amount = words[loads[i].amount]
+        return
+    for i in range(count):  # two classes are the numbers 0 and 1
+        loads[i].amount = (loads[i].mass >> bits) * (loads[i].amount == high)
+    node.totals[1], node.width = node.totals[2], PAIR
+    node.impurity /= 2
+    node.gain_per_score *= 2
+
+
+cdef inline void load_numbers(Bench* bench) noexcept nogil:
     """Two classes count as numbers, since their Gini impurity is twice a variance."""
     cdef Subject* node = &bench.node
     cdef const Target* gathered = bench.gathered
     cdef Load* loads = bench.loads
     cdef int bits = node.count_bits
     cdef double low = node.low, stretch = ldexp(1, bits - exponent_of(node.high - low))
-    cdef double y, product, squares = 0
+    cdef double y, product, squares = 0, scale = weight_scale(node)
     cdef int64_t weight, weights = 0, amounts = 0
     cdef Py_ssize_t i
     for i in range(node.count):
@@ -97,29 +135,4 @@ cdef inline void load_numbers(Bench* bench, double scale) noexcept nogil:
         squares += product * y
     node.totals[0], node.totals[1] = (weights << bits) + node.count, amounts
     node.impurity = max(squares * weights - <double>amounts * amounts, 0.0)
-    if bench.problem.n_classes == 1:
-        node.gain_per_score = 1 / (weights * scale) / stretch / stretch
-    else:
-        stretch *= node.high - low
-        node.gain_per_score = 2 / (weights * scale) / stretch / stretch
-
-
-cdef inline void load_classes(Bench* bench, double scale) noexcept nogil:
-    cdef Subject* node = &bench.node
-    cdef const Target* gathered = bench.gathered
-    cdef Load* loads = bench.loads
-    cdef int64_t* totals = node.totals
-    cdef int bits = node.count_bits
-    cdef int64_t weight, weights = 0
-    cdef Py_ssize_t i, word
-    memset(totals, 0, node.width * sizeof(int64_t))
-    for i in range(node.count):
-        weight = max(<int64_t>(gathered[i].weight * scale), 1)
-        word = bench.class_words[<Py_ssize_t>gathered[i].y]
-        loads[i] = Load((weight << bits) + 1, word)
-        weights += weight
-        totals[word] += weight
-    totals[0], node.impurity = (weights << bits) + node.count, 0
-    for word in range(1, node.width):
-        node.impurity += <double>totals[word] * (weights - totals[word])
-    node.gain_per_score = 1 / (weights * scale)
+    node.gain_per_score = bench.problem.n_classes / (weights * scale) / stretch / stretch

@@ -12,6 +12,7 @@ cdef extern from "bits.h" nogil:
     int lowest_set_bit "fm_lowest_set_bit" (uint64_t word) noexcept
 
 cdef enum:
+    BATCH = 4
     STEPS_PER_SEARCH = 16  # entries that can be read for the price of one binary search
 
 
@@ -19,30 +20,68 @@ cdef inline void occupy(uint64_t* occupied, size_t b) noexcept nogil:
     occupied[b >> 6] |= <uint64_t>1 << (b & 63)
 
 
+cdef inline void gather(
+    const Code* codes, const uint32_t* rows, Py_ssize_t count, uint16_t* out
+) noexcept nogil:
+    """A pass of its own, so that the cache misses overlap."""
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = codes[rows[i]]
+
+
+cdef inline void add_numbers(
+    int64_t* table, const uint16_t* bins, const Load* loads, Py_ssize_t count
+) noexcept nogil:
+    # Word by word: in a common bin, each vector add would wait long for the one before it.
+    cdef int64_t* cells[BATCH]
+    cdef Py_ssize_t i
+    for i in range(count):
+        cells[i] = table + PAIR * <size_t>bins[i]
+    for i in range(count):
+        cells[i][0] += loads[i].mass
+    for i in range(count):
+        cells[i][1] += loads[i].amount
+
+
+cdef inline void add_classes(
+    int64_t* table, const uint16_t* bins, const Load* loads, Py_ssize_t count, Py_ssize_t width,
+    int count_bits,
+) noexcept nogil:
+    cdef int64_t* cells[BATCH]
+    cdef int64_t* words[BATCH]
+    cdef Py_ssize_t i
+    cdef int64_t mass
+    for i in range(count):
+        cells[i] = table + width * bins[i]
+        words[i] = cells[i] + loads[i].amount
+    for i in range(count):
+        mass = loads[i].mass
+        cells[i][0] += mass
+        words[i][0] += mass >> count_bits
+
+
 cdef inline void add_rows(
-    Bench* bench, const Code* codes, const uint32_t* rows, const Load* loads, Py_ssize_t count,
-    Py_ssize_t n_bins,
+    Bench* bench, const Load* loads, Py_ssize_t count, Py_ssize_t n_bins
 ) noexcept nogil:
     """Add to the table, and flag the occupied bins by row or by bin, whichever are fewer."""
     cdef int64_t* table = bench.table
     cdef uint64_t* occupied = bench.occupied
-    cdef int64_t* cell
-    cdef Py_ssize_t i, width = bench.node.width
+    cdef const uint16_t* bins = bench.bins
+    cdef Py_ssize_t i, width = bench.node.width, rest = count // BATCH * BATCH
     cdef int bits = bench.node.count_bits
-    cdef Load load
     if width == PAIR:
-        for i in range(count):
-            cell, load = table + PAIR * <size_t>codes[rows[i]], loads[i]
-            cell[0] += load.mass
-            cell[1] += load.amount
+        for i in range(count // BATCH):
+            add_numbers(table, bins + i * BATCH, loads + i * BATCH, BATCH)
+        for i in range(rest, count):
+            add_numbers(table, bins + i, loads + i, 1)
     else:
-        for i in range(count):
-            cell, load = table + width * codes[rows[i]], loads[i]
-            cell[0] += load.mass
-            cell[load.amount] += load.mass >> bits
+        for i in range(count // BATCH):
+            add_classes(table, bins + i * BATCH, loads + i * BATCH, BATCH, width, bits)
+        for i in range(rest, count):
+            add_classes(table, bins + i, loads + i, 1, width, bits)
     if count < n_bins:
         for i in range(count):
-            occupy(occupied, codes[rows[i]])
+            occupy(occupied, bins[i])
     else:
         flag_occupied(table, width, n_bins, occupied)
 
@@ -123,9 +162,8 @@ cdef inline void add_entries(Bench* bench, const Feature* feature, Py_ssize_t co
             rest[load.amount] -= load.mass >> node.count_bits
     if rest[0]:
         occupy(bench.occupied, feature.default_code)
-    add_rows(
-        bench, <const uint16_t*>feature.codes, bench.entries, bench.entry_loads, count, feature.size
-    )
+    gather(<const uint16_t*>feature.codes, bench.entries, count, bench.bins)
+    add_rows(bench, bench.entry_loads, count, feature.size)
 
 
 cdef inline bint tally_feature(Bench* bench, const Feature* feature) noexcept nogil:
@@ -137,9 +175,11 @@ cdef inline bint tally_feature(Bench* bench, const Feature* feature) noexcept no
         if count == 0:
             return False
         add_entries(bench, feature, count)
-    elif feature.is_wide:
-        add_rows(bench, <const uint16_t*>feature.codes, rows, bench.loads, count, feature.size)
     else:
-        add_rows(bench, <const uint8_t*>feature.codes, rows, bench.loads, count, feature.size)
+        if feature.is_wide:
+            gather(<const uint16_t*>feature.codes, rows, count, bench.bins)
+        else:
+            gather(<const uint8_t*>feature.codes, rows, count, bench.bins)
+        add_rows(bench, bench.loads, count, feature.size)
     collect(bench, feature.size, &bench.tally)
     return bench.tally.count > 1

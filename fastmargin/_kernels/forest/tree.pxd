@@ -76,9 +76,13 @@ cdef inline bint add_node(
     summarise(bench, bench.buffers[side] + start, count, value)
     node.weight, node.count, node.left = bench.node.weight, count, 0
     tree.n_nodes += 1
+    if depth == 0:
+        bench.least_weight = limits.min_leaf_share * node.weight
     if bench.node.low == bench.node.high or depth == limits.max_depth:
         return True
     if count < limits.min_split or count // 2 < limits.min_leaf:
+        return True
+    if node.weight < 2 * bench.least_weight:
         return True
     load_rows(bench)
     cdef Choice choice = choose_split(bench, derive_key(key, 2))

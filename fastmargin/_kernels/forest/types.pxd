@@ -16,6 +16,7 @@ cdef struct Limits:
     int32_t max_leaves  # 0 for no limit
     int32_t min_split
     int32_t min_leaf
+    double min_leaf_share  # of the root's weight
     bint balances  # whether each tree gives every class the same weight
 
 
@@ -47,6 +48,7 @@ cdef struct Subject:  # the node being split
     int32_t width  # the words of a cell: the mass, then one sum or each present class's weight
     int64_t* totals  # a cell
     double weight
+    double least_side  # the weight that either child needs, in integer units
     double low
     double high
     double impurity  # in the units of a score
@@ -116,11 +118,13 @@ cdef struct Bench:  # one thread's working memory
     Member* member
     int64_t work  # since the last look for an interrupt
     bint stopped
+    double least_weight  # of a leaf
     Subject node
     Target* targets  # for each row, with its draws in the weight
     uint32_t* buffers[2]
     Target* gathered  # for each row of the node
     Load* loads  # likewise
+    uint16_t* bins  # likewise, of one feature
     double* class_weights
     int32_t* class_words
     int64_t* table  # a cell for each bin; all zero between uses
