@@ -52,7 +52,8 @@ def _flatten(scores: np.ndarray) -> np.ndarray:
 
 
 def _has_probabilities(model: Any) -> bool:
-    loss = model.__dict__.get("loss_") or getattr(model, "loss", None)
+    booster = getattr(model, "estimator", model)  # a search has its loss there
+    loss = model.__dict__.get("loss_") or getattr(booster, "loss", None)
     if not getattr(loss, "has_probabilities", loss != "hinge"):
         raise AttributeError("This loss has no inverse link, so it gives no probabilities.")
     return True

@@ -1,0 +1,7 @@
+"""Choose among boosted models by cross-validation, on data that is binned once."""
+
+from fastmargin._training.selection.race import Race
+from fastmargin._training.selection.trials import Candidate, Fold, Trial
+from fastmargin._training.selection.workers import Workers
+
+__all__ = ["Candidate", "Fold", "Race", "Trial", "Workers"]

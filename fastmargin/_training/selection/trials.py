@@ -1,0 +1,207 @@
+"""One candidate's boosters, a fold each, which advance in step and can pause at any round."""
+
+import functools
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastmargin._data.binned import Bins, SparseCodes
+from fastmargin._kernels.team import Team
+from fastmargin._model.trees import Trees
+from fastmargin._training.booster import Booster, Scored
+from fastmargin._training.conversion import to_trees
+from fastmargin._training.monitoring import Metric, Patience
+from fastmargin._training.objective import Objective
+from fastmargin._training.rows import Rows
+from fastmargin._training.settings import TreeSettings
+
+Model = tuple[Trees, np.ndarray]  # with its base scores
+
+_FIRST_STRIDE = 10
+
+
+@dataclass(frozen=True)
+class Fold:
+    training: Rows
+    validation: Rows
+
+    @property
+    def n_cells(self) -> int:
+        """The training entries that a tree's root reads."""
+        codes = self.training.codes
+        if isinstance(codes, SparseCodes):
+            return len(codes.codes) + codes.n_rows
+        return codes.n_rows * len(codes.codes)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """All candidates of a race have the same rows in their folds, and comparable metrics."""
+
+    bins: Bins
+    folds: Sequence[Fold]
+    make_objective: Callable[..., Objective]  # from targets and a `team`
+    settings: TreeSettings
+    n_outputs: int
+    n_estimators: int
+    metric: Metric
+    patience: Patience | None  # None keeps every round
+    scorer: Callable[[int, Model], float] | None = None  # of a fold's model; greater is better
+
+    @property
+    def n_bytes(self) -> int:
+        """Roughly the working memory of the boosters of all folds."""
+        fold = self.folds[0]
+        n_rows = fold.training.codes.n_rows
+        histograms = 12 * self.settings.most_leaves(n_rows) * int(self.bins.offsets[-1])
+        return len(self.folds) * (2 * fold.n_cells + 24 * n_rows * self.n_outputs + histograms)
+
+
+class Run:
+    """One fold. `losses[r]` is the validation metric after r rounds, signed so that less is better."""
+
+    booster: Booster
+    _validation: Scored
+
+    def __init__(self, candidate: Candidate, fold: int, n_threads: int) -> None:
+        self.losses: list[float] = []
+        self.seconds = 0.0
+        self.diverged = False
+        self._candidate, self._fold, self._team = candidate, fold, Team(n_threads)
+
+    def advance(self, n_rounds: int, cancelled: threading.Event) -> None:
+        start = time.perf_counter()
+        try:
+            self._team.hold(functools.partial(self._boost, n_rounds, cancelled))
+        except FloatingPointError:
+            self.diverged = True
+        self.seconds += time.perf_counter() - start
+
+    def release(self) -> None:
+        """Free the booster, and keep the figures."""
+        for name in ("booster", "_validation"):
+            vars(self).pop(name, None)
+
+    def _boost(self, n_rounds: int, cancelled: threading.Event) -> None:
+        if not self.losses:
+            self._start()
+        while self.booster.n_rounds < n_rounds and not cancelled.is_set():
+            self.booster.boost()
+            self._measure()
+            if not math.isfinite(self.losses[-1]):
+                raise FloatingPointError
+
+    def _start(self) -> None:
+        candidate, fold = self._candidate, self._candidate.folds[self._fold]
+        settings = candidate.settings
+        if min(settings.max_features, settings.max_features_per_tree) < 1:
+            # Folds that draw different features make a better average.
+            settings = replace(settings, seed=(settings.seed + self._fold) % 2**64)
+        self.booster = Booster(
+            candidate.bins,
+            fold.training,
+            functools.partial(candidate.make_objective, team=self._team),
+            settings,
+        )
+        self._validation = self.booster.watch(fold.validation)
+        self._measure()
+        metric, first = candidate.metric, self.losses[0]
+        underflows = first == 0 and metric.rank is not None and metric.rank(self._validation) > 0
+        if underflows or not math.isfinite(first):
+            raise ValueError(
+                f"The metric {metric.name} is {abs(first)} on fold {self._fold}, so it cannot rank "
+                "candidates. Rescale extreme targets, or choose folds on which it is defined."
+            )
+
+    def _measure(self) -> None:
+        metric = self._candidate.metric
+        value = metric.measure(self._validation)
+        self.losses.append(-value if metric.greater_is_better else value)
+
+
+class Trial:
+    """A candidate on its first few folds. All of them share one number of rounds."""
+
+    def __init__(self, candidate: Candidate) -> None:
+        self.candidate = candidate
+        self.runs: list[Run] = []
+        self.horizon = min(_FIRST_STRIDE, candidate.n_estimators)  # the round to boost up to
+        self.dropped = False
+        self.n_rounds = 0  # the best number, as of `conclude`
+        self.scores: list[float] = []  # each fold's at that round; greater is better
+
+    def widen(self, n_folds: int, n_threads: int) -> None:
+        self.runs += [Run(self.candidate, k, n_threads) for k in range(len(self.runs), n_folds)]
+
+    def curve(self, n_folds: int | None = None) -> np.ndarray:
+        """The mean loss of the first folds after each round, from round 0."""
+        losses = [run.losses for run in self.runs[:n_folds]]
+        length = min(map(len, losses))
+        return functools.reduce(np.add, (np.array(each[:length]) for each in losses)) / len(losses)
+
+    def best_loss(self, n_folds: int) -> float:
+        curve = self.curve(n_folds)
+        return float(curve[self._best_round(curve)])
+
+    def extend(self) -> bool:
+        """Move the horizon on, unless the loss has stalled or the rounds are spent."""
+        patience, stop = self.candidate.patience, self.candidate.n_estimators
+        stride = max(_FIRST_STRIDE, self.horizon // 2)
+        if patience is not None:
+            losses = self.curve()[1:]
+            last_progress = 1 + int(np.argmax(losses <= losses.min() + patience.tol))
+            stop = min(stop, last_progress + patience.rounds)
+        if self.horizon >= stop:
+            return False
+        stop = min(max(stop, self.horizon + _FIRST_STRIDE), self.candidate.n_estimators)
+        self.horizon = min(stop, self.horizon + stride)
+        return True
+
+    def hoped_loss(self) -> float:
+        """The loss if it went on falling at its recent rate. Learning curves flatten instead."""
+        curve = self.curve()
+        done, best = len(curve) - 1, float(curve[self._best_round(curve)])
+        span = max(1, done // 3)
+        fall = max(0.0, float(curve[done - span] - curve[done])) / span
+        return min(best, float(curve[done]) - fall * (self.candidate.n_estimators - done))
+
+    def conclude(self) -> None:
+        """Fix the number of rounds, and score each fold there."""
+        scorer, n_rounds = self.candidate.scorer, self._best_round(self.curve())
+        self.n_rounds = n_rounds
+        self.scores = [
+            -run.losses[n_rounds]
+            if scorer is None
+            else scorer(fold, (run.booster.trees(n_rounds), run.booster.base_scores))
+            for fold, run in enumerate(self.runs)
+        ]
+
+    def mean_score(self, n_folds: int | None = None) -> float:
+        """An undefined score ranks last."""
+        scores = self.scores[:n_folds]
+        mean = math.fsum(scores) / len(scores)
+        return -math.inf if math.isnan(mean) else mean
+
+    def release(self) -> None:
+        for run in self.runs:
+            run.release()
+
+    def average(self) -> Model:
+        """The mean of the folds' raw scores as one model, whose rounds hold every fold's trees."""
+        boosters, size = [run.booster for run in self.runs], self.candidate.n_outputs
+        grown = [
+            tree
+            for first in range(0, self.n_rounds * size, size)
+            for booster in boosters
+            for tree in booster.grown[first : first + size]
+        ]
+        trees = to_trees(grown, self.candidate.bins, size)
+        base_scores = functools.reduce(np.add, (each.base_scores for each in boosters))
+        return replace(trees, value=trees.value / len(boosters)), base_scores / len(boosters)
+
+    def _best_round(self, curve: np.ndarray) -> int:
+        return len(curve) - 1 if self.candidate.patience is None else 1 + int(curve[1:].argmin())
