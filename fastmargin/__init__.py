@@ -10,6 +10,8 @@ from fastmargin._estimators.forest import (
     FastTreeClassifier,
     FastTreeRegressor,
 )
+from fastmargin._estimators.histogram_boost import HistogramBoostClassifier
+from fastmargin._estimators.imported import from_lightgbm
 from fastmargin._estimators.kernel import KernelMarginClassifier
 from fastmargin._estimators.linear import LinearMarginClassifier
 from fastmargin._estimators.minimum_cost import MinimumCostClassifier, make_cost_scorer, mean_cost
@@ -17,6 +19,7 @@ from fastmargin._estimators.regressor import FastMarginRegressor
 from fastmargin._estimators.saving import _restore as _restore
 from fastmargin._estimators.saving import load
 from fastmargin._training.monitoring import Progress
+from fastmargin._versions import show_versions
 
 __version__ = "0.1.0"
 
@@ -30,12 +33,15 @@ __all__ = [
     "FastMarginRegressorCV",
     "FastTreeClassifier",
     "FastTreeRegressor",
+    "HistogramBoostClassifier",
     "KernelMarginClassifier",
     "LinearMarginClassifier",
     "MinimumCostClassifier",
     "Progress",
+    "from_lightgbm",
     "load",
     "losses",
     "make_cost_scorer",
     "mean_cost",
+    "show_versions",
 ]
