@@ -1,22 +1,45 @@
-"""Build the Cython kernels: portable ones once, those under simd/ once per instruction set."""
+"""Build the Cython kernels: portable ones once, those under simd/ once per instruction set.
 
+docs/install.md lists the FASTMARGIN_* environment variables that steer the build.
+"""
+
+import multiprocessing
 import os
-import platform
 import shutil
 import sys
+import sysconfig
+import tempfile
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError, LinkError, OptionError, PlatformError
 
 KERNELS = Path("fastmargin/_kernels")
 GENERATED = Path("build/cython")
 # One copy of Cython's memoryview code serves every kernel, which halves the build.
 RUNTIME = "fastmargin._kernels.cython_runtime"
+THREADED = "fastmargin._kernels.team"  # the only kernel that calls OpenMP
 
-MSVC = sys.platform == "win32"
-X86 = platform.machine().lower() in {"x86_64", "amd64"}
+
+def switch(name: str) -> bool | None:
+    value = os.environ.get(name, "")
+    if value not in {"", "0", "1"}:
+        raise OptionError(f"{name} must be 0 or 1, not {value!r}.")
+    return value == "1" if value else None
+
+
+OPENMP = switch("FASTMARGIN_OPENMP")
+STABLE_ABI = bool(switch("FASTMARGIN_ABI3"))
+SANITIZE = switch("FASTMARGIN_SANITIZE")
+
+MSVC = sysconfig.get_platform().startswith("win")
+MACOS = sys.platform == "darwin"
+# The machine that the build is for, which in a cross build is not the one that runs it.
+TARGET = (MACOS and os.environ.get("ARCHFLAGS")) or sysconfig.get_platform()
+X86 = any(machine in TARGET for machine in ("x86_64", "amd64", "universal2"))
+
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
 VECTOR_PATHS = {
@@ -25,7 +48,10 @@ VECTOR_PATHS = {
 }
 # A fused multiply-add rounds differently, so contraction would make the paths disagree.
 EXACT_FLOATS = ["-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
-FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-g0", "-fno-wrapv", "-fno-strict-aliasing", *EXACT_FLOATS]
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
+OPTIMISE = ["-O1", "-g1", "-fno-omit-frame-pointer"] if SANITIZE else ["-O3", "-g0"]
+GNU_FLAGS = [*OPTIMISE, "-fno-wrapv", "-fno-strict-aliasing", *EXACT_FLOATS, *SANITIZERS]
+FLAGS = ["/O2", "/fp:precise"] if MSVC else GNU_FLAGS
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -34,53 +60,126 @@ DIRECTIVES = {
     "cdivision": True,
     "auto_pickle": False,
 }
+OPENMP_PROBE = """
+#include <omp.h>
+#ifndef _OPENMP
+#error The compiler ignored the flag.
+#endif
+int main(void) { return omp_get_max_threads() < 1; }
+"""
 
 
 def kernel_sources() -> list[Path]:
     return sorted(KERNELS.rglob("*.pyx"))
 
 
-def extension(name: str, source: Path, flags: list[str]) -> Extension:
+def extension(name: str, source: Path) -> Extension:
     return Extension(
         name,
         [source.as_posix()],
         include_dirs=[KERNELS.as_posix()],
-        extra_compile_args=FLAGS + flags,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
+        py_limited_api=STABLE_ABI,
+        extra_compile_args=list(FLAGS),
+        extra_link_args=list(SANITIZERS),
         depends=[header.as_posix() for header in sorted(KERNELS.glob("*.h"))],
     )
 
 
 def vector_variant(baseline: Extension, path: str) -> Extension:
-    """The same generated C under another module name, for one more instruction set."""
+    """The same kernel under another module name, for one more instruction set."""
     source = Path(baseline.sources[0])
-    copy = shutil.copy2(source, source.with_stem(f"{source.stem}_{path}"))
-    variant = extension(f"{baseline.name}_{path}", Path(copy), VECTOR_PATHS[path])
+    variant = extension(f"{baseline.name}_{path}", source)
     variant.define_macros.append((f"PyInit_{source.stem}", f"PyInit_{source.stem}_{path}"))
+    for flag in VECTOR_PATHS[path]:
+        # The Arm half of a universal binary must not see these flags.
+        variant.extra_compile_args += ["-Xarch_x86_64", flag] if MACOS else [flag]
     return variant
 
 
 def extensions(sources: list[Path]) -> list[Extension]:
-    modules = [extension(".".join(source.with_suffix("").parts), source, []) for source in sources]
-    modules.append(extension(RUNTIME, KERNELS / "cython_runtime.c", []))
-    modules = cythonize(
-        modules,
+    modules = [extension(".".join(source.with_suffix("").parts), source) for source in sources]
+    vectorised = [module for module in modules if X86 and ".simd." in module.name]
+    variants = [vector_variant(module, path) for module in vectorised for path in VECTOR_PATHS]
+    return [extension(RUNTIME, KERNELS / "cython_runtime.c"), *modules, *variants]
+
+
+def generate_c(modules: list[Extension]) -> None:
+    """Point each module at its C. A variant gets a copy, so that it has its own object file."""
+    originals = [m for m in modules if m.name.rpartition("_")[2] not in VECTOR_PATHS]
+    # A spawned worker cannot import this script from inside a build frontend.
+    can_fork = multiprocessing.get_start_method() == "fork"
+    translated = cythonize(
+        originals,
         build_dir=str(GENERATED),
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=RUNTIME,
+        nthreads=os.cpu_count() if can_fork else 0,
     )
-    vectorised = [module for module in modules if X86 and ".simd." in module.name]
-    return modules + [vector_variant(m, path) for m in vectorised for path in VECTOR_PATHS]
+    c_files = {module.name: Path(module.sources[0]) for module in translated}
+    for module in modules:
+        if module.name not in c_files:
+            baseline, _, path = module.name.rpartition("_")
+            source = c_files[baseline]
+            c_files[module.name] = shutil.copy2(source, source.with_stem(f"{source.stem}_{path}"))
+        module.sources = [str(c_files[module.name])]
+
+
+def openmp_candidates() -> list[tuple[list[str], list[str]]]:
+    """Pairs of compiler and linker flags that may turn OpenMP on, the likeliest first."""
+    if MSVC:
+        return [(["/openmp"], [])]
+    candidates = [(["-fopenmp"], ["-fopenmp"])]
+    if MACOS:  # Apple's clang knows the pragmas, but comes without the runtime
+        pragmas = ["-Xpreprocessor", "-fopenmp"]
+        candidates.append((pragmas, ["-lomp"]))
+        for libomp in ("/opt/homebrew/opt/libomp", "/usr/local/opt/libomp"):
+            candidates.append(([*pragmas, f"-I{libomp}/include"], [f"-L{libomp}/lib", "-lomp"]))
+    return candidates
 
 
 class BuildKernels(build_ext):
     def build_extensions(self) -> None:
-        self.parallel = os.cpu_count()
+        self.parallel = self.parallel or os.cpu_count()
+        # What an earlier build left in build/ may have been compiled with other switches.
+        self.force = self.force or not self.in_source_tree
+        generate_c(self.extensions)
         for module in self.extensions:
-            if module.name.endswith(".team"):  # the only kernel that calls OpenMP
-                module.extra_compile_args.append("/openmp" if MSVC else "-fopenmp")
-                module.extra_link_args += [] if MSVC else ["-fopenmp"]
+            if module.name == THREADED and OPENMP is not False:
+                self.add_openmp(module)
         super().build_extensions()
+
+    def run(self) -> None:
+        self.in_source_tree = self.inplace  # setuptools clears the option while it compiles
+        super().run()
+
+    def add_openmp(self, module: Extension) -> None:
+        for compile_flags, link_flags in openmp_candidates():
+            if self.links_openmp(compile_flags, link_flags):
+                module.extra_compile_args += compile_flags
+                module.extra_link_args += link_flags
+                return
+        if OPENMP:
+            raise PlatformError("FASTMARGIN_OPENMP=1, but the compiler has no working OpenMP.")
+        self.warn("The compiler has no working OpenMP, so fastmargin will run on one thread.")
+
+    def links_openmp(self, compile_flags: list[str], link_flags: list[str]) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "probe.c")
+            source.write_text(OPENMP_PROBE)
+            # link_executable does not pass LDFLAGS on by itself.
+            link_flags = [*os.environ.get("LDFLAGS", "").split(), *link_flags]
+            try:
+                objects = self.compiler.compile([str(source)], folder, extra_postargs=compile_flags)
+                self.compiler.link_executable(objects, "probe", folder, extra_postargs=link_flags)
+            except (CompileError, LinkError):
+                return False
+        return True
 
 
 if __name__ == "__main__":
-    setup(ext_modules=extensions(kernel_sources()), cmdclass={"build_ext": BuildKernels})
+    setup(
+        ext_modules=extensions(kernel_sources()),
+        cmdclass={"build_ext": BuildKernels},
+        options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
+    )

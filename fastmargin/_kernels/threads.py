@@ -2,10 +2,11 @@
 
 import functools
 import os
+import warnings
 
 import joblib
 
-from fastmargin._kernels.team import Team, openmp_thread_limit, release_threads
+from fastmargin._kernels.team import Team, openmp_thread_limit, openmp_version, release_threads
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=release_threads)
@@ -22,6 +23,11 @@ def thread_count(n_jobs: int | None) -> int:
 
     More threads than CPUs only wait for each other, so `n_jobs` is an upper bound.
     """
+    if n_jobs != 0 and not openmp_version():
+        if n_jobs not in (None, 1):
+            message = f"n_jobs={n_jobs} runs on one thread: fastmargin was built without OpenMP."
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return 1
     if n_jobs is None:
         return min(openmp_thread_limit(), usable_cpus(True))
     if n_jobs < 0:
