@@ -1,0 +1,67 @@
+# Each target sets up what it needs in $(VENV). See docs/contributing.md.
+PYTHON ?= python3
+VENV ?= .venv
+# A wheel to install in place of this folder's sources.
+WHEEL ?=
+# Arguments for pytest, with paths relative to tests/.
+TESTS ?=
+
+BIN := $(abspath $(VENV))/bin
+PIP := $(BIN)/python -m pip --quiet
+KERNELS := $(shell find fastmargin -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+SANITIZED := $(abspath build/sanitized)
+
+.PHONY: demo test lint wheel sanitize asv asv-quick
+.PRECIOUS: $(VENV)/has-%
+
+demo: $(VENV)/has-demo
+	$(BIN)/python examples/quickstart.py
+
+# From tests/, because in this folder the sources would hide an installed wheel from subprocesses.
+test: $(VENV)/has-test
+	cd tests && $(BIN)/pytest $(TESTS)
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint $(filter-out %.h,$(KERNELS))
+	$(BIN)/mypy
+
+# LDSHARED leaves out the library path of the Python that happens to run the build.
+wheel: $(VENV)/pyvenv.cfg
+	$(PIP) install auditwheel build patchelf
+	rm -rf dist build/unrepaired
+	FASTMARGIN_ABI3=1 FASTMARGIN_OPENMP=1 LDSHARED="$(CC) -shared -s" \
+		$(BIN)/python -m build --outdir build/unrepaired
+	PATH="$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	mv build/unrepaired/*.tar.gz dist
+
+# Python is not built with the sanitizer, so its runtime is preloaded, and after it the C++
+# library whose exceptions it intercepts. Python's own leaks at exit would drown a leak report.
+sanitize: $(VENV)/has-test
+	CC=gcc FASTMARGIN_SANITIZE=1 $(PIP) install --no-deps --upgrade --target $(SANITIZED) .
+	cd tests && PYTHONPATH=$(SANITIZED) PYTHONMALLOC=malloc \
+		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+		$(BIN)/pytest --capture=sys $(or $(TESTS),kernels data model losses training)
+
+asv: $(VENV)/has-asv
+	$(BIN)/asv machine --yes
+
+asv-quick: asv
+	FASTMARGIN_ASV_QUICK=1 $(BIN)/asv run --python=same --quick --dry-run --show-stderr
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) install --upgrade pip
+
+$(VENV)/installed: $(or $(WHEEL),$(KERNELS) setup.py pyproject.toml) | $(VENV)/pyvenv.cfg
+	$(PIP) --quiet uninstall --yes fastmargin
+	$(if $(WHEEL),,@echo "Compiling the kernels, which takes a few minutes.")
+	$(PIP) install $(or $(WHEEL),--editable .)
+	touch $@
+
+# pip finds fastmargin installed, and adds only the extra.
+$(VENV)/has-%: $(VENV)/installed
+	$(PIP) install 'fastmargin[$*]'
+	touch $@
