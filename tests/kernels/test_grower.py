@@ -14,6 +14,7 @@ from reference import splits
 from fastmargin._data.binned import Bins, DenseCodes, SparseCodes
 from fastmargin._kernels import paths
 from fastmargin._kernels.cluster import LOCAL
+from fastmargin._kernels.growth import bundles
 from fastmargin._kernels.growth.features import Features
 from fastmargin._kernels.growth.grown import NODE, Router, set_leaf_steps
 from fastmargin._kernels.simd import grower
@@ -212,3 +213,17 @@ def test_a_gradient_that_is_not_finite_is_reported():
     problem.pairs[7, 0] = np.nan
     with pytest.raises(FloatingPointError, match="diverged"):
         problem.grow(TreeSettings(), n_shards=2)
+
+
+@given(SEEDS)
+def test_bundled_columns_give_the_tree_of_separate_ones(vector_path, seed):
+    problem = Problem(seed, 9000, [3] * 30 + [4, 6, 20, 20, 100], categorical=[31])
+    problem.codes[:25] = 1 + (problem.rng.integers(25, size=9000) == np.arange(25)[:, None])
+    problem.codes[33] = 19 - problem.codes[32]
+    problem.pairs[:, 0] += problem.codes[3] - problem.codes[20]
+    packed = bundles.pack(list(range(35)), problem.coded(False).codes, problem.bins.sizes.tolist())
+    assert len(packed) <= 5
+    for bundle in packed:
+        assert np.array_equal(bundle.combinations[bundle.codes].T, problem.codes[bundle.features])
+    dense, sparse = (problem.grow(TreeSettings(), sparse)[0] for sparse in (False, True))
+    assert np.array_equal(np.frombuffer(dense, NODE), np.frombuffer(sparse, NODE))

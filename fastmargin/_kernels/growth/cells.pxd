@@ -65,12 +65,9 @@ cdef inline double choose_scale(
     return power_of_two_below(min(budget / total, ldexp(field, -1 - exponent)))
 
 
-cdef inline int32_t round_at_random(float value, uint32_t noise) noexcept nogil:
+cdef inline int32_t round_at_random(float magnitude, uint32_t noise) noexcept nogil:
     """Round up or down so that the mean is kept. `noise` has 16 bits."""
-    cdef int32_t whole = <int32_t>value
-    cdef float rest = (value - <float>whole) * <float>65536
-    cdef float bar = <float><int32_t>noise + <float>0.5
-    return whole + (rest > bar) - (-rest > bar)
+    return <int32_t>(magnitude + <float><int32_t>noise * <float>(1.0 / 65536))
 
 
 cdef inline Sums unpack(Cell cell, const Packing* packing) noexcept nogil:
@@ -102,19 +99,23 @@ cdef inline bint make_cells(
     cdef uint32_t noise, hessian, key = packing.key, gradient_sum = 0, hessian_sum = 0
     cdef int32_t gradient
     cdef Py_ssize_t i
-    for i in range(count):
-        prefetch(pairs + 2 * <size_t>rows[i + 64])
-        memcpy(&gathered[2 * i], pairs + 2 * <size_t>rows[i], 2 * sizeof(float))
+    cdef const float* source = pairs + 2 * <size_t>rows[0]
+    if rows[count - 1] - rows[0] != count - 1:  # rows are monotone, so else they are adjacent
+        for i in range(count):
+            prefetch(pairs + 2 * <size_t>rows[i + 64])
+            memcpy(&gathered[2 * i], pairs + 2 * <size_t>rows[i], 2 * sizeof(float))
+        source = gathered
     if packing.row_ids != NULL:
         for i in range(count):
             global_rows[i] = packing.row_ids[rows[i]]
         ids = global_rows
     for i in range(count):
         noise = row_noise(key, ids[i])
-        gradient = round_at_random(gathered[2 * i] * gradient_scale, noise >> 16)
-        hessian = round_at_random(fabsf(gathered[2 * i + 1]) * hessian_scale, noise & 0xFFFF)
-        gradient_sum += max(gradient, -gradient)
+        gradient = round_at_random(fabsf(source[2 * i]) * gradient_scale, noise >> 16)
+        hessian = round_at_random(fabsf(source[2 * i + 1]) * hessian_scale, noise & 0xFFFF)
+        gradient_sum += gradient
         hessian_sum += hessian
+        gradient = -gradient if source[2 * i] < 0 else gradient
         halves[2 * i] = hessian << hessian_shift | 1U
         halves[2 * i + 1] = <uint32_t>gradient << top_shift | hessian >> (32 - hessian_shift)
     return fits(gradient_sum, hessian_sum, packing)

@@ -3,15 +3,24 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from fastmargin._kernels.growth.types cimport Feature, Shard
 
 cdef enum:
-    SLAB = 8  # features whose bins one load brings, and whose cells stay in the L1 cache
-    SLAB_STRIDE = 264  # cells from one feature to the next; 256 would alias in the cache
+    SLAB = 8  # lanes whose bins one load brings, and whose cells stay in the L1 cache
+    SLAB_STRIDE = 264  # cells from one lane to the next; 256 would alias in the cache
 
 
-cdef struct Slab:  # up to SLAB narrow features, side by side in every row
+cdef struct Lane:  # one byte of every row: a narrow feature, or a bundle of them
+    const uint8_t* column  # read only while the slabs are filled
+    int32_t n_members
+    int32_t n_codes
+    int32_t n_moves
+    const int32_t* members  # pairs: a feature and its default bin
+    const int32_t* moves  # pairs: a joint code and a member's other bin, counted over the members
+
+
+cdef struct Slab:  # up to SLAB lanes, side by side in every row
     const uint8_t* codes
     Py_ssize_t stride
     int32_t width
-    int32_t features[SLAB]
+    Lane lanes[SLAB]
 
 
 cdef struct Block:  # the features whose histograms one thread builds, laid out by row
@@ -23,6 +32,7 @@ cdef struct Block:  # the features whose histograms one thread builds, laid out 
     int32_t n_slabs
     int32_t* wide
     int32_t n_wide
+    int64_t n_cells  # that counting it needs
     const int64_t* row_starts  # NULL unless sparse
     const uint32_t* row_bins  # counted from first_bin
 

@@ -8,9 +8,11 @@ from libc.string cimport memcpy
 from fastmargin._kernels.growth.types cimport PADDING, Span
 from fastmargin._kernels.team cimport Member, Team, interrupted, share_start
 
+from fastmargin._kernels.growth import bundles
+
 cdef enum:
     CACHE_LINE = 64
-    TILE = 32  # narrow features stored together, so that a row is half a cache line
+    TILE = 32  # lanes stored together, so that a row is half a cache line
     CHUNK = 512  # rows transposed at a time
 
 
@@ -105,6 +107,7 @@ cdef class RowLayout:
     def __cinit__(self, Features features not None, list block_ends not None, Team team not None):
         cdef Block* block
         cdef int b, first = 0
+        cdef list packed = []  # keeps the bundles' columns until they are copied
         if sorted(block_ends) != block_ends or block_ends[len(block_ends) - 1] != features.count:
             raise ValueError("The blocks must cover the features in order.")
         self.features, self.n_blocks, self.arena = features, len(block_ends), Arena()
@@ -117,44 +120,74 @@ cdef class RowLayout:
             if features.is_sparse:
                 list_by_row(self, block)
             else:
-                plan_slabs(self, block)
+                packed.append(plan_slabs(self, block))
             first = block.stop_feature
         if not features.is_sparse:
             team.run(fill_slabs, <void*>self, <int64_t>features.n_rows * features.count >> 16)
 
 
-cdef int plan_slabs(RowLayout layout, Block* block) except -1:
+cdef list plan_slabs(RowLayout layout, Block* block):
+    cdef Features features = layout.features
     cdef int32_t f, n_features = block.stop_feature - block.first_feature
     cdef Py_ssize_t first, width, stride, n_slabs, s, start
     cdef uint8_t* tile
     cdef Slab* slab
     block.wide = <int32_t*>layout.arena.take(n_features, sizeof(int32_t))
     block.slabs = <Slab*>layout.arena.take(n_features // SLAB + 1, sizeof(Slab))
+    block.n_cells = max(features.largest_size, SLAB * SLAB_STRIDE + block.n_bins)
     narrow = []
     for f in range(block.first_feature, block.stop_feature):
-        if layout.features.at[f].is_wide:
+        if features.at[f].is_wide:
             block.wide[block.n_wide] = f
             block.n_wide += 1
         else:
             narrow.append(f)
-    for first in range(0, len(narrow), TILE):
-        width = min(<Py_ssize_t>TILE, len(narrow) - first)
+    packed = bundles.pack(
+        narrow, [features.codes.codes[f] for f in narrow], [features.at[f].size for f in narrow]
+    )
+    for first in range(0, len(packed), TILE):
+        width = min(<Py_ssize_t>TILE, len(packed) - first)
         n_slabs = (width + SLAB - 1) // SLAB
         stride = n_slabs * SLAB
-        tile = <uint8_t*>layout.arena.take(layout.features.n_rows, stride, False)
+        tile = <uint8_t*>layout.arena.take(features.n_rows, stride, False)
         for s in range(n_slabs):
             slab = &block.slabs[block.n_slabs]
             start = share_start(width, s, n_slabs)
             slab.codes, slab.stride = tile + s * SLAB, stride
             slab.width = share_start(width, s + 1, n_slabs) - start
-            for f in range(SLAB):  # spare places repeat the last feature
-                slab.features[f] = narrow[first + start + min(f, slab.width - 1)]
+            for f in range(slab.width):
+                slab.lanes[f] = lane_for(layout, packed[first + start + f])
             block.n_slabs += 1
-    return 0
+    return packed
+
+
+cdef Lane lane_for(RowLayout layout, bundle) except *:
+    cdef const uint8_t[::1] column = bundle.codes
+    cdef const Py_ssize_t[:, :] bins = bundle.combinations
+    cdef Py_ssize_t n_codes = bins.shape[0], n_members = bins.shape[1], code, k, first_bin
+    cdef int32_t* members = <int32_t*>layout.arena.take(
+        2 * n_members * (1 + n_codes * (n_members > 1)), sizeof(int32_t)
+    )
+    cdef int32_t* move = members + 2 * n_members
+    cdef Lane lane = Lane(&column[0], n_members, n_codes, 0, members, move)
+    for k, feature in enumerate(bundle.features):
+        members[2 * k] = feature
+    if n_members == 1:
+        return lane
+    for k in range(n_members):
+        members[2 * k + 1] = np.bincount(bundle.combinations[:, k]).argmax()
+    for code in range(n_codes):
+        first_bin = 0
+        for k in range(n_members):
+            if bins[code, k] != members[2 * k + 1]:
+                move[0], move[1] = code, first_bin + bins[code, k]
+                move += 2
+                lane.n_moves += 1
+            first_bin += layout.features.at[members[2 * k]].padded_size
+    return lane
 
 
 cdef void fill_slabs(void* layout, Member* member) noexcept nogil:
-    cdef const Feature* features = (<RowLayout>layout).features.at
     cdef Py_ssize_t n_rows = (<RowLayout>layout).features.n_rows
     cdef Py_ssize_t start = share_start(n_rows, member.rank, member.size)
     cdef Py_ssize_t stop = share_start(n_rows, member.rank + 1, member.size)
@@ -164,19 +197,17 @@ cdef void fill_slabs(void* layout, Member* member) noexcept nogil:
         for b in range((<RowLayout>layout).n_blocks):
             block = &(<RowLayout>layout).blocks[b]
             for s in range(block.n_slabs):
-                transpose(&block.slabs[s], features, start, min(<Py_ssize_t>CHUNK, stop - start))
+                transpose(&block.slabs[s], start, min(<Py_ssize_t>CHUNK, stop - start))
         start += CHUNK
 
 
-cdef inline void transpose(
-    const Slab* slab, const Feature* features, Py_ssize_t start, Py_ssize_t count
-) noexcept nogil:
+cdef inline void transpose(const Slab* slab, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
     cdef const uint8_t* columns[SLAB]
     cdef uint8_t rows[CHUNK][SLAB]
     cdef uint8_t* out = <uint8_t*>slab.codes + start * slab.stride
     cdef Py_ssize_t i, k, stride = slab.stride
-    for k in range(SLAB):
-        columns[k] = <const uint8_t*>features[slab.features[k]].codes + start
+    for k in range(SLAB):  # spare places repeat the last lane
+        columns[k] = slab.lanes[min(k, slab.width - 1)].column + start
     for i in range(count):
         for k in range(SLAB):
             rows[i][k] = columns[k][i]
@@ -208,5 +239,5 @@ cdef int list_by_row(RowLayout layout, Block* block) except -1:
                 row = features[f].rows[i]
                 bins[starts[row + 1]] = first_bin + (<const uint16_t*>features[f].codes)[i]
                 starts[row + 1] += 1
-    block.row_starts, block.row_bins = starts, bins
+    block.row_starts, block.row_bins, block.n_cells = starts, bins, block.n_bins
     return 0

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.growth.cells cimport fitting_prefix, make_cells
-from fastmargin._kernels.growth.features cimport SLAB_STRIDE, Block, Slab
+from fastmargin._kernels.growth.features cimport SLAB, SLAB_STRIDE, Block, Lane, Slab
 from fastmargin._kernels.growth.types cimport PADDING, Cell, ConstPlane, Feature, Packing, Plane
 from fastmargin._kernels.system cimport prefetch
 from fastmargin._kernels.team cimport Member, interrupted
@@ -18,7 +18,9 @@ cdef extern from "growth_vectors.h" nogil:
     ctypedef struct Carry "fm_carry":
         pass
     Carry no_carry "fm_no_carry" () noexcept
-    void run_eight "fm_run_eight" (Cell* cells, Carry* carry, uint32_t* low, uint32_t* high) noexcept
+    void run_eight "fm_run_eight" (
+        Cell* cells, Carry* carry, uint32_t* low, uint32_t* high
+    ) noexcept
 
 cdef enum:
     AHEAD = 24  # rows between a prefetch and its use
@@ -30,6 +32,13 @@ cdef struct Builder:
     const Block* block
     Cell* cells  # one batch of rows
     Cell* table  # a cell for each bin being counted; all 0 between batches
+
+
+cdef struct Sink:  # where counted cells go
+    const Builder* builder
+    const Packing* packing
+    int32_t* histogram
+    bint adds  # to earlier batches, rather than overwrite
 
 
 cdef inline void count_slab_of(
@@ -53,7 +62,7 @@ cdef inline void count_slab_of(
 cdef inline void count_slab(
     const Slab* slab, const uint32_t* rows, const Cell* cells, Py_ssize_t count, Cell* table
 ) noexcept nogil:
-    # A constant width lets the compiler unroll the loop over the features.
+    # A constant width lets the compiler unroll the loop over the lanes.
     if slab.width == 8:
         count_slab_of(slab, rows, cells, count, table, 8)
     elif slab.width == 7:
@@ -113,6 +122,8 @@ cdef inline void drain_to(
         count = min(size, <Py_ssize_t>DRAINED) & -<Py_ssize_t>PADDING
         for b in range(count // PADDING):
             run_eight(table + PADDING * b, &carry, low + PADDING * b, high + PADDING * b)
+            prefetch(counts + size + 3 * PADDING * b)  # the next feature's planes
+            prefetch(counts + size + 3 * PADDING * b + 12)
         for b in range(count):
             gradients[b] = (gradients[b] if add else 0) + (<int32_t>high[b] >> top_shift)
             hessians[b] = (hessians[b] if add else 0) + <int32_t>(
@@ -123,50 +134,71 @@ cdef inline void drain_to(
         gradients, hessians, counts = gradients + count, hessians + count, counts + count
 
 
-cdef inline void drain(
-    Cell* table, Py_ssize_t size, const Packing* packing, bint add, int32_t* planes
-) noexcept nogil:
+cdef inline void drain(const Sink* sink, Cell* cells, Py_ssize_t f) noexcept nogil:
     """Move one feature's cells into its planes as running sums, and clear them."""
-    if add:
-        drain_to(table, size, packing, True, planes, planes + size, planes + 2 * size)
+    cdef const Feature* feature = &sink.builder.features[f]
+    cdef Py_ssize_t size = feature.padded_size
+    cdef int32_t* planes = sink.histogram + 3 * (feature.first_bin - sink.builder.block.first_bin)
+    if sink.adds:
+        drain_to(cells, size, sink.packing, True, planes, planes + size, planes + 2 * size)
     else:
-        drain_to(table, size, packing, False, planes, planes + size, planes + 2 * size)
+        drain_to(cells, size, sink.packing, False, planes, planes + size, planes + 2 * size)
+
+
+cdef inline Cell sum_of(const Cell* cells, Py_ssize_t count) noexcept nogil:
+    cdef Cell total = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        total += cells[i]
+    return total
+
+
+cdef inline Cell* drain_with_default(
+    const Sink* sink, Cell* cells, Py_ssize_t f, Py_ssize_t default_bin, Cell total
+) noexcept nogil:
+    """Drain a feature whose default bin was not counted. Returns the end of its cells."""
+    cdef Py_ssize_t size = sink.builder.features[f].padded_size & -<Py_ssize_t>PADDING
+    cells[default_bin] += total - sum_of(cells, size)
+    drain(sink, cells, f)
+    return cells + size
+
+
+cdef inline void drain_bundle(const Sink* sink, Cell* joint, const Lane* lane) noexcept nogil:
+    cdef Cell* cells = sink.builder.table + SLAB * SLAB_STRIDE
+    cdef Cell total = sum_of(joint, lane.n_codes)
+    cdef const int32_t* moves = lane.moves
+    cdef Py_ssize_t i, n_moves = lane.n_moves
+    for i in range(n_moves):
+        cells[moves[2 * i + 1]] += joint[moves[2 * i]]
+    memset(joint, 0, lane.n_codes * sizeof(Cell))
+    for i in range(lane.n_members):
+        cells = drain_with_default(sink, cells, lane.members[2 * i], lane.members[2 * i + 1], total)
 
 
 cdef inline void add_batch(
-    const Builder* builder, const uint32_t* rows, const Cell* cells, Py_ssize_t count,
-    const Packing* packing, bint add, int32_t* histogram,
+    const Sink* sink, const uint32_t* rows, const Cell* cells, Py_ssize_t count
 ) noexcept nogil:
-    cdef const Block* block = builder.block
-    cdef const Feature* feature
-    cdef Cell* table = builder.table
-    cdef Cell total, listed
-    cdef Py_ssize_t s, k, first_bin
-    for s in range(block.n_slabs):
-        count_slab(&block.slabs[s], rows, cells, count, table)
-        for k in range(block.slabs[s].width):
-            feature = &builder.features[block.slabs[s].features[k]]
-            first_bin = feature.first_bin - block.first_bin
-            drain(
-                table + k * SLAB_STRIDE, feature.padded_size, packing, add,
-                histogram + 3 * first_bin,
-            )
-    for s in range(block.n_wide):
-        feature = &builder.features[block.wide[s]]
-        first_bin = feature.first_bin - block.first_bin
-        count_wide(<const uint16_t*>feature.codes, rows, cells, count, table)
-        drain(table, feature.padded_size, packing, add, histogram + 3 * first_bin)
-    if block.row_starts == NULL:
-        return
-    total = count_sparse(block, rows, cells, count, table)
-    for s in range(block.first_feature, block.stop_feature):
-        feature = &builder.features[s]
-        first_bin = feature.first_bin - block.first_bin
-        listed = 0
-        for k in range(feature.padded_size & -<Py_ssize_t>PADDING):
-            listed += table[first_bin + k]
-        table[first_bin + feature.default_code] += total - listed
-        drain(table + first_bin, feature.padded_size, packing, add, histogram + 3 * first_bin)
+    cdef const Feature* features = sink.builder.features
+    cdef const Block* block = sink.builder.block
+    cdef const Lane* lane
+    cdef Cell* table = sink.builder.table
+    cdef Cell total
+    cdef Py_ssize_t i, k
+    for i in range(block.n_slabs):
+        count_slab(&block.slabs[i], rows, cells, count, table)
+        for k in range(block.slabs[i].width):
+            lane = &block.slabs[i].lanes[k]
+            if lane.n_members == 1:
+                drain(sink, table + k * SLAB_STRIDE, lane.members[0])
+            else:
+                drain_bundle(sink, table + k * SLAB_STRIDE, lane)
+    for i in range(block.n_wide):
+        count_wide(<const uint16_t*>features[block.wide[i]].codes, rows, cells, count, table)
+        drain(sink, table, block.wide[i])
+    if block.row_starts != NULL:
+        total = count_sparse(block, rows, cells, count, table)
+        for i in range(block.first_feature, block.stop_feature):
+            table = drain_with_default(sink, table, i, features[i].default_code, total)
 
 
 cdef inline void build_histogram(
@@ -177,6 +209,7 @@ cdef inline void build_histogram(
     cdef Py_ssize_t most = (1 << packing.hessian_shift) - 1
     cdef Py_ssize_t n_batches = (n_rows + most - 1) // most
     cdef Py_ssize_t start = 0, count, done, piece
+    cdef Sink sink = Sink(builder, packing, histogram, False)
     cdef bint safe
     if n_rows == 0:
         memset(histogram, 0, 3 * builder.block.n_bins * sizeof(int32_t))
@@ -186,10 +219,8 @@ cdef inline void build_histogram(
         done = 0
         while done < count:
             piece = count if safe else fitting_prefix(builder.cells + done, count - done, packing)
-            add_batch(
-                builder, rows + start + done, builder.cells + done, piece, packing,
-                start + done > 0, histogram,
-            )
+            add_batch(&sink, rows + start + done, builder.cells + done, piece)
+            sink.adds = True
             done += piece
         start += count
         n_batches -= 1

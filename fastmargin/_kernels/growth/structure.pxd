@@ -78,7 +78,8 @@ cdef inline void bound_children(Worker* worker, const Node* parent, Split* split
     cdef double l2 = worker.limits.l2
     cdef double left = best_step(split.left.gradient, split.left.hessian, l2, &search)
     cdef double right = best_step(split.right.gradient, split.right.hessian, l2, &search)
-    cdef bint falls = trend_of(worker.plan, split.rule.feature) < 0 if left == right else left > right
+    cdef int trend = trend_of(worker.plan, split.rule.feature)
+    cdef bint falls = trend < 0 if left == right else left > right
     worker.nodes[parent.left + falls].highest = (left + right) / 2
     worker.nodes[parent.left + 1 - falls].lowest = (left + right) / 2
 

@@ -143,5 +143,7 @@ cdef inline Outcome grow_tree(Worker* worker, Scales scales, double* scores) noe
         add_by_label(&worker.shard, worker.leaf_of_row, worker.leaf_values, scores)
         if settings.subsample < 1:
             worker.shard.spans[0] = Span(worker.shard.spans[0].stop, worker.shard.n_rows, 0)
-            add_along_tree(worker.plan.features, worker.nodes, worker.n_nodes, &worker.shard, scores)
+            add_along_tree(
+                worker.plan.features, worker.nodes, worker.n_nodes, &worker.shard, scores
+            )
     return GROWN

@@ -8,9 +8,7 @@ from libc.string cimport memcpy
 
 from fastmargin._kernels.growth.cells cimport BATCH
 from fastmargin._kernels.growth.crew cimport MAX_INT64, SUM_INT32, Bud, Exchange, Plan, Worker
-from fastmargin._kernels.growth.features cimport (
-    SLAB, SLAB_STRIDE, Arena, Block, Features, RowLayout
-)
+from fastmargin._kernels.growth.features cimport Arena, Block, Features, RowLayout
 from fastmargin._kernels.growth.tree cimport DIVERGED, GROWN, Outcome, Scales, grow_tree
 from fastmargin._kernels.growth.types cimport Cell, Node, Settings, Split
 from fastmargin._kernels.hashing cimport derive_key
@@ -178,12 +176,9 @@ cdef int32_t feature_at(const Plan* plan, const Block* block, int part) noexcept
 cdef int equip(Worker* worker, Features features, int part, Arena arena) except -1:
     cdef const Plan* plan = worker.plan
     cdef Py_ssize_t n_leaves = plan.settings.max_leaves, n_bins = worker.builder.block.n_bins
-    cdef Py_ssize_t n_cells = max(features.largest_size, SLAB * SLAB_STRIDE)
     worker.shard = features.shard(arena, part, plan.n_shards, 2 * n_leaves)
     worker.builder.cells = <Cell*>arena.take(BATCH, sizeof(Cell))
-    worker.builder.table = <Cell*>arena.take(
-        n_bins if features.is_sparse else n_cells, sizeof(Cell)
-    )
+    worker.builder.table = <Cell*>arena.take(worker.builder.block.n_cells, sizeof(Cell))
     worker.partial = <int32_t*>arena.take(3 * n_bins, sizeof(int32_t), False)
     worker.histograms = <int32_t*>arena.take(
         (plan.n_slots + 2) * worker.n_scanned, sizeof(int32_t), False
