@@ -1,0 +1,1 @@
+"""Stand-ins for LightGBM, XGBoost and HistGradientBoosting: change the import and nothing else."""

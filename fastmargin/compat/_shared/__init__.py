@@ -1,0 +1,1 @@
+"""What the translations of the three libraries have in common."""

@@ -1,0 +1,180 @@
+"""LightGBM's Booster: a trained model."""
+
+import os
+from collections import OrderedDict, defaultdict
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+import fastmargin
+from fastmargin._kernels.threads import team_for
+from fastmargin._model.atomic import FilePath, write_atomically
+from fastmargin._parameters import Choice, Integer, check_value
+from fastmargin.compat._shared.options import refusal, refuse
+from fastmargin.compat._shared.trained import Trained, altered, apply_link, flatten
+from fastmargin.compat.lightgbm import _dumps
+from fastmargin.compat.lightgbm._dataset import Dataset, feature_names
+from fastmargin.compat.lightgbm._parameters import read_settings
+from fastmargin.compat.lightgbm._text import without_lists
+
+_USE_TRAIN = "Use train(), with callbacks or init_model."
+
+
+class Booster(Trained):
+    """The result of `train`, or a model read from LightGBM's text format."""
+
+    def __init__(
+        self,
+        params: dict[str, Any] | None = None,
+        train_set: Dataset | None = None,
+        model_file: FilePath | None = None,
+        model_str: str | None = None,
+    ) -> None:
+        if train_set is not None:
+            refuse("Booster(train_set=...)", _USE_TRAIN)
+        self.params = dict(params or {})
+        self.best_iteration = -1
+        self.best_score: dict[str, Any] = defaultdict(OrderedDict)
+        self._train_data_name = "training"
+        self._numeric_categories: list[int] = []
+        if model_file is not None:
+            self._estimator = fastmargin.from_lightgbm(Path(model_file))
+        elif model_str is not None:
+            self.model_from_string(model_str)
+
+    def predict(
+        self,
+        data: Any,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        raw_score: bool = False,
+        pred_leaf: bool = False,
+        pred_contrib: bool = False,
+        data_has_header: bool = False,
+        validate_features: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        """Predictions, raw scores, leaves or SHAP values, by default up to the best iteration."""
+        if isinstance(data, Dataset):
+            raise TypeError("Cannot use a Dataset for prediction: pass the raw data instead.")
+        if isinstance(data, str | os.PathLike):
+            refuse("prediction from a file", "Read it into an array or a frame first.")
+        model, table = self._model, self._encode(data, validate_features)
+        if kwargs and (n_threads := read_settings(kwargs)["num_threads"]):
+            model = altered(model, n_jobs=n_threads)
+        team = team_for(model.n_jobs)
+        start, stop = self._rounds(start_iteration, num_iteration)
+        if pred_leaf:
+            return self._part(start, stop)._ensemble.leaves(table, team)
+        if pred_contrib:
+            values = self._part(start, stop, not start)._ensemble.contributions(table, team)
+            return _laid_out(values, scipy.sparse.issparse(data))
+        if start:  # LightGBM keeps its base score in the first tree
+            scores = self._part(start, stop, False)._ensemble.raw_scores(table, team)
+        else:
+            scores = model._ensemble.raw_scores(table, team, 0, stop * self._n_outputs)
+        return flatten(scores if raw_score else apply_link(model, self._link, scores))
+
+    def feature_importance(
+        self, importance_type: str = "split", iteration: int | None = None
+    ) -> np.ndarray:
+        """Each column's number of splits, or their total "gain"."""
+        check_value("importance_type", importance_type, [Choice("split", "gain")])
+        totals = self._part(*self._rounds(0, iteration)).importances(importance_type)
+        return totals.astype(np.int32) if importance_type == "split" else totals
+
+    def feature_name(self) -> list[str]:
+        return feature_names(self._model._schema.names, self.num_feature())
+
+    def num_feature(self) -> int:
+        return self._model._schema.n_columns
+
+    def current_iteration(self) -> int:
+        return self._n_rounds
+
+    def num_model_per_iteration(self) -> int:
+        return self._n_outputs
+
+    def num_trees(self) -> int:
+        return self._n_rounds * self._n_outputs
+
+    def model_to_string(
+        self,
+        num_iteration: int | None = None,
+        start_iteration: int = 0,
+        importance_type: str = "split",
+    ) -> str:
+        """The model in LightGBM's text format, which LightGBM itself can read."""
+        start, stop = self._rounds(start_iteration, num_iteration)
+        part = self._part(start, stop, not start)
+        text = part.to_lightgbm(raw_score=self._link == "identity")
+        return without_lists(text, part._schema, self._numeric_categories)
+
+    def model_from_string(self, model_str: str) -> Self:
+        """Replace this model by one in LightGBM's text format."""
+        self._estimator, self._link = fastmargin.from_lightgbm(model_str), "own"
+        self._numeric_categories = []
+        return self
+
+    def save_model(
+        self,
+        filename: FilePath,
+        num_iteration: int | None = None,
+        start_iteration: int = 0,
+        importance_type: str = "split",
+    ) -> Self:
+        """Write `model_to_string` to a file."""
+        text = self.model_to_string(num_iteration, start_iteration)
+        write_atomically(filename, [text.encode()])
+        return self
+
+    def dump_model(
+        self,
+        num_iteration: int | None = None,
+        start_iteration: int = 0,
+        importance_type: str = "split",
+        object_hook: Any = None,
+    ) -> dict[str, Any]:
+        """The trees as nested dictionaries."""
+        if object_hook is not None:
+            refuse("dump_model(object_hook=...)")
+        start, stop = self._rounds(start_iteration, num_iteration)
+        part = self._part(start, stop, not start)
+        return _dumps.as_dictionary(part, self.feature_name(), importance_type)
+
+    def trees_to_dataframe(self) -> Any:
+        """A pandas frame with a row for each node."""
+        import pandas
+
+        return pandas.DataFrame(_dumps.as_rows(self._model, self.feature_name()))
+
+    def to_fastmargin(self) -> Any:
+        """The trees up to the best iteration, as one of fastmargin's own fitted estimators."""
+        return self._native(self._rounds(0, None)[1], None)
+
+    def free_dataset(self) -> Self:
+        """A trained booster holds no data."""
+        return self
+
+    update = refusal("Booster.update", _USE_TRAIN)
+    refit = refusal("Booster.refit")
+    reset_parameter = refusal("reset_parameter, or any change of parameters during training")
+    rollback_one_iter = refusal("Booster.rollback_one_iter", "Use num_iteration.")
+
+    def _rounds(self, start: int, count: int | None) -> tuple[int, int]:
+        check_value("start_iteration", start, [Integer(-(2**31))])
+        if count is None:
+            count = self.best_iteration if start <= 0 else -1
+        check_value("num_iteration", count, [Integer(-(2**31))])
+        n_rounds = self._n_rounds
+        start = min(max(start, 0), n_rounds)
+        return start, n_rounds if count <= 0 else min(start + count, n_rounds)
+
+
+def _laid_out(contributions: np.ndarray, sparse: bool) -> Any:
+    if not sparse:
+        return contributions.reshape(len(contributions), np.prod(contributions.shape[1:]))
+    by_class = [scipy.sparse.csr_matrix(part) for part in contributions.transpose(1, 0, 2)]
+    return by_class[0] if len(by_class) == 1 else by_class

@@ -1,0 +1,66 @@
+"""LightGBM's plots of importances and of metrics."""
+
+from typing import Any
+
+from fastmargin.compat._shared import plots
+from fastmargin.plotting._axes import literal
+
+
+def plot_importance(
+    booster: Any,
+    ax: Any = None,
+    height: float = 0.2,
+    xlim: Any = None,
+    ylim: Any = None,
+    title: str | None = "Feature importance",
+    xlabel: str | None = "Feature importance",
+    ylabel: str | None = "Features",
+    importance_type: str = "auto",
+    max_num_features: int | None = None,
+    ignore_zero: bool = True,
+    figsize: Any = None,
+    dpi: Any = None,
+    grid: bool = True,
+    precision: int | None = 3,
+    **kwargs: Any,
+) -> Any:
+    """A bar for each column of a booster or an estimator."""
+    if importance_type == "auto":
+        importance_type = getattr(booster, "importance_type", "split")
+    booster = getattr(booster, "booster_", booster)
+    pairs = zip(booster.feature_name(), booster.feature_importance(importance_type), strict=True)
+    shown = {name: value for name, value in pairs if value or not ignore_zero}
+    form = "" if importance_type == "split" or precision is None else f".{precision}f"
+    ax = plots.axes(ax, figsize, dpi)
+    plots.importance_bars(
+        ax, shown, max_num_features, f"{{:{form}}}".format, height=height, **kwargs
+    )
+    xlabel = xlabel and xlabel.replace("@importance_type@", importance_type)
+    return plots.finish(ax, grid, xlim=xlim, ylim=ylim, title=title, xlabel=xlabel, ylabel=ylabel)
+
+
+def plot_metric(
+    booster: Any,
+    metric: str | None = None,
+    dataset_names: list[str] | None = None,
+    ax: Any = None,
+    xlim: Any = None,
+    ylim: Any = None,
+    title: str | None = "Metric during training",
+    xlabel: str | None = "Iterations",
+    ylabel: str | None = "@metric@",
+    figsize: Any = None,
+    dpi: Any = None,
+    grid: bool = True,
+) -> Any:
+    """One metric's history, from an estimator or from the dictionary of `record_evaluation`."""
+    history = getattr(booster, "evals_result_", booster)
+    if not isinstance(history, dict) or not history:
+        raise ValueError("plot_metric needs the results of training with a validation set.")
+    names = list(dataset_names or history)
+    metric = metric or list(history[names[0]])[-1]
+    ax = plots.axes(ax, figsize, dpi)
+    lines = [ax.plot(history[name][metric])[0] for name in names]
+    ax.legend(lines, list(map(literal, names)))
+    ylabel = ylabel and ylabel.replace("@metric@", literal(metric))
+    return plots.finish(ax, grid, xlim=xlim, ylim=ylim, title=title, xlabel=xlabel, ylabel=ylabel)

@@ -1,0 +1,277 @@
+"""LightGBM's `train` and `cv`."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from fastmargin._parameters import Integer, check_value
+from fastmargin.compat._shared.options import as_list, refuse
+from fastmargin.compat._shared.recipe import Data
+from fastmargin.compat._shared.session import Binning, Session, Watched
+from fastmargin.compat.lightgbm._booster import Booster
+from fastmargin.compat.lightgbm._dataset import Dataset, is_auto
+from fastmargin.compat.lightgbm._objectives import chosen_metrics, make_loss, objective_name
+from fastmargin.compat.lightgbm._parameters import (
+    declared_categorical,
+    make_recipe,
+    read_settings,
+    spellings,
+    with_default,
+    with_value,
+)
+from fastmargin.compat.lightgbm._text import numeric_categories, ready_to_continue
+from fastmargin.compat.lightgbm.callback import (
+    CallbackEnv,
+    EvalResult,
+    _named_figures,
+    early_stopping,
+)
+
+
+class CVBooster:
+    """The `boosters` of the folds. Any method of theirs gives a list of their results."""
+
+    def __init__(self) -> None:
+        self.boosters: list[Booster] = []
+        self.best_iteration = -1
+
+    def __getattr__(self, name: str) -> Callable[..., list]:
+        if name.startswith("_") or not hasattr(Booster, name):
+            raise AttributeError(name)
+        if name == "save_model":
+            refuse("CVBooster.save_model", "Save each of its boosters, or pickle it.")
+        return lambda *args, **kwargs: [getattr(b, name)(*args, **kwargs) for b in self.boosters]
+
+
+class _Job:
+    """One call's parameters and binned data, from which its boosters start."""
+
+    def __init__(self, params: dict[str, Any], train_set: Dataset, feval: Any, init: Any) -> None:
+        _check_dataset(train_set, "train_set")
+        for main, names in spellings(train_set.params).items():
+            params = with_default(params, main, train_set.params[names[0]])
+        self.params, self.settings = params, read_settings(params)
+        self.functions, self.metrics = as_list(feval), chosen_metrics(self.settings)
+        self._train_set, self._data = train_set, self._read(train_set)
+        names = None if is_auto(train_set.feature_name) else list(train_set.feature_name)
+        categorical = train_set.categorical_feature
+        if is_auto(categorical):
+            categorical = declared_categorical(self.settings)
+        if names is not None and not is_auto(categorical):
+            categorical = [names.index(each) if each in names else each for each in categorical]
+        recipe = make_recipe(self.settings, make_loss(self.settings, self._data), categorical)
+        earlier = ready_to_continue(_earlier_model(init), train_set.data, categorical)
+        self.binning = Binning(recipe, self._data, earlier, names)
+        self.numeric_categories = numeric_categories(self.binning.schema, train_set.data)
+
+    def start(self, train_set: Dataset, sets: dict[str, Dataset]) -> "_Learner":
+        data = self._data if train_set is self._train_set else self._read(train_set)
+        session = Session(self.binning, data)
+        watched = {
+            name: session.watch(data if each is train_set else self._read(each))
+            for name, each in sets.items()
+        }
+        return _Learner(self, session, watched)
+
+    def run(
+        self, model: Any, first: int, step: Callable[[], list[EvalResult]], callbacks: Any
+    ) -> tuple[int, list[EvalResult]]:
+        """Returns the best iteration, from 1 (0 if nothing chose one), and the results to keep."""
+        ordered, end = self._ordered(callbacks), first + self.settings["num_iterations"]
+        before = [call for call in ordered if getattr(call, "before_iteration", False)]
+        after = [call for call in ordered if not getattr(call, "before_iteration", False)]
+        for iteration in range(first, end):
+            for call in before:
+                call(CallbackEnv(model, self.params, iteration, first, end, None))
+            results = step()
+            try:
+                for call in after:
+                    call(CallbackEnv(model, self.params, iteration, first, end, results))
+            except Exception as signal:
+                # By name, since a callback of LightGBM's own raises LightGBM's own class.
+                if all(cls.__name__ != "EarlyStopException" for cls in type(signal).__mro__):
+                    raise
+                return vars(signal)["best_iteration"] + 1, vars(signal)["best_score"]
+        return 0, results
+
+    def _ordered(self, callbacks: Any) -> list:
+        callbacks, s = as_list(callbacks), self.settings
+        if s["early_stopping_round"] > 0:
+            options = s["first_metric_only"], s["verbosity"] > 0, s["early_stopping_min_delta"]
+            callbacks.append(early_stopping(s["early_stopping_round"], *options))
+        return sorted(callbacks, key=lambda call: getattr(call, "order", -1))
+
+    def _read(self, dataset: Dataset) -> Data:
+        return dataset._read(objective_name(self.settings) == "binary_logloss")
+
+
+class _Learner:
+    """A booster in training, with the sets that it is scored on."""
+
+    def __init__(self, job: _Job, session: Session, watched: dict[str, Watched]) -> None:
+        self.job, self.session, self.watched = job, session, watched
+        self.booster = Booster(job.params)
+        if callable(job.settings["objective"]):  # the function may not survive a pickle
+            self.booster.params = with_value(job.params, "objective", "custom")
+        self.booster._numeric_categories = job.numeric_categories
+        self.booster._follow(session)
+
+    def step(self) -> list[EvalResult]:
+        self.session.boost()
+        results = []
+        for name, rows in self.watched.items():
+            figures = [(label, measure(rows), up) for label, measure, up in self.job.metrics]
+            for function in self.job.functions:
+                returned = function(rows.predicted(), rows.data.handle)
+                figures += returned if isinstance(returned, list) else [returned]
+            results += [EvalResult(name, label, value, up) for label, value, up in figures]
+        return results
+
+
+def train(
+    params: dict[str, Any],
+    train_set: Dataset,
+    num_boost_round: int = 100,
+    valid_sets: Any = None,
+    valid_names: Any = None,
+    feval: Any = None,
+    init_model: Any = None,
+    keep_training_booster: bool = False,
+    callbacks: Any = None,
+) -> Booster:
+    """Train a booster. After early stopping it keeps the trees up to the best iteration."""
+    job = _Job(
+        with_default(params, "num_iterations", num_boost_round), train_set, feval, init_model
+    )
+    sets = _named_sets(train_set, as_list(valid_sets), as_list(valid_names))
+
+    def boost() -> Booster:
+        learner = job.start(train_set, sets)
+        booster = learner.booster
+        booster._train_data_name = next((name for name in sets if sets[name] is train_set), "")
+        booster.best_iteration = 0
+        first = learner.session.first_round
+        booster.best_iteration, results = job.run(booster, first, learner.step, callbacks)
+        for set_name, metric_name, value, *_ in results:
+            booster.best_score[set_name][metric_name] = np.float64(value)
+        booster._detach()
+        return booster
+
+    booster = job.binning.team.hold(boost)
+    if booster.best_iteration and not keep_training_booster:
+        booster._estimator = booster._part(0, booster.best_iteration)
+    return booster
+
+
+def cv(
+    params: dict[str, Any],
+    train_set: Dataset,
+    num_boost_round: int = 100,
+    folds: Any = None,
+    nfold: int = 5,
+    stratified: bool = True,
+    shuffle: bool = True,
+    metrics: Any = None,
+    feval: Any = None,
+    init_model: Any = None,
+    fpreproc: Any = None,
+    seed: int = 0,
+    callbacks: Any = None,
+    eval_train_metric: bool = False,
+    return_cvbooster: bool = False,
+) -> dict[str, Any]:
+    """Train on every fold in step, and give each metric's mean and deviation after each round."""
+    _check_dataset(train_set, "train_set")
+    params = with_default(params, "num_iterations", num_boost_round)
+    params = params if metrics is None else with_value(params, "metric", metrics)
+    job = _Job(params, train_set, feval, init_model)
+    history: dict[str, Any] = {}
+    cvbooster = CVBooster()
+
+    def learner_of(fitted_rows: Any, held_rows: Any) -> _Learner:
+        fitted, held, own_job = train_set.subset(fitted_rows), train_set.subset(held_rows), job
+        if fpreproc is not None:
+            fitted, held, own_params = fpreproc(fitted, held, dict(params))
+            own_job = _Job(own_params, fitted, feval, init_model)
+            own_job.binning.team = job.binning.team
+        return own_job.start(
+            fitted, ({"train": fitted} if eval_train_metric else {}) | {"valid": held}
+        )
+
+    def boost() -> None:
+        splits = _splits(train_set, folds, nfold, stratified, shuffle, seed)
+        if not (learners := [learner_of(*split) for split in splits]):
+            raise ValueError("folds holds no pair of training and test rows.")
+        cvbooster.boosters = [learner.booster for learner in learners]
+        best, _ = job.run(cvbooster, 0, lambda: _step_together(learners, history), callbacks)
+        for learner in learners:
+            learner.booster._detach()
+            if best:
+                learner.booster.best_iteration = learner.session.first_round + best
+        cvbooster.best_iteration = best or -1
+        history.update({name: curve[: best or None] for name, curve in history.items()})
+
+    job.binning.team.hold(boost)
+    return history | ({"cvbooster": cvbooster} if return_cvbooster else {})
+
+
+def _step_together(learners: list[_Learner], history: dict[str, Any]) -> list[EvalResult]:
+    summaries = []
+    for results in zip(*[learner.step() for learner in learners], strict=True):
+        set_name, metric_name, _, maximize = results[0][:4]
+        values = [result.metric_value for result in results]
+        mean, deviation = float(np.mean(values)), float(np.std(values))
+        summaries.append(EvalResult(set_name, metric_name, mean, maximize, deviation))
+        for name, value in _named_figures(summaries[-1]):
+            history.setdefault(f"{set_name} {name}", []).append(value)
+    return summaries
+
+
+def _splits(
+    dataset: Dataset, folds: Any, n_folds: int, stratified: bool, shuffle: bool, seed: int
+) -> Iterable:
+    """The same rows as LightGBM takes for the same seed."""
+    n_rows, labels = dataset.num_data(), dataset.get_label()
+    if folds is not None:
+        return folds.split(np.empty(n_rows), labels) if hasattr(folds, "split") else folds
+    check_value("nfold", n_folds, [Integer(2, n_rows)])
+    if stratified:
+        splitter = StratifiedKFold(n_folds, shuffle=shuffle, random_state=seed if shuffle else None)
+        return splitter.split(np.empty(n_rows), labels)
+    order = np.random.RandomState(seed).permutation(n_rows) if shuffle else np.arange(n_rows)
+    return [(np.setdiff1d(order, held), held) for held in np.array_split(order, n_folds)]
+
+
+def _named_sets(train_set: Dataset, sets: list, names: list[str]) -> dict[str, Dataset]:
+    """The training set comes first, wherever it was listed."""
+    pairs = []
+    for position, each in enumerate(sets):
+        _check_dataset(each, "Each of valid_sets")
+        usual = "training" if each is train_set else f"valid_{position}"
+        pairs.append((names[position] if position < len(names) else usual, each))
+    if len(set(names)) < len(names):
+        raise ValueError(f"The names of the validation sets must differ; got {names}.")
+    return dict(sorted(pairs, key=lambda pair: pair[1] is not train_set))
+
+
+def _check_dataset(value: Any, name: str) -> None:
+    if not isinstance(value, Dataset):
+        kind = f"{type(value).__module__}.{type(value).__name__}"
+        raise TypeError(f"{name} must be a fastmargin.compat.lightgbm.Dataset, not a {kind}.")
+
+
+def _earlier_model(init_model: Any) -> Any:
+    """From a path, or from a booster or an estimator, ours or LightGBM's own."""
+    if init_model is None:
+        return None
+    booster = getattr(init_model, "booster_", init_model)
+    if isinstance(booster, str | os.PathLike):
+        booster = Booster(model_file=booster)
+    elif not isinstance(booster, Booster):
+        if not hasattr(booster, "model_to_string"):
+            raise TypeError(f"init_model must be a path, a Booster or a model; got {init_model!r}.")
+        booster = Booster(model_str=booster.model_to_string())
+    return booster._model

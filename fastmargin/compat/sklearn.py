@@ -1,0 +1,330 @@
+"""scikit-learn's HistGradientBoosting estimators, on fastmargin's engine."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import train_test_split
+from sklearn.utils import Tags, _safe_indexing, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from fastmargin import _parameters as rules
+from fastmargin._data.schema import count_rows
+from fastmargin._data.targets import as_values, as_weights, encode_labels, recode_labels
+from fastmargin._training.settings import MOST_LEAVES
+from fastmargin.compat._shared import metrics
+from fastmargin.compat._shared.inputs import weighted_by_class
+from fastmargin.compat._shared.options import refuse
+from fastmargin.compat._shared.recipe import Data, Loss, Recipe, class_loss
+from fastmargin.compat._shared.session import Binning, Session, Watched
+from fastmargin.compat._shared.trained import altered, flatten
+
+__all__ = ["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"]
+
+_MOST_ROWS_WITHOUT_STOPPING = 10_000
+_SAME_NAMES = (
+    "learning_rate",
+    "max_depth",
+    "min_samples_leaf",
+    "l2_regularization",
+    "max_features",
+    "max_bins",
+    "monotonic_cst",
+    "interaction_cst",
+)
+_RULES: rules.Rules = {
+    "max_iter": [rules.Integer(1)],
+    "max_leaf_nodes": [rules.NONE, rules.Integer(2)],
+    "l2_regularization": [rules.NON_NEGATIVE],
+    "warm_start": [rules.BOOLEAN],
+    "early_stopping": [rules.Choice("auto"), rules.BOOLEAN],
+    "scoring": [rules.NONE, rules.Instance(str, "a name"), rules.CALLABLE],
+    "validation_fraction": [rules.NONE, rules.Real(0, 1, "()"), rules.Integer(1)],
+    "n_iter_no_change": [rules.Integer(1)],
+    "tol": [rules.NON_NEGATIVE],
+    "verbose": rules.VERBOSE,
+}
+
+
+class _HistGradientBoosting(BaseEstimator):
+    """Subclasses read the targets and name the loss."""
+
+    _model: Any
+    # While a scorer runs: the rows that it was given, whose scores are known already.
+    _being_scored: tuple[Any, Watched] | None = None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    @rules.all_or_nothing
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Grow the trees. Early stopping keeps the last one, not the best."""
+        rules.check_parameters(self, _RULES)
+        if not isinstance(self.loss, str):
+            refuse(f"a loss object ({self.loss!r})", "Give the name of a loss.")
+        earlier = self._earlier_model()
+        training, validation = self._read_training(X, y, sample_weight, earlier), None
+        if any(part is not None for part in (X_val, y_val, sample_weight_val)):
+            if X_val is None or y_val is None or not self.early_stopping:
+                raise ValueError("Validation needs both X_val and y_val, and early_stopping.")
+            y_val = self._read_y(y_val, count_rows(X_val), "y_val")
+            weight = as_weights(sample_weight_val, len(y_val), "sample_weight_val")
+            validation = Data(X_val, y_val, weight)
+        if earlier is None:
+            self._seed = int(check_random_state(self.random_state).randint(2**32 - 1, dtype="u8"))
+            self.train_score_ = self.validation_score_ = np.array([])
+        is_large = len(training.y) > _MOST_ROWS_WITHOUT_STOPPING
+        self.do_early_stopping_ = is_large if self.early_stopping == "auto" else self.early_stopping
+        binning = Binning(self._recipe(), training, earlier)
+        if self.do_early_stopping_ and validation is None and self.validation_fraction is not None:
+            training, validation = self._split(training)
+        self._describe(binning)
+        binning.team.hold(lambda: self._boost(Session(binning, training), validation))
+        return self
+
+    def to_fastmargin(self) -> Any:
+        """The same trees as one of fastmargin's own fitted estimators, to explain or export."""
+        labels = {"classes_": self.classes_} if hasattr(self, "classes_") else {}
+        return altered(self._fitted(), **labels)
+
+    def _earlier_model(self) -> Any:
+        if not (self.warm_start and hasattr(self, "_model")):
+            return None
+        if self.max_iter < self.n_iter_:
+            raise ValueError(
+                f"max_iter={self.max_iter} must be larger than or equal to "
+                f"n_iter_={self.n_iter_} when warm_start==True."
+            )
+        return self._model
+
+    def _recipe(self) -> Recipe:
+        declared, loss = self.categorical_features, self._loss()
+        from_dtype = isinstance(declared, str) and declared == "from_dtype"
+        if self.monotonic_cst is not None and loss.n_outputs > 1:
+            raise ValueError("monotonic_cst is not supported for multiclass classification.")
+        ours = {name: getattr(self, name) for name in _SAME_NAMES} | {
+            "n_estimators": self.max_iter,
+            "max_leaf_nodes": self.max_leaf_nodes and min(self.max_leaf_nodes, MOST_LEAVES),
+            "min_child_weight": 1e-3,
+            "categorical_features": "auto" if from_dtype else declared,
+            "random_state": self._seed,
+        }
+        return Recipe(loss, ours)
+
+    def _split(self, data: Data) -> list[Data]:
+        """The same rows as scikit-learn holds out for the same `random_state`."""
+        halves = train_test_split(
+            np.arange(len(data.y)),
+            test_size=self.validation_fraction,
+            stratify=data.y if hasattr(self, "classes_") else None,
+            random_state=self._seed,
+        )
+        return [
+            Data(
+                data.X, data.y[rows], None if data.weight is None else data.weight[rows], rows=rows
+            )
+            for rows in map(np.sort, halves)
+        ]
+
+    def _describe(self, binning: Binning) -> None:
+        schema = binning.schema
+        self.n_trees_per_iteration_ = binning.recipe.loss.n_outputs
+        self.n_features_in_ = schema.n_columns
+        self.is_categorical_ = schema.is_categorical.copy() if schema.is_categorical.any() else None
+        vars(self).pop("feature_names_in_", None)
+        if schema.names is not None and all(isinstance(name, str) for name in schema.names):
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+
+    def _boost(self, session: Session, validation: Data | None) -> None:
+        curves = [self.train_score_.tolist(), self.validation_score_.tolist()]
+        sets = [session.data] + ([] if validation is None else [validation])
+        scorers = [self._scorer(session.watch(d)) for d in sets] if self.do_early_stopping_ else []
+
+        def record() -> None:
+            for curve, scorer in zip(curves, scorers, strict=False):
+                curve.append(scorer())
+
+        if not session.n_rounds:
+            record()
+        while session.n_rounds < self.max_iter:
+            session.boost()
+            record()
+            if scorers and self._has_stalled(curves[len(scorers) - 1]):
+                break
+        self.train_score_, self.validation_score_ = map(np.array, curves)
+        self._model, self.n_iter_ = session.model(), session.n_rounds
+        if self.verbose:
+            print(f"Fit {self.n_iter_ * self.n_trees_per_iteration_} trees.")
+
+    def _has_stalled(self, curve: list[float]) -> bool:
+        window = self.n_iter_no_change
+        return len(curve) > window and not max(curve[-window:]) > curve[-window - 1] + self.tol
+
+    def _scorer(self, rows: Watched) -> Callable[[], float]:
+        if self.scoring == "loss":
+            return lambda: -self._mean_loss(rows)
+        data, stand_in = rows.data, copy.copy(self)
+        X = data.X if data.rows is None else _safe_indexing(data.X, data.rows)
+        y = self.classes_[data.y] if hasattr(self, "classes_") else data.y
+        weights = {} if data.weight is None else {"sample_weight": data.weight}
+        stand_in._model, stand_in._being_scored = rows.session.model(), (X, rows)
+        scorer = check_scoring(stand_in, self.scoring)
+        return lambda: scorer(stand_in, X, y, **weights)
+
+    def _fitted(self) -> Any:
+        check_is_fitted(self)
+        return self._model
+
+    def _scores(self, X: Any) -> np.ndarray:
+        if self._being_scored is None:
+            return self._fitted()._scores(X)
+        known, rows = self._being_scored
+        return rows.scores.T.copy() if X is known else rows.session.model()._scores(X)
+
+
+class HistGradientBoostingRegressor(RegressorMixin, _HistGradientBoosting):
+    """Takes the parameters of `sklearn.ensemble.HistGradientBoostingRegressor`."""
+
+    def __init__(
+        self,
+        loss: Any = "squared_error",
+        *,
+        quantile: float | None = None,
+        learning_rate: float = 0.1,
+        max_iter: int = 100,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 20,
+        l2_regularization: float = 0.0,
+        max_features: float = 1.0,
+        max_bins: int = 255,
+        categorical_features: Any = "from_dtype",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        warm_start: bool = False,
+        early_stopping: bool | str = "auto",
+        scoring: Any = "loss",
+        validation_fraction: float | None = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-7,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        vars(self).update((name, value) for name, value in locals().items() if name != "self")
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The predicted values."""
+        return self._fitted()._predictions(self._scores(X))
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """`predict` after each iteration."""
+        return self._fitted().staged_predict(X)
+
+    def _read_y(self, y: Any, n_rows: int, name: str) -> np.ndarray:
+        return as_values(y, n_rows, name)
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, earlier: Any) -> Data:
+        n_rows = count_rows(X)
+        return Data(X, as_values(y, n_rows), as_weights(sample_weight, n_rows))
+
+    def _loss(self) -> Loss:
+        names = rules.Choice("squared_error", "absolute_error", "poisson", "gamma", "quantile")
+        rules.check_value("loss", self.loss, [names])
+        if self.loss != "quantile":
+            return Loss({"loss": self.loss})
+        rules.check_value("quantile", self.quantile, [rules.Real(0, 1, "()")])
+        return Loss({"loss": "quantile", "quantile": self.quantile})
+
+    def _mean_loss(self, rows: Watched) -> float:
+        """scikit-learn halves the squared error, and drops the constants of the deviances."""
+        if self.loss in ("poisson", "gamma"):
+            return (metrics.poisson if self.loss == "poisson" else metrics.gamma)(rows)
+        return rows.objective.mean_loss(rows.scores) / (2 if self.loss == "squared_error" else 1)
+
+
+class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
+    """Takes the parameters of `sklearn.ensemble.HistGradientBoostingClassifier`."""
+
+    def __init__(
+        self,
+        loss: Any = "log_loss",
+        *,
+        learning_rate: float = 0.1,
+        max_iter: int = 100,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 20,
+        l2_regularization: float = 0.0,
+        max_features: float = 1.0,
+        max_bins: int = 255,
+        categorical_features: Any = "from_dtype",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        warm_start: bool = False,
+        early_stopping: bool | str = "auto",
+        scoring: Any = "loss",
+        validation_fraction: float | None = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-7,
+        verbose: int = 0,
+        random_state: Any = None,
+        class_weight: Any = None,
+    ) -> None:
+        vars(self).update((name, value) for name, value in locals().items() if name != "self")
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable classes."""
+        codes = self._fitted()._decisions(self._scores(X))
+        return self.classes_[codes]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probabilities, as (rows, classes)."""
+        return self._fitted()._probabilities(self._scores(X))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The raw scores: (rows,) for two classes, else (rows, classes)."""
+        return flatten(self._scores(X))
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """`predict` after each iteration."""
+        return (self.classes_[codes] for codes in self._fitted().staged_predict(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+        """`predict_proba` after each iteration."""
+        return self._fitted().staged_predict_proba(X)
+
+    def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
+        """`decision_function` after each iteration."""
+        return self._fitted().staged_decision_function(X)
+
+    def _read_y(self, y: Any, n_rows: int, name: str) -> np.ndarray:
+        return recode_labels(y, self.classes_, n_rows, name)
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, earlier: Any) -> Data:
+        if earlier is None:
+            self.classes_, codes = encode_labels(y, count_rows(X))
+        else:
+            codes = self._read_y(y, count_rows(X), "y")
+        weight = weighted_by_class(sample_weight, self.class_weight, self.classes_, codes)
+        return Data(X, codes, weight)
+
+    def _loss(self) -> Loss:
+        rules.check_value("loss", self.loss, [rules.Choice("log_loss")])
+        return class_loss(max(2, len(self.classes_)))
+
+    def _mean_loss(self, rows: Watched) -> float:
+        return metrics.log_loss(rows)

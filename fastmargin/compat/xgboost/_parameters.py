@@ -1,0 +1,161 @@
+"""From a dictionary of XGBoost's parameters to our recipe."""
+
+import ast
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastmargin import _parameters as rules
+from fastmargin._training.settings import MOST_LEAVES
+from fastmargin.compat._shared import options
+from fastmargin.compat._shared.recipe import Loss, Recipe
+
+Settings = dict[str, Any]  # by main name, with every default filled in
+
+_ANY_INTEGER = rules.Integer(-(2**63), 2**64 - 1)
+# The parameters that we honour: the default, and the allowed values where a rule can say.
+HONOURED: dict[str, tuple[Any, list[rules.Rule]]] = {
+    "objective": ("reg:squarederror", [rules.Instance(str, "a name")]),
+    "num_class": (0, [rules.Integer(0)]),
+    "base_score": (None, []),
+    "eval_metric": (None, []),
+    "disable_default_eval_metric": (False, []),
+    "learning_rate": (0.3, [rules.POSITIVE]),
+    "max_depth": (6, [rules.Integer(0)]),
+    "max_leaves": (0, [rules.Integer(0, 0), rules.Integer(2)]),
+    "max_bin": (256, [rules.Integer(2)]),
+    "tree_method": ("hist", [rules.Choice("auto", "hist", "approx", "exact", "gpu_hist")]),
+    "grow_policy": ("depthwise", [rules.Choice("depthwise", "lossguide")]),
+    "gamma": (0.0, [rules.NON_NEGATIVE]),
+    "min_child_weight": (1.0, [rules.NON_NEGATIVE]),
+    "max_delta_step": (None, [rules.NON_NEGATIVE]),
+    "subsample": (1.0, [rules.SHARE]),
+    "colsample_bytree": (1.0, [rules.SHARE]),
+    "colsample_bylevel": (1.0, [rules.SHARE]),
+    "colsample_bynode": (1.0, [rules.SHARE]),
+    "reg_alpha": (0.0, [rules.NON_NEGATIVE]),
+    "reg_lambda": (1.0, [rules.NON_NEGATIVE]),
+    "scale_pos_weight": (1.0, [rules.POSITIVE]),
+    "monotone_constraints": (None, []),
+    "interaction_constraints": (None, []),
+    "quantile_alpha": (None, []),
+    "huber_slope": (1.0, [rules.POSITIVE]),
+    "tweedie_variance_power": (1.5, [rules.Real(1, 2)]),
+    "random_state": (0, [_ANY_INTEGER]),
+    "n_jobs": (None, [_ANY_INTEGER]),
+}
+MAIN_NAMES = {
+    "eta": "learning_rate",
+    "min_split_loss": "gamma",
+    "alpha": "reg_alpha",
+    "lambda": "reg_lambda",
+    "seed": "random_state",
+    "nthread": "n_jobs",
+}
+# Those that we lack, each with the values that ask for nothing.
+LACKING: dict[str, tuple] = {
+    "booster": ("gbtree",),
+    "num_parallel_tree": (1,),
+    "sampling_method": ("uniform",),
+    "multi_strategy": ("one_output_per_tree",),
+    "process_type": ("default",),
+    "updater": ("grow_quantile_histmaker", "grow_histmaker", "grow_gpu_hist"),
+    "boost_from_average": (1,),
+    "feature_weights": (),
+}
+# Lacking too, but only data with categorical columns can tell. These are the defaults.
+CATEGORY_OPTIONS = {"max_cat_to_onehot": 4, "max_cat_threshold": 64}
+_HARDWARE_AND_LOGS = """
+    device gpu_id n_gpus predictor fail_on_invalid_gpu_id use_rmm max_cached_hist_node
+    single_precision_histogram sparse_threshold debug_synchronize seed_per_iteration verbosity
+    verbose silent validate_parameters use_label_encoder
+"""
+_DETAILS_OF_WHAT_IS_REFUSED = """
+    rate_drop skip_drop one_drop sample_type normalize_type feature_selector top_k refresh_leaf
+"""
+HARMLESS = frozenset((_HARDWARE_AND_LOGS + _DETAILS_OF_WHAT_IS_REFUSED).split())
+
+_EXACT_BINS = 1024
+
+
+def read_settings(params: Mapping[str, Any]) -> Settings:
+    """Resolve the aliases, check the values, and refuse what we lack."""
+    settings, given = {name: default for name, (default, _) in HONOURED.items()}, set()
+    for name in sorted(params, key=lambda name: name not in MAIN_NAMES):
+        if (value := params[name]) is not None:
+            main = MAIN_NAMES.get(name, name)
+            if main in HONOURED and (allowed := HONOURED[main][1]):
+                rules.check_value(name, value := _parsed(value), allowed)
+            settings[main] = value
+            given.add(main)
+    options.refuse_changes(settings, LACKING)
+    options.warn_of_unknown(given - {*HONOURED, *LACKING, *CATEGORY_OPTIONS, *HARMLESS})
+    if settings["max_delta_step"] is None:
+        settings["max_delta_step"] = 0.7 if settings["objective"] == "count:poisson" else 0.0
+    return settings
+
+
+def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int) -> Recipe:
+    s = settings
+    # With the missing values' own bin, 255 is the most that one byte can number.
+    n_bins = 255 if s["max_bin"] == 256 else min(s["max_bin"], 65_535)
+    ours = {
+        "n_estimators": s["n_estimators"],
+        "learning_rate": s["learning_rate"],
+        "max_depth": s["max_depth"] or None,
+        "max_leaf_nodes": min(s["max_leaves"], MOST_LEAVES) or None,
+        "grow_policy": "depthwise" if s["grow_policy"] == "depthwise" else "best_first",
+        "min_samples_leaf": 1,
+        "min_child_weight": s["min_child_weight"],
+        "min_split_gain": s["gamma"],
+        "l1_regularization": s["reg_alpha"],
+        "l2_regularization": s["reg_lambda"],
+        "subsample": s["subsample"],
+        "max_features_per_tree": s["colsample_bytree"],
+        "max_features": s["colsample_bynode"],
+        "max_bins": _EXACT_BINS if s["tree_method"] == "exact" else n_bins,
+        "categorical_features": categorical,
+        "monotonic_cst": _trends(_literal(s, "monotone_constraints"), n_columns),
+        "interaction_cst": options.as_list(_literal(s, "interaction_constraints")) or None,
+        "n_jobs": options.thread_request(s["n_jobs"]),
+        "random_state": options.unsigned_seed(s["random_state"]),
+    }
+    return Recipe(
+        loss,
+        ours,
+        max_step=s["max_delta_step"] or math.inf,
+        max_features_per_level=s["colsample_bylevel"],
+        ungrouped="stand_alone",
+        category_options=tuple(
+            n for n, usual in CATEGORY_OPTIONS.items() if s.get(n, usual) != usual
+        ),
+        absent_is_missing=True,
+        offset_replaces_base=True,
+    )
+
+
+def _parsed(value: Any) -> Any:
+    """XGBoost passes its parameters as text, so it takes numbers written out."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def _literal(settings: Settings, name: str) -> Any:
+    value = settings[name]
+    try:
+        return ast.literal_eval(value or "()") if isinstance(value, str) else value
+    except (ValueError, SyntaxError):
+        raise ValueError(f"{name} must be a sequence, or one written out; got {value!r}.") from None
+
+
+def _trends(trends: Any, n_columns: int) -> Any:
+    """A short sequence leaves the remaining columns free."""
+    if trends is None or isinstance(trends, Mapping):
+        return trends
+    given = np.ravel(trends).tolist()
+    return given + [0] * (n_columns - len(given))

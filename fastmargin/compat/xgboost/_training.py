@@ -1,0 +1,104 @@
+"""XGBoost's `train`."""
+
+import os
+from collections import OrderedDict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastmargin._parameters import Integer, check_value
+from fastmargin.compat._shared.options import as_list, refuse
+from fastmargin.compat._shared.session import Binning, Session, Watched
+from fastmargin.compat.xgboost._booster import Booster
+from fastmargin.compat.xgboost._matrix import as_matrix
+from fastmargin.compat.xgboost._objectives import chosen_metrics, make_loss
+from fastmargin.compat.xgboost._parameters import make_recipe, read_settings
+from fastmargin.compat.xgboost.callback import EarlyStopping, EvaluationMonitor
+
+
+def train(
+    params: Any,
+    dtrain: Any,
+    num_boost_round: int = 10,
+    evals: Any = None,
+    obj: Any = None,
+    *,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    evals_result: dict | None = None,
+    verbose_eval: bool | int | None = True,
+    xgb_model: Any = None,
+    callbacks: Any = None,
+    custom_metric: Any = None,
+) -> Booster:
+    """Train a booster. After early stopping it keeps every tree, and notes the best."""
+    check_value("The number of rounds", num_boost_round, [Integer(1)])
+    settings, matrix = read_settings(_as_dictionary(params)), as_matrix(dtrain)
+    settings["n_estimators"], data = num_boost_round, matrix._read()
+    loss, measures = make_loss(settings, data, obj), chosen_metrics(settings)
+    recipe = make_recipe(settings, loss, matrix._categorical(), matrix.num_col())
+    binning = Binning(recipe, data, _earlier(xgb_model), matrix._names)
+    sets = {name: data if each is dtrain else as_matrix(each)._read() for each, name in evals or ()}
+    callbacks = as_list(callbacks)
+    if verbose_eval:
+        callbacks.append(EvaluationMonitor(period=int(verbose_eval)))
+    if early_stopping_rounds:
+        callbacks.append(EarlyStopping(early_stopping_rounds, maximize=maximize))
+    history: dict[str, Any] = {}
+
+    def figures(rows: Watched) -> list[tuple[str, float]]:
+        found = [(name, measure(rows)) for name, measure in measures.items()]
+        if custom_metric is None:
+            return found
+        shown = rows.predicted() if obj is None else rows.raw()
+        if obj is None and settings["objective"] == "multi:softmax":
+            shown = shown.argmax(axis=1)
+        returned = custom_metric(shown.astype(np.float32), rows.data.handle)
+        return found + (returned if isinstance(returned, list) else [returned])
+
+    def boost() -> Booster:
+        session, booster = Session(binning, data), Booster()
+        watched = {name: session.watch(each) for name, each in sets.items()}
+        booster._objective = settings["objective"]
+        booster._follow(session)
+        for callback in callbacks:
+            callback.before_training(booster)
+        for epoch in range(num_boost_round):
+            if any(callback.before_iteration(booster, epoch, history) for callback in callbacks):
+                break
+            session.boost()
+            for set_name, rows in watched.items():
+                for name, value in figures(rows):
+                    curves = history.setdefault(set_name, OrderedDict())
+                    curves.setdefault(name, []).append(float(value))
+            if any(callback.after_iteration(booster, epoch, history) for callback in callbacks):
+                break
+        booster._detach()
+        return booster
+
+    booster = binning.team.hold(boost)
+    for callback in callbacks:
+        booster = callback.after_training(booster)
+    if evals_result is not None:
+        evals_result.update(history)
+    return booster
+
+
+def _as_dictionary(params: Any) -> dict[str, Any]:
+    """A list of pairs may name several metrics."""
+    if isinstance(params, Mapping):
+        return dict(params)
+    metrics = [each for name, value in params if name == "eval_metric" for each in as_list(value)]
+    return dict(params, eval_metric=metrics)
+
+
+def _earlier(xgb_model: Any) -> Any:
+    if xgb_model is None:
+        return None
+    if isinstance(xgb_model, str | os.PathLike):
+        return Booster(model_file=xgb_model)._model
+    booster = xgb_model.get_booster() if hasattr(xgb_model, "get_booster") else xgb_model
+    if not isinstance(booster, Booster):
+        refuse("an xgb_model that it did not train")
+    return booster._model
