@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from fastmargin._data.table import row_count
 from fastmargin._data.targets import as_offset
+from fastmargin._estimators.minimum_cost import AbstainingMixin
 from fastmargin._estimators.tree_model import TreeModel
 from fastmargin._kernels.threads import team_for
 from fastmargin._model.costs import Costs, decide
@@ -59,7 +60,7 @@ def _has_probabilities(model: Any) -> bool:
     return True
 
 
-class BoostedClassifier(ClassifierMixin, BoostedModel):
+class BoostedClassifier(AbstainingMixin, BoostedModel):
     """In each method, `offset` is added to the scores and `n_iter` keeps only the first rounds."""
 
     classes_: np.ndarray
@@ -69,7 +70,7 @@ class BoostedClassifier(ClassifierMixin, BoostedModel):
     def decision_function(
         self, X: Any, *, offset: Any = None, n_iter: int | None = None
     ) -> np.ndarray:
-        """The raw scores: (rows,) for two classes, in favour of the second; else (rows, classes)."""
+        """Raw scores: (rows,) for two classes, in favour of the second; else (rows, classes)."""
         return _flatten(self._scores(X, offset, n_iter))
 
     @available_if(_has_probabilities)

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
 from fastmargin._data.binning import apply_bins, learn_bins
 from fastmargin._estimators.inputs import Given, Prepared, Reader
+from fastmargin._estimators.minimum_cost import AbstainingMixin
 from fastmargin._estimators.tree_model import TreeModel
 from fastmargin._kernels.team import Team
 from fastmargin._kernels.threads import team_for
@@ -158,7 +159,7 @@ class BaseForest(TreeModel):
         return self._ensemble.raw_scores(table, team_for(self.n_jobs))
 
 
-class ForestClassifier(ClassifierMixin, BaseForest):
+class ForestClassifier(AbstainingMixin, BaseForest):
     """Leaves hold class shares, so the scores are probabilities."""
 
     cost_matrix: Any

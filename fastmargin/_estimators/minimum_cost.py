@@ -13,8 +13,20 @@ from fastmargin._model.costs import check_costs, decide, incurred_costs, is_labe
 from fastmargin._parameters import all_or_nothing
 
 
-class CostAwareMixin(ClassifierMixin):
-    """`predict` and `score` for a classifier with `predict_proba` and a `cost_matrix`."""
+class AbstainingMixin(ClassifierMixin):
+    """`score` for a classifier whose `cost_matrix` may hold actions that are not classes."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. An action that is not a class, such as abstaining, counts as wrong."""
+        if getattr(self, "cost_matrix", None) is None:
+            return super().score(X, y, sample_weight)
+        truths, actions = _as_labels(y, "y"), self.predict(X).astype(object)
+        check_consistent_length(truths, actions)
+        return float(np.average(truths == actions, weights=as_weights(sample_weight, len(truths))))
+
+
+class CostAwareMixin(AbstainingMixin):
+    """`predict` for a classifier with `predict_proba` and a `cost_matrix`."""
 
     cost_matrix: Any
 
@@ -26,14 +38,6 @@ class CostAwareMixin(ClassifierMixin):
         """
         costs = self.cost_matrix if cost_matrix is None else cost_matrix
         return decide(self.predict_proba(X), self.classes_, costs)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. An action that is not a class, such as abstaining, counts as wrong."""
-        if self.cost_matrix is None:
-            return super().score(X, y, sample_weight)
-        truths, actions = _as_labels(y, "y"), self.predict(X).astype(object)
-        check_consistent_length(truths, actions)
-        return float(np.average(truths == actions, weights=as_weights(sample_weight, len(truths))))
 
     def _check_costs(self) -> None:
         if self.cost_matrix is not None:

@@ -226,6 +226,13 @@ def test_costs_move_the_decision():
     assert np.array_equal(model.predict(X) == "yes", model.predict_proba(X)[:, 1] > 0.1)
 
 
+def test_abstaining_scores_as_wrong():
+    model = classifier(cost_matrix=np.column_stack([1 - np.eye(3), np.full(3, 0.3)])).fit(X, THREE)
+    decisions = model.predict(X)
+    assert 0.1 < np.mean(decisions == "abstain") < 0.9
+    assert model.score(X, THREE) == np.mean(decisions == THREE)
+
+
 def test_seeds():
     def predicted(random_state):
         return regressor(subsample=0.5, random_state=random_state).fit(X, Y).predict(X)
