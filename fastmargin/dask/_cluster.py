@@ -1,8 +1,7 @@
 """The engine's `Cluster`, for a task that runs on a Dask worker."""
 
 import asyncio
-import queue
-from collections.abc import Awaitable, Callable
+from collections.abc import Coroutine
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -12,9 +11,11 @@ from distributed.protocol import pickle
 
 from fastmargin._kernels.cluster import Cluster
 from fastmargin.dask._butterfly import Butterfly
-from fastmargin.dask._links import POLL_SECONDS, Links
+from fastmargin.dask._links import Links
 
 _Item = TypeVar("_Item")
+
+_POLL_SECONDS = 0.25
 
 
 class Abandoned(Exception):
@@ -22,34 +23,38 @@ class Abandoned(Exception):
 
 
 class WorkerCluster(Cluster):
-    """A context whose exchanges run on the worker's event loop while the task's thread waits.
+    """A context that closes its comms when left, so that one worker's failure soon stops all.
 
-    Leaving it closes the comms, so a failure on one worker soon raises `Abandoned` on all.
+    The exchanges run on an event loop in the task's own thread. On the worker's loop, each would
+    wake two threads and queue for the GIL, which takes longer than the exchange itself.
     """
 
     distributed = True
 
-    def __init__(self, worker: Worker, fit: str, addresses: list[str], rank: int) -> None:
+    def __init__(self, worker: Worker, fit: str, rank: int, size: int) -> None:
         self._worker, self._task = worker, worker.get_current_task()
-        self._loop = worker.loop.asyncio_loop  # type: ignore[attr-defined]
-        self._links = Links(worker, fit, addresses, rank)
-        self._butterfly = Butterfly(rank, len(addresses), self._links.comms)
-        self._requests: asyncio.Queue[Callable[[], Awaitable[Any]]] = asyncio.Queue()
-        self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._links = Links(worker, fit, rank)
+        self._butterfly = Butterfly(rank, size, self._links)
+        self._runner = asyncio.Runner()
 
     def __enter__(self) -> Self:
-        self._server = asyncio.run_coroutine_threadsafe(self._serve(), self._loop)
-        self._request(lambda: self._links.open(self._butterfly.peers))
+        self._loop = self._runner.get_loop()
+        self._watchdog = self._loop.create_task(self._watch())
+        try:
+            if self._butterfly.peers:
+                self._run(self._links.open(self._butterfly.peers))
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
-    def __exit__(self, error_type: type | None, *_: object) -> None:
-        if error_type is None:
-            self._request(self._links.flush)
-        self._server.cancel()
+    def __exit__(self, *_: object) -> None:
+        with self._runner:
+            self._watchdog.cancel()
+            self._runner.run(self._links.close())
 
     def gather(self, item: _Item) -> list[_Item]:
-        pickled = pickle.dumps(item)
-        return list(map(pickle.loads, self._request(lambda: self._butterfly.gather(pickled))))
+        return list(map(pickle.loads, self._run(self._butterfly.gather(pickle.dumps(item)))))
 
     def sum(self, integers: np.ndarray) -> np.ndarray:
         return self._reduce(integers, np.add)
@@ -58,43 +63,30 @@ class WorkerCluster(Cluster):
         return self._reduce(values, np.maximum)
 
     def _reduce(self, values: np.ndarray, combine: np.ufunc) -> np.ndarray:
-        result = values.ravel()
-        if self._butterfly.peers and values.size:
-            result = self._request(lambda: self._butterfly.reduce(values.ravel(), combine))
-        else:
-            self._check_wanted()
+        # Both copies are for workers in one process, whose comms pass buffers on as they are.
+        result = self._run(self._butterfly.reduce(values.flatten(), combine))
         return result.reshape(values.shape).copy()
 
-    def _request(self, exchange: Callable[[], Awaitable[Any]]) -> Any:
-        self._check_wanted()
-        self._loop.call_soon_threadsafe(self._requests.put_nowait, exchange)
-        while True:
-            try:
-                reply = self._replies.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                self._check_wanted()
-                continue
-            if isinstance(reply, OSError):
-                raise Abandoned(f"{self._worker.address} lost touch with a peer: {reply}")
-            if isinstance(reply, Exception):
-                raise reply
-            return reply
-
-    async def _serve(self) -> None:
-        """One lasting coroutine, because a task and a future for each exchange cost far more."""
+    def _run(self, exchange: Coroutine[Any, Any, _Item]) -> _Item:
+        self._exchange = self._loop.create_task(exchange)
         try:
-            while True:
-                exchange = await self._requests.get()
-                self._replies.put(await exchange())
-        except Exception as error:
-            self._replies.put(error)
-        finally:
-            self._links.close()
+            result = self._loop.run_until_complete(self._exchange)
+            if self._links.has_unsent():
+                self._run(self._links.flush())
+            return result
+        except asyncio.CancelledError:
+            raise Abandoned(f"The fit was cancelled on {self._worker.address}.") from None
+        except OSError as error:
+            raise Abandoned(f"{self._worker.address} lost touch with a peer: {error}") from None
 
-    def _check_wanted(self) -> None:
+    async def _watch(self) -> None:
+        while self._is_wanted():
+            await asyncio.sleep(_POLL_SECONDS)
+        while not self._exchange.cancel():
+            await asyncio.sleep(0)
+
+    def _is_wanted(self) -> bool:
         """The client releases the tasks when it gives up, is interrupted or dies."""
         task = self._worker.state.tasks.get(self._task)
         closing = self._worker.status in (Status.closing, Status.closed, Status.failed)
-        if closing or task is None or task.state == "cancelled":
-            self._server.cancel()
-            raise Abandoned(f"The fit was cancelled on {self._worker.address}.")
+        return not (closing or task is None or task.state == "cancelled")

@@ -1,74 +1,81 @@
-"""Dask comms between the workers of one fit, through the ports that they already listen on."""
+"""Dask comms between the workers of one fit, with the cluster's own protocol and security."""
 
 import asyncio
-import contextlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
-from distributed import Worker
-from distributed.comm import Comm, connect
-from distributed.core import Status
+from distributed import Worker, rpc
+from distributed.comm import Comm, connect, get_local_address_for, listen
+from distributed.protocol import Serialized
 
-_OPERATION = "fastmargin_link"
-POLL_SECONDS = 0.25
-
-
-class _Switchboard:
-    """Holds each incoming comm until the fit that it is meant for has started here."""
-
-    def __init__(self) -> None:
-        self.calls: dict[tuple[str, int], asyncio.Future[Comm]] = defaultdict(asyncio.Future)
-
-    async def hold(self, comm: Comm, fit: str, rank: int) -> Status:
-        self.calls[fit, rank].set_result(comm)
-        while not comm.closed():  # on our return, the worker would go back to reading the comm
-            await asyncio.sleep(POLL_SECONDS)
-        self.calls.pop((fit, rank), None)
-        return Status.dont_reply
+_LONGEST_PAUSE = 0.25  # seconds between two looks for a peer that has not started yet
 
 
-def install(dask_worker: Worker) -> None:
-    """Let the worker take calls from its peers. Every worker needs this before any fit starts."""
-    if _OPERATION not in dask_worker.handlers:
-        dask_worker.handlers[_OPERATION] = _Switchboard().hold
+def directory(fit: str) -> list[str]:
+    """Where in the scheduler's metadata the workers leave the addresses that they listen at."""
+    return ["fastmargin", fit]
 
 
 class Links:
-    """One worker's comms, by the rank at their other end. For use on its event loop only."""
+    """One worker's comms, by the rank at their other end."""
 
-    def __init__(self, worker: Worker, fit: str, addresses: list[str], rank: int) -> None:
-        self._worker, self._fit, self._addresses, self._rank = worker, fit, addresses, rank
-        self.comms: dict[int, Comm] = {}
+    def __init__(self, worker: Worker, fit: str, rank: int) -> None:
+        self._worker, self._fit, self._rank = worker, fit, rank
+        self._comms: dict[int, Comm] = {}
 
-    async def open(self, peers: Iterable[int]) -> None:
-        """The higher rank of a pair calls. Taking peers in order keeps the waits free of cycles."""
-        for peer in sorted(peers):
-            await (self._call(peer) if peer < self._rank else self._answer(peer))
-            self.comms[
-                peer
-            ].allow_offload = False  # sizing up each message costs more than it saves
+    async def open(self, peers: Sequence[int]) -> None:
+        """The higher rank of a pair calls. The listener lasts only until all have done so."""
+        worker = self._worker
+        calls: dict[tuple[str, int], asyncio.Future[Comm]] = defaultdict(asyncio.Future)
 
-    def close(self) -> None:
-        for comm in self.comms.values():
-            comm.abort()
+        async def answer(comm: Comm) -> None:
+            calls[tuple(await comm.read())].set_result(comm)
+
+        host = get_local_address_for(worker.address)
+        security = worker.security.get_listen_args("worker")
+        async with (
+            listen(host, answer, deserialize=False, **security) as listener,
+            rpc(worker.scheduler.address, connection_args=worker.connection_args) as scheduler,
+        ):
+            await scheduler.set_metadata(
+                keys=self._keys(self._rank), value=listener.contact_address
+            )
+            for peer in sorted(peers):
+                call = self._call(peer, scheduler) if peer < self._rank else calls[self._fit, peer]
+                self._comms[peer] = await call
+                self._comms[peer].allow_offload = False  # there is nothing to serialise
+
+    async def send(self, peer: int, frames: list[Any]) -> None:
+        """Returns without waiting for the peer. The bytes are neither pickled nor compressed."""
+        await self._comms[peer].write(Serialized({}, frames))
+
+    async def receive(self, peer: int) -> list[Any]:
+        return (await self._comms[peer].read()).frames
+
+    def has_unsent(self) -> bool:
+        """What a socket could not take at once goes out only while the event loop runs."""
+        return bool(self._busy_streams())
 
     async def flush(self) -> None:
-        """Close after what was written has gone out."""
-        for comm in self.comms.values():
-            with contextlib.suppress(OSError):
-                await comm.close()
+        for stream in self._busy_streams():
+            await stream.write(b"")
 
-    async def _call(self, peer: int) -> None:
-        comm = await connect(self._addresses[peer], **self._worker.connection_args)
-        self.comms[peer] = comm
-        await comm.write({"op": _OPERATION, "fit": self._fit, "rank": self._rank, "reply": False})
-        await comm.read()
+    async def close(self) -> None:
+        for comm in self._comms.values():
+            comm.abort()
 
-    async def _answer(self, peer: int) -> None:
-        install(self._worker)
-        calls = self._worker.handlers[_OPERATION].__self__.calls
-        try:
-            self.comms[peer] = await calls[self._fit, peer]
-        finally:
-            calls.pop((self._fit, peer), None)
-        await self.comms[peer].write("ready")
+    def _busy_streams(self) -> list[Any]:
+        streams = (getattr(comm, "stream", None) for comm in self._comms.values())
+        return [stream for stream in streams if stream is not None and stream.writing()]
+
+    async def _call(self, peer: int, scheduler: Any) -> Comm:
+        pause = 0.002
+        while not (address := await scheduler.get_metadata(keys=self._keys(peer), default="")):
+            await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
+        comm = await connect(address, deserialize=False, **self._worker.connection_args)
+        await comm.write([self._fit, self._rank])
+        return comm
+
+    def _keys(self, rank: int) -> list[str]:
+        return [*directory(self._fit), str(rank)]

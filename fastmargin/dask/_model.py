@@ -4,16 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import dask
-from distributed import get_client
 
 from fastmargin._estimators.booster import RULES, BaseBooster, Callback
 from fastmargin._estimators.inputs import Given
 from fastmargin._kernels.cluster import LOCAL, Cluster
 from fastmargin._model.atomic import FilePath
 from fastmargin._parameters import check_parameters, seed_from
-from fastmargin.dask._partitions import is_lazy
+from fastmargin.dask._partitions import in_one_block, is_lazy
 from fastmargin.dask._prediction import by_partition
-from fastmargin.dask._training import train
+from fastmargin.dask._training import current_client, train
 
 
 class DaskModel(BaseBooster):
@@ -24,7 +23,7 @@ class DaskModel(BaseBooster):
     def to_local(self) -> Any:
         """The same parameters and trees, in an estimator that needs no Dask."""
         local = self._local_type()
-        vars(local).update(vars(self))
+        local.__dict__ = dict(vars(self))
         return local
 
     def save(self, path: FilePath) -> None:
@@ -37,7 +36,8 @@ class DaskModel(BaseBooster):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R². The targets and predictions come to the client; X does not."""
-        predicted, y, sample_weight = dask.compute(self.predict(X), y, sample_weight)
+        vectors = map(in_one_block, (self.predict(X), y, sample_weight))
+        predicted, y, sample_weight = dask.compute(*vectors, traverse=False)
         return float(self._score(y, predicted, sample_weight=sample_weight))
 
     def _fit(
@@ -52,7 +52,8 @@ class DaskModel(BaseBooster):
         model._check_parameters()
         model._stops_early(bool(validation))
         model.random_state = seed_from(self.random_state)
-        fitted = train(get_client(), model, given, validation, callbacks)
+        with current_client() as client:
+            fitted = train(client, model, given, validation, callbacks)
         self.__dict__ = vars(fitted) | self.get_params(deep=False)
 
     def _lazily(self, method: str, X: Any, **options: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from dask.dataframe.dispatch import concat
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
 
 
 def is_lazy(data: Any) -> bool:
@@ -67,6 +67,10 @@ def join(blocks: Sequence[Any]) -> Any:
         return scipy.sparse.vstack(blocks, format="csr")
     masked = any(map(np.ma.isMaskedArray, blocks))
     return np.ma.concatenate(blocks) if masked else np.concatenate(blocks)
+
+
+def in_one_block(data: Any) -> Any:
+    return delayed(join)(row_blocks(data)) if is_lazy(data) else data
 
 
 def overlaps(starts: np.ndarray, start: int, stop: int) -> list[tuple[int, int, int]]:

@@ -1,6 +1,8 @@
 """Bring a data set into the workers' memory, and find out which worker holds which rows."""
 
+import itertools
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +13,7 @@ from distributed import Client, Future, futures_of
 from fastmargin._data.source import MAX_ROWS
 from fastmargin._estimators.inputs import Given
 from fastmargin.dask import _partitions as partitions
-from fastmargin.dask._watching import gather_unless_stalled
+from fastmargin.dask._watching import Watch
 
 _ARGUMENTS = ("X", "y", "sample_weight", "offset")
 
@@ -45,20 +47,39 @@ def assemble(blocks: dict[str, list], spans: list[tuple[int, int]], **others: An
     return Given(**joined, **others, row_ids=ids)
 
 
-def place(client: Client, given: Given) -> Placed:
+def place(watch: Watch, given: Given) -> Placed:
     """The blocks of X stay where they are; those of the other arguments will come to them."""
+    client = watch.client
     partitions.check_table(given.X, f"X{given.suffix}")
     arguments = {name: getattr(given, name) for name in _ARGUMENTS}
     constants = {name: v for name, v in arguments.items() if not partitions.is_per_row(v)}
     blocks = _persist(client, {name: v for name, v in arguments.items() if name not in constants})
-    counts = {name: client.map(partitions.length, each) for name, each in blocks.items()}
-    lengths = gather_unless_stalled(client, counts)
+    lengths = {name: _lengths(watch, each) for name, each in blocks.items()}
     _check_lengths({name: sum(each) for name, each in lengths.items()}, given.suffix)
     starts = np.unique(np.cumsum([0, *lengths["X"]]))
     blocks = {name: _recut(client, each, lengths[name], starts) for name, each in blocks.items()}
-    empty = {name: client.submit(partitions.without_rows, each[0]) for name, each in blocks.items()}
-    homes = _homes(client, blocks["X"], np.diff(starts))
+    homes = _homes(client, blocks["X"], np.diff(starts).tolist())
+    empty = {
+        name: _submit_at(client, homes[0], partitions.without_rows, each[0])
+        for name, each in blocks.items()
+    }
     return Placed(blocks, constants, empty, starts, homes, given.suffix)
+
+
+def _submit_at(client: Client, address: str, function: Callable, block: Future) -> Future:
+    """Without the address, an idle worker might take the task and copy the block to itself."""
+    return client.submit(function, block, workers=[address], pure=False)
+
+
+def _lengths(watch: Watch, blocks: list[Future]) -> list[int]:
+    watch.finish(blocks)
+    homes = _homes(watch.client, blocks, [1] * len(blocks))
+    counts = [
+        _submit_at(watch.client, home, partitions.length, block)
+        for home, block in zip(homes, blocks, strict=True)
+    ]
+    watch.finish(counts)
+    return watch.client.gather(counts)
 
 
 def _persist(client: Client, arguments: dict[str, Any]) -> dict[str, list[Future]]:
@@ -91,7 +112,7 @@ def _recut(
 ) -> list[Future]:
     """The same rows in blocks that begin at `starts`. A block that fits already is kept."""
     own_starts, result = np.cumsum([0, *lengths]), []
-    for start, stop in zip(starts, starts[1:], strict=False):
+    for start, stop in itertools.pairwise(starts):
         pieces = [
             blocks[k] if b - a == lengths[k] else client.submit(partitions.cut, blocks[k], a, b)
             for k, a, b in partitions.overlaps(own_starts, start, stop)
@@ -100,12 +121,14 @@ def _recut(
     return result
 
 
-def _homes(client: Client, blocks: list[Future], lengths: np.ndarray) -> list[str]:
+def _homes(client: Client, blocks: list[Future], lengths: list[int]) -> list[str]:
     """Of several workers that hold a block, the one with the fewest rows so far."""
     holders, load, homes = client.who_has(blocks), Counter[str](), []
-    for block, n_rows in zip(blocks, lengths.tolist(), strict=True):
+    for block, n_rows in zip(blocks, lengths, strict=True):
         if not holders.get(block.key):
-            raise RuntimeError("A Dask worker died with rows of X before the fit could start.")
+            raise RuntimeError(
+                "A Dask worker died with some of the data before the fit could start."
+            )
         homes.append(min(sorted(holders[block.key]), key=load.__getitem__))
         load[homes[-1]] += n_rows
     return homes

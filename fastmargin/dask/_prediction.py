@@ -1,11 +1,13 @@
 """Call a local model's method on each block of rows, lazily."""
 
+import uuid
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
 
 from fastmargin.dask import _partitions as partitions
 
@@ -19,14 +21,17 @@ def by_partition(model: Any, method: str, X: Any, offset: Any = None, **options:
     blocks = partitions.row_blocks(X)
     lengths = X.chunks[0] if is_array else [np.nan] * len(blocks)
     shared = dask.delayed((model, method, options), traverse=False)  # one copy for all the blocks
-    results = [
-        da.from_delayed(_call(shared, block, shift), (n_rows, *layout.shape[1:]), meta=layout)
-        for block, shift, n_rows in zip(blocks, _offsets(offset, lengths), lengths, strict=True)
-    ]
-    return da.concatenate(results, allow_unknown_chunksizes=True)
+    offsets = _offsets(offset, lengths)
+    name, rest = f"{method}-{uuid.uuid4().hex}", layout.shape[1:]
+    tasks: dict[Any, tuple] = {
+        (name, k, *[0] * len(rest)): (_call, shared.key, block.key, getattr(shift, "key", shift))
+        for k, (block, shift) in enumerate(zip(blocks, offsets, strict=True))
+    }
+    sources: list[Any] = [each for each in (shared, *blocks, *offsets) if isinstance(each, Delayed)]
+    graph = HighLevelGraph.from_collections(name, tasks, sources)
+    return da.Array(graph, name, (tuple(lengths), *((size,) for size in rest)), meta=layout)
 
 
-@dask.delayed
 def _call(shared: tuple[Any, str, dict[str, Any]], block: Any, offset: Any) -> np.ndarray:
     model, method, options = shared
     return getattr(model, method)(

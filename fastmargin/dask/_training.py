@@ -4,20 +4,34 @@ import copy
 import functools
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from distributed import Client, get_worker, secede
+from distributed import Client, get_client, get_worker, secede, worker_client
 
 from fastmargin._estimators.booster import BaseBooster, Callback
 from fastmargin._estimators.inputs import Given
 from fastmargin._kernels.cluster import Cluster
 from fastmargin._training.monitoring import Progress
 from fastmargin.dask._cluster import Abandoned, WorkerCluster
-from fastmargin.dask._links import install
+from fastmargin.dask._links import directory
 from fastmargin.dask._placement import assemble, place
-from fastmargin.dask._watching import outcome
+from fastmargin.dask._watching import Watch
+
+
+def current_client() -> AbstractContextManager[Client]:
+    """A task that calls `fit` gives up its thread meanwhile, since the fit's tasks may need it."""
+    try:
+        get_worker()
+    except ValueError:
+        client = get_client()
+    else:
+        return worker_client()
+    if client.asynchronous:
+        raise TypeError("fit needs a blocking Dask client, not one with asynchronous=True.")
+    return nullcontext(client)
 
 
 def train(
@@ -28,11 +42,11 @@ def train(
     callbacks: Sequence[Callback],
 ) -> BaseBooster:
     """A fitted copy of the local estimator `model`."""
-    training = place(client, given)
-    watched = {name: place(client, each) for name, each in validation.items()}
+    watch = Watch(client)
+    training = place(watch, given)
+    watched = {name: place(watch, each) for name, each in validation.items()}
     addresses = sorted({home for each in (training, *watched.values()) for home in each.homes})
-    client.run(install, workers=addresses, on_error="ignore")  # a dead worker is reported below
-    fit, tasks = _Fit(uuid.uuid4().hex, addresses, model, callbacks), {}
+    fit, tasks = _Fit(uuid.uuid4().hex, len(addresses), model, callbacks), {}
     try:
         for rank, address in enumerate(addresses):
             shares = {name: each.share(address) for name, each in watched.items()}
@@ -40,16 +54,17 @@ def train(
             tasks[address] = client.submit(
                 fit.run, rank, training.share(address), shares, key=key, workers=[address]
             )
-        return outcome(client, tasks)
+        return watch.outcome(tasks)
     finally:
         for task in tasks.values():
             task.release()
+        client.set_metadata(directory(fit.name), {})
 
 
 @dataclass(frozen=True)
 class _Fit:
     name: str
-    addresses: list[str]  # by rank
+    n_workers: int
     model: BaseBooster
     callbacks: Sequence[Callback]
 
@@ -62,7 +77,7 @@ class _Fit:
         n_jobs = worker.state.nthreads if model.n_jobs is None else model.n_jobs
         model.set_params(n_jobs=n_jobs, verbose=rank == 0 and model.verbose)
         try:
-            with WorkerCluster(worker, self.name, self.addresses, rank) as cluster:
+            with WorkerCluster(worker, self.name, rank, self.n_workers) as cluster:
                 validation = {name: assemble(**share) for name, share in watched.items()}
                 model._fit(
                     assemble(**training), validation, self._callbacks(rank, cluster), cluster

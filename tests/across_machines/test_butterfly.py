@@ -7,33 +7,31 @@ from fastmargin.dask import _butterfly
 from fastmargin.dask._butterfly import Butterfly
 
 
-class Pipe:
-    def __init__(self, inbox, outbox):
-        self.inbox, self.outbox, self.written = inbox, outbox, []
+class Post:
+    def __init__(self, rank, boxes):
+        self.rank, self.boxes, self.sizes = rank, boxes, []
 
-    async def read(self):
-        return await self.inbox.get()
+    async def send(self, peer, frames):
+        self.sizes.append(sum(map(len, frames)))
+        self.boxes[self.rank, peer].put_nowait(list(map(bytes, frames)))
 
-    async def write(self, msg):
-        self.written.append(msg)
-        self.outbox.put_nowait(msg if isinstance(msg, bytes) else [(k, v.data) for k, v in msg])
+    async def receive(self, peer):
+        return await self.boxes[peer, self.rank].get()
 
 
 def on_machines(size, exchange):
-    """Each machine's result, and the messages that it wrote."""
+    """Each machine's result, and the sizes of the messages that it sent."""
+    boxes = {}
+    posts = [Post(rank, boxes) for rank in range(size)]
+    machines = [Butterfly(rank, size, posts[rank]) for rank in range(size)]
+    boxes |= {(a, b): asyncio.Queue() for a in range(size) for b in machines[a].peers}
 
     async def run():
-        links = [{} for _ in range(size)]
-        machines = [Butterfly(rank, size, links[rank]) for rank in range(size)]
-        boxes = {(a, b): asyncio.Queue() for a in range(size) for b in machines[a].peers}
-        for a, b in boxes:
-            links[a][b] = Pipe(boxes[a, b], boxes[b, a])
-        results = asyncio.gather(*map(exchange, machines, range(size)))
-        results = await asyncio.wait_for(results, 120)
-        assert all(box.empty() for box in boxes.values())
-        return results, [[msg for pipe in own.values() for msg in pipe.written] for own in links]
+        return await asyncio.wait_for(asyncio.gather(*map(exchange, machines, range(size))), 120)
 
-    return asyncio.run(run())
+    results = asyncio.run(run())
+    assert all(box.empty() for box in boxes.values())
+    return results, [post.sizes for post in posts]
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 4, 7, 13, 32])
@@ -48,10 +46,11 @@ def test_reduce(monkeypatch, size, length, combine):
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 6, 32])
-def test_gather_is_in_the_order_of_rank(size):
+def test_gather_gives_one_order_everywhere(size):
     items = [bytes([rank]) * rank for rank in range(size)]
     results, _ = on_machines(size, lambda machine, rank: machine.gather(items[rank]))
-    assert results == [items] * size
+    assert sorted(results[0]) == items
+    assert results == results[:1] * size
 
 
 def test_traffic_of_32_machines():
@@ -59,4 +58,4 @@ def test_traffic_of_32_machines():
     _, written = on_machines(32, lambda machine, _: machine.reduce(small, np.add))
     assert {len(messages) for messages in written} == {5}
     _, written = on_machines(32, lambda machine, _: machine.reduce(large, np.add))
-    assert max(sum(map(len, messages)) for messages in written) <= 2.25 * large.nbytes
+    assert max(map(sum, written)) <= 2.25 * large.nbytes
