@@ -3,18 +3,23 @@
 python benchmarks/scaling.py threads [--threads 1 2 4] [--shapes tall] [--peer lightgbm-quantized]
 python benchmarks/scaling.py size
 python benchmarks/scaling.py contention
+python benchmarks/scaling.py engine
 """
 
 import argparse
+import contextlib
 import multiprocessing
+import time
 import warnings
 from typing import Any
 from unittest import mock
 
-from contenders import best_of
+import numpy as np
+from contenders import best_of, build
 from workloads import SHAPES, Workload, synthetic
 
-from fastmargin._kernels import threads
+from fastmargin._kernels import bin_codes, samples, threads
+from fastmargin._training import booster, growers
 
 
 def fit_seconds(data: Workload, n_threads: int, repeats: int = 3) -> float:
@@ -70,8 +75,64 @@ def under_contention(args: argparse.Namespace) -> None:
         )
 
 
+def _serial_share(data: Workload) -> float:
+    """The part of a one-thread fit that is spent outside the calls which threads divide."""
+    threaded = 0.0
+
+    def timed(function: Any) -> Any:
+        def call(*args: Any) -> Any:
+            nonlocal threaded
+            threaded -= time.perf_counter()
+            result = function(*args)
+            threaded += time.perf_counter()
+            return result
+
+        return call
+
+    calls = [(booster.Booster, "boost"), (bin_codes, "code_dense"), (samples, "run_tasks")]
+    with contextlib.ExitStack() as patches:
+        for owner, name in [*calls, (samples, "dense_extremes")]:
+            patches.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name))))
+        total = fit_seconds(data, 1, repeats=1)
+    return 1 - threaded / total
+
+
+def _barriers(data: Workload) -> int:
+    made = []
+
+    def record(*args: Any) -> Any:
+        made.append(growers.make_grower(*args))
+        return made[-1]
+
+    with mock.patch.object(booster, "make_grower", record):
+        best_of(["fastmargin"], data, 2, 1, rounds=5)
+    return made[0].barriers
+
+
+def _stump_seconds(n_columns: int, n_rounds: int = 50) -> float:
+    """One round of a stump, which counts every row once."""
+    data, ticks = synthetic("medium", n_columns=n_columns), []
+    model = build("fastmargin", data, 1, n_rounds).set_params(max_leaf_nodes=2)
+    model.fit(data.X_train, data.y_train, callbacks=[lambda _: ticks.append(time.perf_counter())])
+    return min(np.diff(ticks))
+
+
+def inside_the_engine(args: argparse.Namespace) -> None:
+    for shape in args.shapes:
+        data = synthetic(shape)
+        barriers, serial = _barriers(data), _serial_share(data)
+        print(f"{shape}: {serial:.1%} serial; {barriers} barriers a round on 2 threads", flush=True)
+    seconds = (_stump_seconds(64) - _stump_seconds(32)) / (32 * SHAPES["medium"][0])
+    print(f"one row into one feature's histogram, drains included: {1e9 * seconds:.2f} ns")
+
+
 def main() -> None:
-    studies = {"threads": by_threads, "size": by_size, "contention": under_contention}
+    studies = {
+        "threads": by_threads,
+        "size": by_size,
+        "contention": under_contention,
+        "engine": inside_the_engine,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=["small", "medium", "wide"])

@@ -32,6 +32,6 @@ class TreeSettings:
 
     def most_leaves(self, n_rows: int) -> int:
         """The most leaves that a tree on so many rows can have."""
-        by_depth = 2 ** min(self.max_depth or 16, 16)
-        by_rows = n_rows // self.min_samples_leaf
-        return max(2, min(self.max_leaf_nodes or MOST_LEAVES, MOST_LEAVES, by_depth, by_rows))
+        by_depth = 2 ** min(int(self.max_depth or 16), 16)  # a narrow NumPy integer would overflow
+        by_rows = n_rows // int(self.min_samples_leaf)
+        return max(2, min(int(self.max_leaf_nodes or MOST_LEAVES), by_depth, by_rows))

@@ -168,6 +168,18 @@ def test_categories_are_learned(n_levels, n_rows):
     assert len(set(model.predict(pd.DataFrame({"shop": ["new", "other", None]})))) == 1
 
 
+def test_small_leaves_allow_rare_levels():
+    shop = np.append(rng.integers(20, size=3000), [99] * 6)
+    model = regressor(min_samples_leaf=1).fit(pd.DataFrame({"shop": shop.astype(str)}), shop == 99)
+    assert model.predict(pd.DataFrame({"shop": ["99", "1"]})) == pytest.approx([1, 0], abs=0.01)
+
+
+def test_narrow_numpy_integers_are_integers():
+    options = {"max_depth": 12, "min_samples_leaf": 3, "max_leaf_nodes": 100, "max_bins": 127}
+    narrow = regressor(**{name: np.int8(value) for name, value in options.items()})
+    assert np.array_equal(narrow.fit(X, Y).predict(X), regressor(**options).fit(X, Y).predict(X))
+
+
 def test_sparse_and_dense_give_one_model():
     holed = X * (rng.random(X.shape) < 0.3)
     expected = regressor().fit(holed, Y).predict(holed)

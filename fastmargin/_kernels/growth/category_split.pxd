@@ -2,6 +2,7 @@
 #
 # Levels sorted by their own gradients fit noise well, so the search is guarded: rare levels stay
 # out of the set, the order is smoothed, cuts are some rows apart, and the gain is damped.
+# The guards that count rows relax with min_samples_leaf and with the size of the data.
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
@@ -81,6 +82,7 @@ cdef inline void scan_categorical(
 ) noexcept nogil:
     cdef Py_ssize_t size = feature.padded_size, count, wanted, i, end
     cdef int32_t n_missing = planes[2 * size], group = search.limits.level_group, last_cut
+    cdef int32_t rare = min(<int32_t>RARE, search.limits.min_count, group)
     cdef double gain, l2 = search.limits.l2, row = search.limits.row_hessian
     cdef uint64_t order[MOST_LEVELS]
     cdef uint64_t* keys = <uint64_t*>scratch
@@ -92,7 +94,7 @@ cdef inline void scan_categorical(
             if gain > best.gain:
                 adopt_levels(order, 1, left, gain, index, n_missing, search, best)
         return
-    count = key_common_levels(planes, feature, min(<int32_t>RARE, group), SMOOTHING * row + 1, keys)
+    count = key_common_levels(planes, feature, rare, SMOOTHING * row + 1, keys)
     wanted = min(<Py_ssize_t>MOST_LEVELS, (count + 1) // 2)
     for end in range(2):
         keep_least(keys, count, -<uint64_t>end, wanted, order)

@@ -75,7 +75,7 @@ cdef inline Limits limits_for(const Worker* worker, const Scales* scales) noexce
     limits.min_hessian = <int32_t>min(ceil(settings.min_child_weight / hessian), 2e9)
     if limits.l2 < 1:
         limits.min_hessian = max(limits.min_hessian, 1)
-    limits.level_group = max(1, min(100, settings.total_rows // 50))
+    limits.level_group = max(1, min(100, 5 * <int64_t>limits.min_count, settings.total_rows // 50))
     limits.plain = (
         settings.l1 == 0
         and settings.max_step == INFINITY

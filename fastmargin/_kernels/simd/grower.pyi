@@ -11,6 +11,7 @@ def compiled_path() -> str: ...
 class Grower:
     leaf_of_row: np.ndarray
     n_threads: int
+    barriers: int
     max_leaves: int
     def __init__(
         self,

@@ -97,6 +97,11 @@ cdef class Grower:
                 self.round.workers[rank].packing.row_ids = &row_ids[0]
 
     @property
+    def barriers(self):
+        """How often the first crew's threads waited for each other in the last call of grow."""
+        return self.round.workers[0].member.barriers
+
+    @property
     def max_leaves(self):
         return self.plan.settings.max_leaves
 
