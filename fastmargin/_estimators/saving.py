@@ -21,6 +21,7 @@ ESTIMATORS = {
     "FastForestRegressor": "fastmargin._estimators.forest",
     "FastTreeClassifier": "fastmargin._estimators.forest",
     "FastTreeRegressor": "fastmargin._estimators.forest",
+    "HistogramBoostClassifier": "fastmargin._estimators.histogram_boost",
     "ImportedClassifier": "fastmargin._estimators.imported",
     "ImportedRegressor": "fastmargin._estimators.imported",
 }

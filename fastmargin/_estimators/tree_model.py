@@ -154,8 +154,8 @@ class TreeModel(BaseEstimator):
 
     def _portable(self) -> Portable:
         ensemble = self._fitted()
-        meaning = (getattr(self, name, None) for name in ("loss_", "classes_", "_costs"))
-        return Portable(self._schema, ensemble, self._link(), *meaning)
+        loss, classes, costs = map(vars(self).get, ("loss_", "classes_", "_costs"))
+        return Portable(self._schema, ensemble, self._link(), loss, classes, costs)
 
     def _check_loaded(self) -> None:
         """Raise a ValueError if a subclass's own state, read from a file, cannot be relied on."""

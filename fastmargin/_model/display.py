@@ -34,8 +34,8 @@ def as_explanation(
     data = _as_matrix(table, absent)
     for j, landmarks in zip(schema.ranked_columns, schema.landmarks, strict=True):
         data[:, j] = unranked(data[:, j], landmarks)
-    for j, known in labels.items():
-        data[~((data[:, j] >= 0) & (data[:, j] < len(known))), j] = np.nan
+    for j, known in labels.items():  # shap puts a tick at each code, so missing needs one too
+        data[~((data[:, j] >= 0) & (data[:, j] < len(known))), j] = len(known)
     return shap.Explanation(
         values[..., 0] if single else values,
         base_values=base[:, 0] if single else base,
@@ -58,15 +58,15 @@ def _as_matrix(table: Table, absent: float) -> np.ndarray:
 
 
 def _readable(data: np.ndarray, schema: Schema, labels: dict[int, tuple]) -> np.ndarray | None:
-    dates = np.flatnonzero(np.isin(schema.kinds, [Kind.DATE, Kind.ZONED_DATE]))
-    if not labels and not len(dates):
+    dates = np.flatnonzero(np.isin(schema.kinds, [Kind.DATE, Kind.ZONED_DATE])).tolist()
+    if not labels and not dates:
         return None
     shown = data.astype(object)
     for j in dates:
         shown[:, j] = np.datetime_as_string(data[:, j].astype("M8[s]"), "auto").tolist()
     for j, known in labels.items():
         texts = np.array([*(_escaped(str(label)) for label in known), "missing"], object)
-        shown[:, j] = texts[np.nan_to_num(data[:, j], nan=-1).astype(np.intp)]
+        shown[:, j] = texts[data[:, j].astype(np.intp)]
     return shown
 
 

@@ -86,6 +86,8 @@ COLLIDING = [{"int": [hex(k * (2**61 - 1))]} for k in range(1000)]
         ("note", {"array": ["<f8", [2**40]]}, "past the end"),
         ("note", {"array": ["<f8", [2**40, 0]]}, "huge shape"),
         ("note", {"int": ["f" * 5000]}, "digits"),
+        ("note", {"decimal": ["1e999999999"]}, "digits"),
+        ("note", {"fraction": ["1e999999999", None]}, "integer"),
         ("note", {"set": COLLIDING}, "collide"),
         ("predict", 1, "hide a method"),
         ("__class__", 1, "hide a method"),

@@ -144,7 +144,7 @@ def _tree_fields(
         raise refusal("LightGBM", "a leaf's value overflows once the margin width is folded in")
 
     has_set = is_set_split(tree)
-    sets = [_bit_set(tree, node, codes) for node in np.flatnonzero(has_set)]
+    sets = [_bit_set(tree, node, codes) for node in np.flatnonzero(has_set).tolist()]
     swapped = has_set & tree.missing_left
     missing = np.where(
         np.isin(tree.column, model.zero_is_missing), lightgbm.MISSING_ZERO, lightgbm.MISSING_NAN

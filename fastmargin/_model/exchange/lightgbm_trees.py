@@ -128,7 +128,6 @@ def _numbers(fields: Fields, key: str, count: int, dtype: type) -> np.ndarray:
     require(len(words) == count, f"{key} has {len(words)} values where {count} are expected")
     try:
         require(line.isascii() and "_" not in line, "")  # spellings that only Python reads
-        parsed = np.array(list(map(float if dtype is np.float64 else int, words)), dtype)
+        return np.array(list(map(float if dtype is np.float64 else int, words)), dtype)
     except (ValueError, OverflowError):
         raise ValueError(f"{key} holds something that is not a number of its kind") from None
-    return parsed

@@ -115,7 +115,7 @@ def _tree_attributes(model: Portable, order: list[int]) -> dict[str, Any]:
         numbers = np.where(is_leaf, leaf_number, fork_number)
         attributes[f"nodes_{branch}nodeids"] = numbers[child].tolist()
     if has_set.any():
-        sets = [_members(trees, node, model) for node in np.flatnonzero(has_set)]
+        sets = [_members(trees, node, model) for node in np.flatnonzero(has_set).tolist()]
         attributes["membership_values"] = np.concatenate(sets)
     return attributes
 

@@ -1,8 +1,10 @@
 """Values that occur only as parameters: frames, random generators, and code, kept by name."""
 
+import datetime as dt
 import importlib.util
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, NoReturn
 
 import narwhals as nw
@@ -11,6 +13,7 @@ import numpy as np
 from fastmargin._model.storage.scalars import Tagged
 
 _LIBRARIES = ("pandas", "polars", "pyarrow")
+_CELLS = (str, bytes, int, float, Decimal, dt.date, dt.time, dt.timedelta, tuple, type(None))
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
@@ -93,6 +96,9 @@ def _read_pandas_series(parameter: str, index: list, values: list) -> Any:
 
 
 def _read_frame(parameter: str, library: str, columns: dict[str, list]) -> Any:
+    for column in columns.values():
+        if type(column) is not list or not all(isinstance(cell, _CELLS) for cell in column):
+            raise ValueError("a frame holds something other than labels and numbers")
     return _made_with(
         library, parameter, lambda module: nw.from_dict(columns, backend=module).to_native()
     )

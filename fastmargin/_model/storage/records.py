@@ -114,9 +114,13 @@ class Record:
         return {name: getattr(value, name) for name in self.field_names.split()}
 
     def build(self, fields: dict[str, Any]) -> Any:
+        return self.cls(**fields)
+
+    def checked(self, fields: dict[str, Any]) -> Any:
+        """Build from fields that cannot be trusted."""
         expected = self.field_names.split()
         require(set(fields) == set(expected), f"{self.cls.__name__} needs the fields {expected}")
-        value = self.cls(**fields)
+        value = self.build(fields)
         if self.check:
             self.check(value)
         return value

@@ -3,6 +3,7 @@
 import datetime as dt
 import decimal
 import fractions
+import operator
 import sys
 import zoneinfo
 from collections.abc import Callable
@@ -29,6 +30,13 @@ def _short(digits: str) -> str:
     if len(digits) > _MOST_DIGITS:
         raise ValueError(f"a number has more than {_MOST_DIGITS:,} digits")
     return digits
+
+
+def _modest(number: decimal.Decimal) -> decimal.Decimal:
+    """A few characters of exponent can stand for an integer that takes hours to write out."""
+    if max(len(str(number)), abs(number.adjusted())) > _MOST_DIGITS:
+        raise ValueError(f"a number has more than {_MOST_DIGITS:,} digits")
+    return number
 
 
 def _zone(moment: dt.datetime) -> list[Any]:
@@ -81,7 +89,7 @@ _WRITERS: dict[type, Callable[[Any], Tagged]] = {
     int: lambda value: ("int", [_short(hex(value))]),
     float: lambda value: ("float", [repr(value)]),
     bytes: lambda value: ("bytes", [value.hex()]),
-    decimal.Decimal: lambda value: ("decimal", [_short(str(value))]),
+    decimal.Decimal: lambda value: ("decimal", [str(_modest(value))]),
     fractions.Fraction: lambda value: ("fraction", [value.numerator, value.denominator]),
     dt.date: lambda value: ("date", [value.isoformat()]),
     dt.time: lambda value: ("time", [value.isoformat()]),
@@ -93,8 +101,8 @@ SCALAR_READERS: dict[str, Callable[..., Any]] = {
     "int": lambda digits: int(_short(digits), 16),
     "float": float,
     "bytes": bytes.fromhex,
-    "decimal": lambda digits: decimal.Decimal(_short(digits)),
-    "fraction": lambda top, bottom: fractions.Fraction(top, bottom),
+    "decimal": lambda digits: _modest(decimal.Decimal(digits)),
+    "fraction": lambda top, bottom: fractions.Fraction(top, operator.index(bottom)),
     "date": dt.date.fromisoformat,
     "time": dt.time.fromisoformat,
     "datetime": _read_datetime,

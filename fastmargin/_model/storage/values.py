@@ -154,7 +154,8 @@ class _Reader:
             name, attributes = parts
             return self._assemble(name, self._read_fields(attributes, depth))
         if tag in RECORDS:
-            return RECORDS[tag].build(self._read_fields(*parts, depth=depth))
+            (fields,) = parts
+            return RECORDS[tag].checked(self._read_fields(fields, depth))
         require(tag in self._readers, f"a value has the unknown tag {tag[:40]!r}")
         return self._readers[tag](*self.read(parts, depth))
 

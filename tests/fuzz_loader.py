@@ -1,0 +1,151 @@
+"""Fuzz the readers of untrusted models: python tests/fuzz_loader.py --seconds 600
+
+Each round damages a model file or a LightGBM text model, and then uses whatever still loads. A
+reader may only return or raise a ValueError. After a crash or a hang, the input is in the folder
+that is printed at the start.
+"""
+
+import argparse
+import collections
+import contextlib
+import copy
+import faulthandler
+import random
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+from reference.mixed_data import rich_frame
+from reference.model_files import pack, unpack
+
+import fastmargin
+
+STORED = Path(__file__).parent / "saving" / "format_1"
+MOST_CPU_SECONDS, MOST_WALL_SECONDS = 10, 300
+NUMBERS = [0, 1, -1, 2, 63, 255, 65_536, 2**31 - 1, -(2**31), 2**32, 2**63 - 1, 10**30]
+FLOATS = [0.5, -0.0, 1e308, -1e308, 5e-324, float("inf"), float("-inf"), float("nan")]
+VALUES = [None, True, "", "<i4", "<i8", "<f8", "|b1", "|u1", "<U1", "|O", "<M8[ns]", [], {}, [[]]]
+FRAME = rich_frame(40)[0]
+
+
+def flip_bytes(content, rng):
+    content = bytearray(content)
+    for _ in range(rng.choice([1, 1, 2, 8])):
+        start = rng.randrange(len(content) + 1)
+        content[start : start + rng.choice([0, 1, 1, 1, 30])] = rng.randbytes(rng.choice([0, 1, 1]))
+    return bytes(content)
+
+
+def places(node):
+    """Every container and key in a description, but few of those in a long list."""
+    keys = list(node) if isinstance(node, dict) else range(min(len(node), 12))
+    for key in keys:
+        yield node, key
+        if isinstance(node[key], list | dict):
+            yield from places(node[key])
+
+
+def change_description(description, rng):
+    everywhere = list(places(description))
+    (parent, key), (donor, donor_key) = rng.choice(everywhere), rng.choice(everywhere)
+    action = rng.random()
+    if action < 0.15:
+        del parent[key]
+    elif action < 0.45:
+        parent[key] = copy.deepcopy(donor[donor_key])
+    elif action < 0.6 and type(parent[key]) is int:
+        parent[key] += rng.choice([-1, 1])
+    else:
+        parent[key] = rng.choice(NUMBERS + FLOATS + VALUES)
+
+
+def change_data(data, rng):
+    data = bytearray(data)
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        whole = np.array(rng.choice([*NUMBERS[:-1], rng.randrange(40)]), np.int64)
+        word = rng.choice([whole, whole.astype(np.int32), np.array(rng.choice(FLOATS))]).tobytes()
+        start = rng.randrange(len(data) - 8)
+        data[start : start + len(word)] = word
+    return data
+
+
+def damaged_file(content, rng):
+    description, data = unpack(content)
+    action = rng.random()
+    if action < 0.05:
+        return flip_bytes(content, rng)
+    if action < 0.15:
+        return pack(flip_bytes(content[36 : -32 - len(data)], rng), data)
+    if action < 0.55:
+        change_description(description, rng)
+        return pack(description, data)
+    return pack(description, change_data(data, rng))
+
+
+def damaged_text(content, rng):
+    if rng.random() < 0.15:
+        return flip_bytes(content, rng)
+    lines = content.decode().split("\n")
+    for _ in range(rng.choice([1, 1, 2])):
+        place = rng.randrange(len(lines))
+        key, sign, value = lines[place].partition("=")
+        words = value.split(" ")
+        words[rng.randrange(len(words))] = str(rng.choice([*NUMBERS, *FLOATS, *range(-9, 12)]))
+        changed = key + sign + " ".join(words)
+        lines[place] = rng.choice([changed] * 6 + ["", rng.choice(lines)])
+    return "\n".join(lines).encode()
+
+
+def use(model, rng):
+    """An ordinary exception is a fair answer from a damaged model; a SystemError is not."""
+    n_columns = model.n_features_in_
+    cells = rng.choices([*NUMBERS[:8], *FLOATS, 3, 10, 40], k=20 * n_columns)
+    matrix = np.reshape(cells, (20, n_columns))
+    names = model._schema.names or ()
+    frame = FRAME[[name for name in FRAME if name in names]]
+    questions = ["predict", "predict_proba", "contributions", "apply"]
+    calls = [(name, X) for name in questions for X in (frame, matrix, matrix[:1])]
+    calls += [("predict", scipy.sparse.csr_array(matrix)), ("tree_table",), ("importances",)]
+    answers = 0
+    for name, *arguments in [*calls, (rng.choice(["to_lightgbm", "to_onnx"]),)]:
+        with contextlib.suppress(ValueError, TypeError, LookupError, AttributeError):
+            getattr(model, name)(*arguments)
+            answers += 1
+    return answers
+
+
+def fuzz(seconds, seed, folder, watchdog=False):
+    """How many inputs were refused, how many loaded, and how many calls on those were answered."""
+    rng, tally = random.Random(seed), collections.Counter()
+    files = [path.read_bytes() for path in sorted(STORED.glob("*.fastmargin"))]
+    texts = [path.read_bytes() for path in sorted(STORED.glob("*.txt"))]
+    path, end = folder / "input", time.monotonic() + seconds
+    while time.monotonic() < end or not tally["answered"]:
+        is_text = rng.random() < 0.25
+        damage, originals = (damaged_text, texts) if is_text else (damaged_file, files)
+        path.write_bytes(damage(rng.choice(originals), rng))
+        if watchdog:
+            faulthandler.dump_traceback_later(MOST_WALL_SECONDS, exit=True)
+        start = time.process_time()
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                model = fastmargin.from_lightgbm(path) if is_text else fastmargin.load(path)
+            except ValueError:
+                tally["refused"] += 1
+            else:
+                tally.update(loaded=1, answered=use(model, rng))
+        assert time.process_time() - start < MOST_CPU_SECONDS, f"{path} is slow"
+    return tally
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=0)
+    options, scratch = parser.parse_args(), Path(tempfile.mkdtemp())
+    print(f"The latest input is kept in {scratch}", flush=True)
+    faulthandler.enable()
+    print(dict(fuzz(options.seconds, options.seed, scratch, watchdog=True)))
