@@ -283,7 +283,7 @@ class BaseBooster(BoostedModel, ABC):
         y = rows.targets.y
         strata = np.zeros(len(y), np.uint8) if data.classes is None else y
         held = hold_out(strata, rows.ids, self.validation_fraction, seed, cluster)
-        if not total_count(np.count_nonzero(held), cluster):
+        if not total_count(int(held.sum()), cluster):
             raise ValueError(
                 f"validation_fraction={self.validation_fraction} of these few samples leaves none "
                 "to stop on. Raise it, or set early_stopping=False."

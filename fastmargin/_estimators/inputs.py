@@ -137,5 +137,5 @@ def class_factors(
         return np.asarray(as_weights(given, len(labels), "class_weight"))
     members = (np.equal(codes, code).astype(np.float64) for code in range(len(classes)))
     totals = np.array([exact_sum(member, weight, Team(1), cluster) for member in members])
-    share = math.fsum(totals) / max(1, np.count_nonzero(totals))
+    share = math.fsum(totals) / max(1, int(np.count_nonzero(totals)))
     return np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)

@@ -1,4 +1,4 @@
-"""From grown trees, which speak of features and bins, to Trees, which speak of columns and values."""
+"""From grown trees, in features and bins, to Trees, in columns and values."""
 
 import numpy as np
 

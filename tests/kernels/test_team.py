@@ -35,7 +35,8 @@ def test_a_fit_copes_with_fewer_threads_than_it_asked_for():
 import numpy as np, fastmargin
 fastmargin._kernels.threads.usable_cpus = lambda physical: 8
 X = np.random.default_rng(0).normal(size=(20_000, 5))
-one, many = (fastmargin.FastMarginRegressor(n_estimators=5, n_jobs=n).fit(X, X[:, 0]) for n in (1, 8))
+from fastmargin import FastMarginRegressor
+one, many = (FastMarginRegressor(n_estimators=5, n_jobs=n).fit(X, X[:, 0]) for n in (1, 8))
 assert np.array_equal(one.predict(X), many.predict(X))
 """
     limited = {**os.environ, "OMP_THREAD_LIMIT": "3"}

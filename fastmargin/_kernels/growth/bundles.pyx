@@ -6,6 +6,7 @@ joint one exactly. One-hot groups and related columns have few combinations, so 
 
 import numpy as np
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int16_t, uint8_t, uint16_t
 from libc.string cimport memset
 
@@ -27,6 +28,7 @@ def pack(features, columns, sizes):
     """Bundles, many of them of one feature, that hold each of the byte columns once."""
     alone, packed = [], []
     for feature, codes, size in zip(features, columns, sizes):
+        PyErr_CheckSignals()
         single = Bundle([feature], codes, np.arange(size).reshape(-1, 1))
         if size > MOST_BINS:
             alone.append(single)
