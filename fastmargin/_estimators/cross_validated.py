@@ -36,8 +36,8 @@ _ATTRIBUTES = """best_params_ : dict
     best_score_, best_index_, n_splits_, best_estimator_
         As in `GridSearchCV`. The last needs `refit=True`.
     cv_results_ : dict
-        As in `GridSearchCV`. A candidate marked in "dropped" has NaN for the folds that it did
-        not finish, and so for its mean.
+        As in `GridSearchCV`. A candidate marked in "dropped" has the scores that it had reached,
+        and NaN for its other folds and its mean.
     n_iter_ : int
         The rounds kept. Without `refit`, a round holds the trees of every fold.
     loss_, feature_importances_, n_features_in_, feature_names_in_

@@ -9,13 +9,15 @@ import scipy.stats
 from fastmargin._data.column import objects
 
 
-def results_table(params: Sequence[dict[str, Any]], scores: np.ndarray) -> dict[str, Any]:
-    """From (candidates, folds) scores. A fold that was not run is NaN, and so is its mean.
+def results_table(
+    params: Sequence[dict[str, Any]], scores: np.ndarray, dropped: np.ndarray | bool = False
+) -> dict[str, Any]:
+    """From (candidates, folds) scores. A dropped candidate has no mean, and so ranks last.
 
     A candidate that does not set a parameter has None in that column.
     """
     names = sorted({name for each in params for name in each})
-    means = scores.mean(axis=1)
+    means = np.where(dropped, np.nan, scores.mean(axis=1))
     ranks = scipy.stats.rankdata(np.where(np.isnan(means), np.inf, -means), method="min")
     return {
         "params": [dict(each) for each in params],

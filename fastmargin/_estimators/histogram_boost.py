@@ -139,7 +139,7 @@ class HistogramBoostClassifier(BoostedClassifier):
         booster = HistogramBooster(
             bins, get_loss(loss, 1), len(classes), self.n_estimators, self.learning_rate, team
         )
-        vars(self).pop("cv_results_", None)
+        self.__dict__.pop("cv_results_", None)
         self.margin_width_ = getattr(loss, "margin_width", 1.0)
         if self.margin_width == "cv":
             splits = make_splits(self.cv, given, data, groups, seed_from(self.random_state))
@@ -181,7 +181,7 @@ class HistogramBoostClassifier(BoostedClassifier):
         return loss
 
     def _choose_width(self, booster: HistogramBooster, rows: Rows, splits: list[Split]) -> None:
-        figures = [booster.validate(*map(rows.take, split), PAPER_WIDTHS) for split in splits]
+        figures = [booster.validate(rows.take(a), rows.take(b), PAPER_WIDTHS) for a, b in splits]
         log_losses, error_rates = np.transpose(figures)
         params = [{"margin_width": width} for width in PAPER_WIDTHS.tolist()]
         self.cv_results_ = results_table(params, -log_losses)

@@ -150,7 +150,7 @@ class BaseSearch(BoostedModel, ABC):
         n_fits = (len(first) + len(refinements)) * len(folds)
         quiet = not (self.verbose or folded.base.verbose)
         with (
-            Workers(n_threads, len(folds), folds[0].n_cells * candidates[0].n_outputs) as workers,
+            Workers(n_threads, folds[0].n_cells * candidates[0].n_outputs) as workers,
             tqdm(total=n_fits, unit="fit", miniters=0, disable=quiet) as bar,
         ):
             race = Race(workers, self.prune, bar.update)
@@ -165,14 +165,13 @@ class BaseSearch(BoostedModel, ABC):
         scores = np.full((len(trials), self.n_splits_), np.nan)
         for row, trial in zip(scores, trials, strict=True):
             row[: len(trial.scores)] = trial.scores
-            if trial.dropped:  # it may have run on every fold, but not to the end
-                row[-1] = np.nan
+        dropped = np.array([trial.dropped for trial in trials])
         params = [
             each | {"n_estimators": t.n_rounds} for each, t in zip(params, trials, strict=True)
         ]
-        self.cv_results_ = results_table(params, scores) | {
+        self.cv_results_ = results_table(params, scores, dropped) | {
             "mean_fit_time": np.array([_mean_seconds(trial) for trial in trials]),
-            "dropped": np.array([trial.dropped for trial in trials]),
+            "dropped": dropped,
         }
         self.best_index_ = trials.index(race.winner)
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])

@@ -24,7 +24,7 @@ def histogram_trees(
 
 
 class _Outline:
-    """The nodes that all trees of a feature share. A node spans a run of bins, missing ones last."""
+    """The nodes that all trees of a feature share. Each spans a run of bins, the missing last."""
 
     def __init__(self, feature: int, bins: Bins, counts: np.ndarray, weights: np.ndarray) -> None:
         first, size = bins.offsets[feature], int(bins.offsets[feature + 1] - bins.offsets[feature])

@@ -17,7 +17,7 @@ def plot_validation_curve(search: Any, *, ax: "Axes | None" = None) -> "Axes":
     """Plot the cross-validated score against `margin_width`, a line for each other setting.
 
     Bars are one standard error of the difference from the winner, over the folds. A candidate
-    that was dropped is hollow, at the winner's score less its gap on the folds that it saw.
+    that was dropped is hollow, at the winner's score less its gap at that moment.
 
     Parameters
     ----------
@@ -43,11 +43,12 @@ def plot_validation_curve(search: Any, *, ax: "Axes | None" = None) -> "Axes":
     for points in lines.values():
         widths, rows = map(np.array, zip(*sorted(points), strict=True))
         handles.append(ax.errorbar(widths, means[rows], errors[rows], marker="o", markersize=5))
-        hollow, color = np.isnan(scores[rows]).any(axis=1), handles[-1].lines[0].get_color()
+        hollow, color = np.isnan(results["mean_test_score"][rows]), handles[-1].lines[0].get_color()
         ax.plot(widths[hollow], means[rows][hollow], "o", color=color, mfc="white", ms=5, zorder=3)
         ax.plot(widths[rows == best], means[rows[rows == best]], "k*", markersize=13, zorder=4)
     ax.set(xscale="log", xlabel="margin width", ylabel="validation score (higher is better)")
     ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter("")
     ax.grid(alpha=0.3)
     if len(lines) > 1:
         ax.legend(handles, [literal(label) for label in lines])

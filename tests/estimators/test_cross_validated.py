@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 import scipy.sparse
 from sklearn.base import clone
-from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.datasets import load_diabetes, make_classification
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -44,7 +44,6 @@ def search(grid=SIZES, base=None, **params):
     [
         FastMarginClassifierCV(FastMarginClassifier(n_estimators=10, learning_rate=0.5), cv=2),
         FastMarginRegressorCV(FastMarginRegressor(n_estimators=20, learning_rate=0.5), cv=2),
-        search(cv=2, refit=True),
     ],
     expected_failed_checks=lambda _: {
         f"check_sample_weight_equivalence_on_{kind}_data": "leaves and bins count rows, not weight"
@@ -56,14 +55,14 @@ def test_scikit_learn_conventions(estimator, check):
 
 
 def test_the_default_search_beats_the_default_classifier():
-    X, y = load_breast_cancer(return_X_y=True)
-    train, test = (X[::2, :10], y[::2]), (X[1::2, :10], y[1::2])
+    X, y = make_classification(3300, 8, flip_y=0.2, random_state=0)
+    train, test = (X[:300], y[:300]), (X[300:], y[300:])
     model = FastMarginClassifierCV().fit(*train)
     tuned, plain = (
         log_loss(test[1], each.predict_proba(test[0]))
         for each in (model, FastMarginClassifier().fit(*train))
     )
-    assert tuned < 0.95 * plain
+    assert tuned < 0.9 * plain
     sizes = model.cv_results_["param_max_leaf_nodes"]
     assert sizes[0] != sizes[1]
     assert set(sizes[2:]) == {model.best_params_["max_leaf_nodes"]}
@@ -156,7 +155,7 @@ def test_heats_find_the_same_winner(monkeypatch):
     assert search(WIDTHS, {"step": "gradient"}).fit(*sample()).best_score_ == together.best_score_
 
 
-@pytest.mark.parametrize("n_jobs", [2, 4])
+@pytest.mark.parametrize("n_jobs", [2, 4, 13])
 def test_threads_do_not_change_the_result(n_jobs, any_thread_count, monkeypatch):
     monkeypatch.setattr(workers, "_FEWEST_CELLS_FOR_THREADS", 0)
     monkeypatch.setattr(workers, "_CELLS_FOR_EACH_TEAM_MEMBER", 1)

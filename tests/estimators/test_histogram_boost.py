@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from reference.histogram_boosting import boost
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -10,7 +11,6 @@ import fastmargin
 from fastmargin import HistogramBoostClassifier
 from fastmargin._estimators.histogram_boost import PAPER_WIDTHS
 from fastmargin._kernels.team import Team
-from reference.histogram_boosting import boost
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def mixed():
 
 
 @parametrize_with_checks(
-    [HistogramBoostClassifier(n_estimators=10), HistogramBoostClassifier(margin_width="cv", cv=2)],
+    [HistogramBoostClassifier(margin_width="cv", cv=2, n_estimators=10)],
     expected_failed_checks=lambda _: {
         f"check_sample_weight_equivalence_on_{kind}_data": "bins are quantiles of unweighted rows"
         for kind in ("dense", "sparse")

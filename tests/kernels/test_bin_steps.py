@@ -3,10 +3,10 @@ import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
+from reference.histogram_boosting import bin_sums
 
 from fastmargin._kernels.bin_steps import BinnedRows
 from fastmargin._kernels.team import Team
-from reference.histogram_boosting import bin_sums
 
 
 def make_rows(codes, sizes, sparse):

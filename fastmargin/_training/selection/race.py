@@ -3,7 +3,6 @@
 Every decision is made between steps, from figures that do not depend on who computed them.
 """
 
-import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ from fastmargin._training.selection.trials import Candidate, Fold, Trial
 from fastmargin._training.selection.workers import Workers
 
 _FEWEST_ROWS_TO_JUDGE = 1000
+_ALLOWANCE = 0.5
 _HEAT_BYTES = 2**30
 _LARGEST_HEAT = 32
 
@@ -40,7 +40,7 @@ class Race:
         """
         self._lenient = lenient
         largest = max((candidate.n_bytes for candidate in candidates), default=1)
-        size = max(1, min(_LARGEST_HEAT, _HEAT_BYTES // largest))
+        size = max(2, min(_LARGEST_HEAT, _HEAT_BYTES // largest))
         for first in range(0, len(candidates), size):
             self._run_heat([Trial(each) for each in candidates[first : first + size]])
 
@@ -62,13 +62,14 @@ class Race:
 
     def _boost(self, trials: list[Trial], n_folds: int) -> None:
         """Boost until each trial stalls on so many folds, or is dropped."""
+        team_size = self._workers.team_size(sum(n_folds - len(trial.runs) for trial in trials))
         for trial in trials:
-            trial.widen(n_folds, self._workers.team_size)
+            trial.widen(n_folds, team_size)
         active = trials
         while active:
-            self._workers.run(
+            self._workers.advance(
                 [
-                    functools.partial(run.advance, trial.horizon)
+                    (run, trial.horizon)
                     for trial in sorted(active, key=_cost_of_a_round, reverse=True)
                     for run in trial.runs
                     if len(run.losses) <= trial.horizon
@@ -104,13 +105,14 @@ class Race:
     def _bar(self, field: list[Trial], n_folds: int) -> float:
         """The best loss on these folds, plus what chance could explain.
 
-        The allowance is about two standard errors of the difference between two similar models.
+        Two models that differ by a small part of what they have learned differ, on n rows, by a
+        standard error that scales as √(gain × loss / n). That has the metric's own units.
         """
         best = min(self._with_leader(field), key=lambda trial: trial.best_loss(n_folds))
         loss = best.best_loss(n_folds)
         gain = abs(best.curve(n_folds)[0] - loss)
         n_rows = sum(fold.validation.codes.n_rows for fold in best.candidate.folds[:n_folds])
-        return loss + math.sqrt(gain / n_rows) * math.sqrt(abs(loss))
+        return loss + _ALLOWANCE * math.sqrt(gain / n_rows) * math.sqrt(abs(loss))
 
     def _conclude(self, trial: Trial) -> None:
         self._report(len(trial.runs) - len(trial.scores))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastmargin._data.binned import Bins, SparseCodes
+from fastmargin._kernels.growth.grown import NODE
 from fastmargin._kernels.team import Team
 from fastmargin._model.trees import Trees
 from fastmargin._training.booster import Booster, Scored
@@ -22,6 +23,7 @@ from fastmargin._training.settings import TreeSettings
 Model = tuple[Trees, np.ndarray]  # with its base scores
 
 _FIRST_STRIDE = 10
+_USUAL_ROUNDS = 300
 
 
 @dataclass(frozen=True)
@@ -57,18 +59,21 @@ class Candidate:
         """Roughly the working memory of the boosters of all folds."""
         fold = self.folds[0]
         n_rows = fold.training.codes.n_rows
-        histograms = 12 * self.settings.most_leaves(n_rows) * int(self.bins.offsets[-1])
-        return len(self.folds) * (2 * fold.n_cells + 24 * n_rows * self.n_outputs + histograms)
+        n_nodes = 2 * self.settings.most_leaves(n_rows)
+        histograms = 6 * n_nodes * int(self.bins.offsets[-1])
+        per_output = 24 * n_rows + min(self.n_estimators, _USUAL_ROUNDS) * n_nodes * NODE.itemsize
+        return len(self.folds) * (2 * fold.n_cells + histograms + self.n_outputs * per_output)
 
 
 class Run:
-    """One fold. `losses[r]` is the validation metric after r rounds, signed so that less is better."""
+    """One fold. `losses[r]` is the metric after r rounds, signed so that less is better."""
 
     booster: Booster
     _validation: Scored
 
     def __init__(self, candidate: Candidate, fold: int, n_threads: int) -> None:
         self.losses: list[float] = []
+        self.n_threads = n_threads
         self.seconds = 0.0
         self.diverged = False
         self._candidate, self._fold, self._team = candidate, fold, Team(n_threads)

@@ -1,25 +1,25 @@
 """Share the cores among boosters. No choice made here can change a result."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Self
 
-Task = Callable[[threading.Event], None]  # returns early once the event is set
+from fastmargin._training.selection.trials import Run
 
 # In training entries. Below the first, a round is mostly Python, and threads queue for the GIL.
-_FEWEST_CELLS_FOR_THREADS = 20_000
-_CELLS_FOR_EACH_TEAM_MEMBER = 250_000
+_FEWEST_CELLS_FOR_THREADS = 8_000
+_CELLS_FOR_EACH_TEAM_MEMBER = 100_000
 
 
 class Workers:
-    """Python threads that each drive a booster, on a team of `team_size` when cores are spare."""
+    """Python threads that each drive a booster, with no more than `n_threads` busy in all."""
 
-    def __init__(self, n_threads: int, n_folds: int, n_cells: int) -> None:
-        spare = min(n_threads // n_folds, n_cells // _CELLS_FOR_EACH_TEAM_MEMBER)
-        self.team_size = max(1, spare)
-        count = n_threads // self.team_size if n_cells >= _FEWEST_CELLS_FOR_THREADS else 1
-        self._pool = ThreadPoolExecutor(count, "fastmargin") if count > 1 else None
+    def __init__(self, n_threads: int, n_cells: int) -> None:
+        self._n_threads = n_threads if n_cells >= _FEWEST_CELLS_FOR_THREADS else 1
+        self._largest_team = n_cells // _CELLS_FOR_EACH_TEAM_MEMBER
+        self._pool = ThreadPoolExecutor(n_threads, "fastmargin")  # starts threads only on demand
+        self._cores, self._queue = threading.Semaphore(n_threads), threading.Lock()
         self._cancelled = threading.Event()
 
     def __enter__(self) -> Self:
@@ -27,16 +27,29 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self._cancelled.set()
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(cancel_futures=True)
 
-    def run(self, tasks: Sequence[Task]) -> None:
-        if self._pool is None:
-            for task in tasks:
-                task(self._cancelled)
+    def team_size(self, n_runs: int) -> int:
+        """The threads for each of so many new runs. Separate runs use cores best, as none waits."""
+        return max(1, min(self._largest_team, self._n_threads // max(1, n_runs)))
+
+    def advance(self, goals: Sequence[tuple[Run, int]]) -> None:
+        """Boost each run up to its round."""
+        if self._n_threads == 1:
+            for run, n_rounds in goals:
+                run.advance(n_rounds, self._cancelled)
             return
-        pending = {self._pool.submit(task, self._cancelled) for task in tasks}
+        pending = {self._pool.submit(self._advance, *goal) for goal in goals}
         while pending:  # on Windows, only a wait that times out lets Ctrl-C through
             done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
             for future in done:
                 future.result()
+
+    def _advance(self, run: Run, n_rounds: int) -> None:
+        with self._queue:  # two runs that each held part of a team would wait for ever
+            for _ in range(run.n_threads):
+                self._cores.acquire()
+        try:
+            run.advance(n_rounds, self._cancelled)
+        finally:
+            self._cores.release(run.n_threads)
