@@ -19,7 +19,7 @@ demo: $(VENV)/has-demo
 
 # From tests/, because in this folder the sources would hide an installed wheel from subprocesses.
 test: $(VENV)/has-test
-	cd tests && $(BIN)/pytest $(TESTS)
+	cd tests && $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(TESTS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check
