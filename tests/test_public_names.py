@@ -1,0 +1,60 @@
+"""A release freezes whatever is public, so adding a name is a decision, made here."""
+
+import importlib
+from pathlib import Path
+
+import pytest
+
+import fastmargin
+
+PUBLIC = {
+    "fastmargin": """
+        DensityClassifier FastForestClassifier FastForestRegressor FastMarginClassifier
+        FastMarginClassifierCV FastMarginRegressor FastMarginRegressorCV FastTreeClassifier
+        FastTreeRegressor HistogramBoostClassifier KernelMarginClassifier LinearMarginClassifier
+        MinimumCostClassifier Progress from_lightgbm load losses make_cost_scorer mean_cost
+        show_versions
+    """,
+    "fastmargin.compat": "",
+    "fastmargin.compat.lightgbm": """
+        Booster CVBooster Dataset EarlyStopException EvalResult LGBMClassifier LGBMModel LGBMRanker
+        LGBMRegressor callback cv early_stopping log_evaluation plot_importance plot_metric
+        record_evaluation reset_parameter train
+    """,
+    "fastmargin.compat.lightgbm.callback": """
+        CallbackEnv EarlyStopException EvalResult early_stopping log_evaluation record_evaluation
+        reset_parameter
+    """,
+    "fastmargin.compat.sklearn": "HistGradientBoostingClassifier HistGradientBoostingRegressor",
+    "fastmargin.compat.xgboost": """
+        Booster DMatrix QuantileDMatrix XGBClassifier XGBModel XGBRFClassifier XGBRFRegressor
+        XGBRanker XGBRegressor callback cv plot_importance train
+    """,
+    "fastmargin.compat.xgboost.callback": """
+        EarlyStopping EvaluationMonitor LearningRateScheduler TrainingCallback
+    """,
+    "fastmargin.dask": "DaskFastMarginClassifier DaskFastMarginRegressor",
+    "fastmargin.losses": """
+        Boosting Exponential Hinge Logistic LossAnalysis MarginLoss Savage Squared SquaredHinge
+        TabulatedLoss analyze_loss design_loss get_loss
+    """,
+    "fastmargin.plotting": """
+        plot_importances plot_learning_curve plot_links plot_losses plot_margin_distribution
+        plot_shape_function plot_validation_curve
+    """,
+}
+
+
+def test_every_other_module_is_private():
+    package = Path(fastmargin.__file__).parent
+    files = (file.relative_to(package.parent).with_suffix("") for file in package.rglob("*.py"))
+    modules = {".".join(file.parts).removesuffix(".__init__") for file in files}
+    assert {module for module in modules if "._" not in module} == set(PUBLIC)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_module_offers_exactly_these_names(name):
+    module = importlib.import_module(name)
+    offered = getattr(module, "__all__", [])
+    assert sorted(offered) == PUBLIC[name].split()
+    assert [each for each in offered if not hasattr(module, each)] == []
