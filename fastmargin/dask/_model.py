@@ -34,6 +34,10 @@ class DaskModel(BaseBooster):
         """The leaf that each row reaches in each tree; lazy for Dask data."""
         return self._lazily("apply", X)
 
+    def contributions(self, X: Any) -> Any:
+        """Exact SHAP values, then the expected score; lazy for Dask data."""
+        return self._lazily("contributions", X)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R². The targets and predictions come to the client; X does not."""
         vectors = map(in_one_block, (self.predict(X), y, sample_weight))

@@ -90,7 +90,14 @@ def check_frames(client):
     expected = local_fit(model, X, TARGETS["many"], TARGETS["weight"])
     assert_same_model(model, expected)
     assert list(model.feature_names_in_) == list(X)
-    for method in ("predict", "predict_proba", "predict_log_proba", "decision_function", "apply"):
+    for method in (
+        "predict",
+        "predict_proba",
+        "predict_log_proba",
+        "decision_function",
+        "apply",
+        "contributions",
+    ):
         lazy = getattr(model, method)(frame)
         assert lazy.numblocks[0] == frame.npartitions
         np.testing.assert_array_equal(lazy.compute(), getattr(expected, method)(X), strict=True)
