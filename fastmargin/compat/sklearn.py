@@ -1,6 +1,7 @@
 """scikit-learn's HistGradientBoosting estimators, on fastmargin's engine."""
 
 import copy
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -123,7 +124,7 @@ class _HistGradientBoosting(BaseEstimator):
             "categorical_features": "auto" if from_dtype else declared,
             "random_state": self._seed,
         }
-        return Recipe(loss, ours)
+        return Recipe(loss, ours, round_columns=math.ceil)
 
     def _split(self, data: Data) -> list[Data]:
         """The same rows as scikit-learn holds out for the same `random_state`."""
@@ -145,7 +146,7 @@ class _HistGradientBoosting(BaseEstimator):
         self.n_trees_per_iteration_ = binning.recipe.loss.n_outputs
         self.n_features_in_ = schema.n_columns
         self.is_categorical_ = schema.is_categorical.copy() if schema.is_categorical.any() else None
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema.names is not None and all(isinstance(name, str) for name in schema.names):
             self.feature_names_in_ = np.array(schema.names, dtype=object)
 
@@ -224,7 +225,7 @@ class HistGradientBoostingRegressor(RegressorMixin, _HistGradientBoosting):
         verbose: int = 0,
         random_state: Any = None,
     ) -> None:
-        vars(self).update((name, value) for name, value in locals().items() if name != "self")
+        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
     def predict(self, X: Any) -> np.ndarray:
         """The predicted values."""
@@ -284,7 +285,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
         random_state: Any = None,
         class_weight: Any = None,
     ) -> None:
-        vars(self).update((name, value) for name, value in locals().items() if name != "self")
+        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable classes."""

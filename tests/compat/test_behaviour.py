@@ -92,7 +92,7 @@ def test_threads_do_not_change_cross_validation(any_thread_count):
         (lambda: lgb.LGBMRegressor(objective="lambdarank").fit(X, Y), "lambdarank"),
         (lambda: lgb.LGBMClassifier(objective="ova").fit(X, np.arange(len(Y)) % 3), "'ova'"),
         (lambda: lgb.LGBMRegressor(cat_smooth=1).fit(FRAME, Y), "cat_smooth"),
-        (lambda: lgb.LGBMRegressor().fit(X, Y, eval_metric="ndcg"), "ndcg"),
+        (lambda: lgb.LGBMRegressor().fit(X, Y, eval_set=VALID, eval_metric="ndcg"), "ndcg"),
         (lambda: lgb.LGBMRegressor().fit(X, Y).predict(X, pred_early_stop=True), "pred_early_stop"),
         (lambda: lgb.Dataset(X, Y, group=[len(Y)]), "group"),
         (lgb.LGBMRanker, "LGBMRanker"),
@@ -114,6 +114,23 @@ def test_bad_and_unknown_parameters_are_named_as_the_user_wrote_them(cls):
         cls(colsample_bynode=2).fit(X, Y)
     with pytest.warns(UserWarning, match="max_dept"):
         cls(n_estimators=1, max_dept=3).fit(X, Y)
+
+
+def test_metrics_that_the_peers_let_pass_do_not_end_the_fit():
+    assert xgb.XGBClassifier(n_estimators=9, eval_metric="mlogloss").fit(X, Y).score(X, Y) > 0.7
+    with pytest.warns(UserWarning, match="accuracy"):
+        model = lgb.LGBMClassifier(n_estimators=2).fit(X, Y, eval_set=VALID, eval_metric="accuracy")
+    assert list(model.evals_result_["valid_0"]) == ["binary_logloss"]
+
+
+def test_negative_category_codes_are_missing_as_in_lightgbm():
+    codes = FRAME["region"].cat.codes.to_numpy()[:, None] - 2.0
+    negative, blank = (
+        lgb.train({}, lgb.Dataset(data, Y, categorical_feature=[0]), 3)
+        for data in (codes, np.where(codes < 0, np.nan, codes))
+    )
+    assert negative.model_to_string() == blank.model_to_string()
+    assert np.array_equal(negative.predict(codes), blank.predict(codes))
 
 
 def test_a_subclass_keeps_its_own_and_its_bases_parameters():

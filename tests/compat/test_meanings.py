@@ -132,6 +132,16 @@ def test_sklearn_options(kind, target, params):
     np.testing.assert_allclose(ours.validation_score_, theirs.validation_score_, atol=1e-3)
 
 
+@pytest.mark.parametrize("share", [0.4, 0.7])
+def test_a_share_of_columns_is_rounded_as_each_peer_rounds_it(share):
+    def most_columns_in_a_tree(module):
+        model = module.XGBRegressor(n_estimators=9, colsample_bytree=share).fit(X, NOISY)
+        splits = model.get_booster().trees_to_dataframe().query("Feature != 'Leaf'")
+        return splits.groupby("Tree")["Feature"].nunique().max()
+
+    assert most_columns_in_a_tree(our_xgboost) == most_columns_in_a_tree(xgboost)
+
+
 def start_for(params):
     """Scores with ties, from which a negligible learning rate does not move."""
     scores = np.round(SIGNAL, 1)
@@ -149,7 +159,7 @@ def start_for(params):
         ("positive", {"objective": "gamma"}, "poisson,gamma,gamma_deviance,tweedie"),
         ("two", {"objective": "binary"}, "binary,binary_error,auc,average_precision,l2"),
         ("share", {"objective": "xentropy"}, "xentropy"),
-        ("three", THREE, "multi_logloss,multi_error"),
+        ("three", THREE, "multi_logloss,multi_error,auc_mu"),
         ("three", THREE | {"multi_error_top_k": 2}, "multi_error"),
     ],
 )

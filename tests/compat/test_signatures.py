@@ -1,4 +1,4 @@
-"""Read the installed peers, and show that each of their arguments is mapped, harmless or refused."""
+"""Each argument of the installed peers is mapped, harmless or refused by name."""
 
 import inspect
 import json

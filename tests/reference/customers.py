@@ -1,6 +1,7 @@
 """A made-up table of customers, with several things to predict about them."""
 
 import functools
+import itertools
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,4 @@ def customers(target, categories=False):
     frame, targets = _table()
     X = frame if categories else frame[NUMBERS].to_numpy()
     cuts = [0, N_TRAIN, N_TRAIN + N_VALID, len(frame)]
-    return [
-        (X[a:b].copy(), targets[target][a:b].copy()) for a, b in zip(cuts, cuts[1:], strict=False)
-    ]
+    return [(X[a:b].copy(), targets[target][a:b].copy()) for a, b in itertools.pairwise(cuts)]

@@ -1,6 +1,5 @@
 """A scikit-learn estimator that, like LightGBM's and XGBoost's, takes any keyword."""
 
-import functools
 import inspect
 from typing import Any, Self
 
@@ -32,7 +31,7 @@ class OpenEstimator(BaseEstimator):
         known = (*_named_parameters(type(self)), *self._keywords)
         if new := tuple(name for name in params if name not in known):
             self._keywords += new
-        vars(self).update(params)
+        self.__dict__.update(params)
         return self
 
     def _keep_arguments(self, arguments: dict[str, Any]) -> None:
@@ -46,7 +45,6 @@ class OpenEstimator(BaseEstimator):
         return vars(self)["_Booster"]
 
 
-@functools.cache
 def _named_parameters(cls: type) -> tuple[str, ...]:
     """Of the base classes too, since a subclass may pass `**kwargs` on to them."""
     constructors = [vars(base)["__init__"] for base in cls.__mro__[:-1] if "__init__" in vars(base)]

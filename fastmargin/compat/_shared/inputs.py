@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from fastmargin._data.schema import Schema
+from fastmargin._data.quantities import resolve
+from fastmargin._data.schema import Kind, Schema
 from fastmargin._data.source import read
 from fastmargin._data.table import Table
 from fastmargin._data.targets import as_offset, as_values, as_weights
@@ -18,7 +19,7 @@ from fastmargin._parameters import Choice, Instance, check_value
 
 
 def target_count(y: Any) -> int:
-    shape = y.shape if hasattr(y, "shape") else np.shape(y[:1]) if isinstance(y, list) else ()
+    shape: Any = np.shape(y[:1]) if isinstance(y, list) else getattr(y, "shape", ())
     return shape[1] if len(shape) == 2 else 1
 
 
@@ -39,6 +40,29 @@ def weighted_by_class(
     check_value("class_weight", class_weight, [Choice("balanced"), Instance(Mapping, "a mapping")])
     factors = class_factors(class_weight, classes, codes, None, LOCAL)[codes]
     return factors if weight is None else weight * factors
+
+
+def numeric_categories(schema: Schema, X: Any) -> list[int]:
+    """The categorical columns that hold plain numbers, and so had to be declared."""
+    if not schema.is_categorical.any():
+        return []
+    positions = list(schema.labels_by_column)
+    columns = zip(positions, read(X).columns(positions), strict=True)
+    return [
+        j
+        for j, column in columns
+        if resolve(column)[0] == Kind.NUMBER
+        and all(type(x) is int for x in schema.labels_by_column[j])
+    ]
+
+
+def without_negative_codes(schema: Schema, X: Any) -> Schema:
+    """A code that is not among the labels is a missing value."""
+    labels = dict(schema.labels_by_column)
+    for j in numeric_categories(schema, X):
+        labels[j] = tuple(code for code in labels[j] if code >= 0) or labels[j]
+    kept = tuple(labels.values())
+    return schema if kept == schema.labels else replace(schema, labels=kept)
 
 
 def encode(schema: Schema, X: Any, missing: float = math.nan) -> Table:

@@ -1,5 +1,6 @@
 """The measures behind the peers' metric names."""
 
+import itertools
 import math
 from collections.abc import Callable
 
@@ -84,6 +85,16 @@ def auc(rows: Watched) -> float:
         return _area(y > 0, rows.scores[0], weight)
     areas = [_area(y == k, chances, weight) for k, chances in enumerate(rows.predicted().T)]
     return float(np.average(areas, weights=np.bincount(y.astype(np.intp), weight, len(areas))))
+
+
+def pairwise_auc(rows: Watched) -> float:
+    """The mean over the pairs of classes of how well their scores' difference tells them apart."""
+    y, weight, areas = rows.data.y, rows.data.weight, []
+    for i, j in itertools.combinations(range(len(rows.scores)), 2):
+        if len(pair := np.flatnonzero((y == i) | (y == j))):
+            lead = rows.scores[i, pair] - rows.scores[j, pair]
+            areas.append(_area(y[pair] == i, lead, None if weight is None else weight[pair]))
+    return float(np.mean(areas))
 
 
 def _area(positive: np.ndarray, scores: np.ndarray, weight: np.ndarray | None) -> float:

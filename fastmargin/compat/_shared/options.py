@@ -27,6 +27,10 @@ def refuse_changes(values: Mapping[str, Any], allowed: Mapping[str, tuple]) -> N
             refuse(f"{name}={value!r}")
 
 
+def changed(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(name for name, usual in defaults.items() if values.get(name, usual) != usual)
+
+
 def refusal(name: str, advice: str = "") -> Callable[..., NoReturn]:
     """A stand-in for a function or class, so that importing it works and using it says why not."""
 

@@ -47,14 +47,17 @@ class Recipe:
     parameters: Mapping[str, Any]  # of our estimator
     max_step: float = math.inf
     max_features_per_level: float = 1.0
+    # From a share of the columns to their number. We and LightGBM take the nearest.
+    round_columns: Callable[[float], int] | None = None
     # What the columns that no interaction group names may do.
     ungrouped: Literal["interact", "stand_alone", "go_unused"] = "interact"
     # The names of options that we lack, and that matter only to categorical columns.
     category_options: tuple[str, ...] = ()
+    negative_codes_are_missing: bool = False
     absent_is_missing: bool = False
     offset_replaces_base: bool = False
 
-    def estimator(self) -> FastMarginClassifier | FastMarginRegressor:
+    def estimator(self) -> Any:
         kind = FastMarginClassifier if self.loss.n_classes else FastMarginRegressor
         return kind(**self.parameters, **self.loss.parameters)
 

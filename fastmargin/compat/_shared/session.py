@@ -1,13 +1,14 @@
 """Boosting one round at a time, since the peers' callbacks and folds want to drive the loop."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fastmargin._data.binning import apply_bins, learn_bins, take_codes
-from fastmargin._data.schema import learn_schema
+from fastmargin._data.schema import Schema, learn_schema
 from fastmargin._data.table import Table
 from fastmargin._data.targets import as_offset, recode_labels
 from fastmargin._estimators.booster import RULES
@@ -22,7 +23,7 @@ from fastmargin._training.objective import Objective, Targets
 from fastmargin._training.objectives import CustomObjective
 from fastmargin._training.rows import Rows
 from fastmargin._training.settings import TreeSettings
-from fastmargin.compat._shared.inputs import encode, mark_missing
+from fastmargin.compat._shared.inputs import encode, mark_missing, without_negative_codes
 from fastmargin.compat._shared.options import refuse
 from fastmargin.compat._shared.recipe import Data, Recipe
 from fastmargin.compat._shared.trained import altered, apply_link, flatten
@@ -39,8 +40,7 @@ class Binning:
         check_parameters(estimator, RULES)
         self.recipe, self.earlier, self.team = recipe, earlier, team_for(estimator.n_jobs)
         if earlier is None:
-            self.schema, table = learn_schema(data.X, estimator.categorical_features)
-            table = mark_missing(table, self.schema, data.missing)
+            self.schema, table = self._learn(data, estimator.categorical_features)
         else:
             self.schema, table = earlier._schema, encode(earlier._schema, data.X, data.missing)
         if names is not None:
@@ -68,6 +68,16 @@ class Binning:
             prior = None if prior is None else prior[:, data.rows]
         return Rows(codes, targets, None, prior)
 
+    def _learn(self, data: Data, categorical: Any) -> tuple[Schema, Table]:
+        found, table = learn_schema(data.X, categorical)
+        schema = (
+            without_negative_codes(found, data.X)
+            if self.recipe.negative_codes_are_missing
+            else found
+        )
+        table = table if schema is found else schema.encode(data.X)
+        return schema, mark_missing(table, schema, data.missing)
+
     def _bin(self, table: Table) -> tuple[Any, np.ndarray | None]:
         codes = apply_bins(table, self.bins, self.team, self.recipe.absent_is_missing)
         if self.earlier is None:
@@ -80,7 +90,7 @@ class Session:
 
     def __init__(self, binning: Binning, data: Data) -> None:
         self.binning, self.data, self.loss = binning, data, binning.recipe.loss
-        self._estimator: Any = binning.recipe.estimator()
+        self._estimator = binning.recipe.estimator()
         self._classes = np.arange(self.loss.n_classes) if self.loss.n_classes else None
         self._estimator._adopt_loss(self._classes)
         if data.weight is not None and not data.weight.any():
@@ -175,7 +185,7 @@ class Session:
         training = Prepared(self.binning.schema, [], targets, None, None, None)
         settings = self._estimator._tree_settings(training, self.objective(targets))
         # The step G / (factor H + l2) is G / (H + l2 / factor), shrunk by the factor.
-        return replace(
+        settings = replace(
             settings,
             learning_rate=settings.learning_rate / factor,
             l2_regularization=settings.l2_regularization / factor,
@@ -185,6 +195,20 @@ class Session:
             max_features_per_level=recipe.max_features_per_level,
             interactions=_regrouped(settings.interactions, recipe.ungrouped),
         )
+        if recipe.round_columns is None:
+            return settings
+        return _with_whole_shares(settings, len(self.binning.bins.columns), recipe.round_columns)
+
+
+def _with_whole_shares(
+    settings: TreeSettings, n_columns: int, rounding: Callable[[float], int]
+) -> TreeSettings:
+    """Each draw of columns is from those of the draw before."""
+    shares: dict[str, Any] = {}
+    for name in ("max_features_per_tree", "max_features_per_level", "max_features"):
+        n_drawn = max(1, rounding(n_columns * getattr(settings, name)))
+        shares[name], n_columns = n_drawn / max(1, n_columns), n_drawn
+    return replace(settings, **shares)
 
 
 def _regrouped(groups: np.ndarray | None, ungrouped: str) -> np.ndarray | None:

@@ -68,6 +68,7 @@ LACKING: dict[str, tuple] = {
     "sigmoid": (1,),
     "reg_sqrt": (False,),
     "num_machines": (1,),
+    "auc_mu_weights": (),
     "task": ("train",),
     "config": (),
     "data": (),
@@ -109,7 +110,7 @@ _LOGS_AND_FILES = """
     precise_float_parser
 """
 _DETAILS_OF_WHAT_IS_REFUSED = """
-    auc_mu_weights cegb_tradeoff drop_rate drop_seed eval_at extra_seed label_gain
+    cegb_tradeoff drop_rate drop_seed eval_at extra_seed label_gain
     lambdarank_norm lambdarank_position_bias_regularization lambdarank_truncation_level
     linear_lambda max_drop objective_seed other_rate pred_early_stop_freq pred_early_stop_margin
     refit_decay_rate skip_drop top_rate uniform_drop xgboost_dart_mode

@@ -1,6 +1,7 @@
 """LightGBM's objectives and metrics, by their names."""
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -14,11 +15,10 @@ from fastmargin.compat._shared.recipe import Data, Loss, class_loss, favour_posi
 from fastmargin.compat._shared.session import Watched
 from fastmargin.compat.lightgbm._parameters import Settings
 
-_ROOTS = ("rmse", "l2_root", "root_mean_squared_error")
 _SHARED_ALIASES = {
     "l2": ("regression", "regression_l2", "mse", "mean_squared_error"),
     "l1": ("regression_l1", "mae", "mean_absolute_error"),
-    "rmse": _ROOTS,
+    "rmse": ("l2_root", "root_mean_squared_error"),
     "mape": ("mean_absolute_percentage_error",),
     "binary_logloss": ("binary",),
     "multi_logloss": ("multiclass", "softmax"),
@@ -26,7 +26,11 @@ _SHARED_ALIASES = {
     "custom": ("none", "null", "na"),
 }
 _MAIN_NAMES = {alias: main for main, aliases in _SHARED_ALIASES.items() for alias in aliases}
-_HIGHER_IS_BETTER = ("auc", "average_precision", "r2")
+_HIGHER_IS_BETTER = ("auc", "auc_mu", "average_precision", "r2")
+_LACKING_METRICS = {
+    *("ndcg", "lambdarank", "rank_xendcg", "xendcg", "map", "mean_average_precision"),
+    *("cross_entropy_lambda", "xentlambda", "kullback_leibler", "kldiv"),
+}
 
 
 def _main_name(name: str) -> str:
@@ -120,13 +124,16 @@ def chosen_metrics(settings: Settings) -> list[tuple[str, metrics.Measure, bool]
     names = dict.fromkeys(map(_main_name, given or [objective_name(settings)]))
     names.pop("custom", None)
     known, top_k = _measures(settings), settings["multi_error_top_k"]
-    for name in names:
-        if name not in known:
-            refuse(f"metric={name!r}", f"The metrics are {sorted(known)}, and any function.")
-        if name.startswith("multi_") != (settings["num_class"] > 1):
+    if lacking := names.keys() & _LACKING_METRICS:
+        refuse(f"metric={min(lacking)!r}")
+    if unknown := [name for name in names if name not in known]:
+        warnings.warn(f"Unknown metrics are left out: {unknown}.", stacklevel=2)
+    chosen = [name for name in names if name in known]
+    for name in chosen:
+        if name.startswith(("multi_", "auc_mu")) != (settings["num_class"] > 1):
             raise ValueError(f"metric={name!r} does not suit num_class={settings['num_class']}.")
     labels = {"multi_error": f"multi_error@{top_k}"} if top_k > 1 else {}
-    return [(labels.get(name, name), known[name], name in _HIGHER_IS_BETTER) for name in names]
+    return [(labels.get(name, name), known[name], name in _HIGHER_IS_BETTER) for name in chosen]
 
 
 def _measures(settings: Settings) -> dict[str, metrics.Measure]:
@@ -158,6 +165,7 @@ def _measures(settings: Settings) -> dict[str, metrics.Measure]:
         "cross_entropy": metrics.log_loss,
         "binary_error": metrics.binary_error(),
         "auc": metrics.auc,
+        "auc_mu": metrics.pairwise_auc,
         "average_precision": metrics.average_precision,
         "multi_logloss": metrics.log_loss,
         "multi_error": metrics.top_k_error(settings["multi_error_top_k"]),

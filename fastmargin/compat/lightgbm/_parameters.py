@@ -122,10 +122,9 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any) -> Recipe:
         loss,
         ours,
         max_step=s["max_delta_step"] if s["max_delta_step"] > 0 else math.inf,
+        negative_codes_are_missing=True,
         ungrouped="go_unused",
-        category_options=tuple(
-            n for n, usual in CATEGORY_OPTIONS.items() if s.get(n, usual) != usual
-        ),
+        category_options=options.changed(s, CATEGORY_OPTIONS),
     )
 
 

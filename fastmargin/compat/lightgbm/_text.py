@@ -6,28 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from fastmargin._data.categories import MAX_LEVELS
-from fastmargin._data.quantities import resolve
-from fastmargin._data.schema import Kind, Schema, learn_schema
-from fastmargin._data.source import read
+from fastmargin._data.schema import Schema, learn_schema
 from fastmargin._model.exchange.portable import is_set_split
 from fastmargin._model.trees import LEAF
+from fastmargin.compat._shared.inputs import numeric_categories
 from fastmargin.compat._shared.options import refuse
 
 _LISTS = "\npandas_categorical:"
-
-
-def numeric_categories(schema: Schema, X: Any) -> list[int]:
-    """The categorical columns that hold plain numbers, and so had to be declared."""
-    if not schema.is_categorical.any():
-        return []
-    positions = list(schema.labels_by_column)
-    columns = zip(positions, read(X).columns(positions), strict=True)
-    return [
-        j
-        for j, column in columns
-        if resolve(column)[0] == Kind.NUMBER
-        and all(type(x) is int for x in schema.labels_by_column[j])
-    ]
 
 
 def without_lists(text: str, schema: Schema, columns: list[int]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from fastmargin._parameters import Integer, check_value
+from fastmargin.compat._shared.inputs import numeric_categories
 from fastmargin.compat._shared.options import as_list, refuse
 from fastmargin.compat._shared.recipe import Data
 from fastmargin.compat._shared.session import Binning, Session, Watched
@@ -22,7 +23,7 @@ from fastmargin.compat.lightgbm._parameters import (
     with_default,
     with_value,
 )
-from fastmargin.compat.lightgbm._text import numeric_categories, ready_to_continue
+from fastmargin.compat.lightgbm._text import ready_to_continue
 from fastmargin.compat.lightgbm.callback import (
     CallbackEnv,
     EvalResult,
@@ -51,10 +52,10 @@ class _Job:
 
     def __init__(self, params: dict[str, Any], train_set: Dataset, feval: Any, init: Any) -> None:
         _check_dataset(train_set, "train_set")
-        for main, names in spellings(train_set.params).items():
-            params = with_default(params, main, train_set.params[names[0]])
+        for main, (name, *_) in spellings(train_set.params).items():
+            params = with_default(params, main, train_set.params[name])
         self.params, self.settings = params, read_settings(params)
-        self.functions, self.metrics = as_list(feval), chosen_metrics(self.settings)
+        self.functions = as_list(feval)
         self._train_set, self._data = train_set, self._read(train_set)
         names = None if is_auto(train_set.feature_name) else list(train_set.feature_name)
         categorical = train_set.categorical_feature
@@ -113,6 +114,7 @@ class _Learner:
 
     def __init__(self, job: _Job, session: Session, watched: dict[str, Watched]) -> None:
         self.job, self.session, self.watched = job, session, watched
+        self.metrics = chosen_metrics(job.settings) if watched else []
         self.booster = Booster(job.params)
         if callable(job.settings["objective"]):  # the function may not survive a pickle
             self.booster.params = with_value(job.params, "objective", "custom")
@@ -123,7 +125,7 @@ class _Learner:
         self.session.boost()
         results = []
         for name, rows in self.watched.items():
-            figures = [(label, measure(rows), up) for label, measure, up in self.job.metrics]
+            figures = [(label, measure(rows), up) for label, measure, up in self.metrics]
             for function in self.job.functions:
                 returned = function(rows.predicted(), rows.data.handle)
                 figures += returned if isinstance(returned, list) else [returned]

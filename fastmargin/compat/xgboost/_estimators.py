@@ -142,7 +142,7 @@ class XGBModel(OpenEstimator):
             callbacks=as_list(callbacks or own["callbacks"]),
             custom_metric=_as_one_metric([m for m in metrics if callable(m)]),
         )
-        vars(self).pop("evals_result_", None)
+        self.__dict__.pop("evals_result_", None)
         if history:
             self.evals_result_ = history
         return self

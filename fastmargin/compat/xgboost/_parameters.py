@@ -128,10 +128,9 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int
         ours,
         max_step=s["max_delta_step"] or math.inf,
         max_features_per_level=s["colsample_bylevel"],
+        round_columns=math.floor,
         ungrouped="stand_alone",
-        category_options=tuple(
-            n for n, usual in CATEGORY_OPTIONS.items() if s.get(n, usual) != usual
-        ),
+        category_options=options.changed(s, CATEGORY_OPTIONS),
         absent_is_missing=True,
         offset_replaces_base=True,
     )

@@ -36,7 +36,7 @@ def train(
     check_value("The number of rounds", num_boost_round, [Integer(1)])
     settings, matrix = read_settings(_as_dictionary(params)), as_matrix(dtrain)
     settings["n_estimators"], data = num_boost_round, matrix._read()
-    loss, measures = make_loss(settings, data, obj), chosen_metrics(settings)
+    loss, measures = make_loss(settings, data, obj), chosen_metrics(settings) if evals else {}
     recipe = make_recipe(settings, loss, matrix._categorical(), matrix.num_col())
     binning = Binning(recipe, data, _earlier(xgb_model), matrix._names)
     sets = {name: data if each is dtrain else as_matrix(each)._read() for each, name in evals or ()}
