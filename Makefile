@@ -48,8 +48,10 @@ sanitize: $(VENV)/has-test
 asv: $(VENV)/has-asv
 	$(BIN)/asv machine --yes
 
+# The fork server saves importing scikit-learn again for every measurement.
 asv-quick: asv
-	FASTMARGIN_ASV_QUICK=1 $(BIN)/asv run --python=same --quick --dry-run --show-stderr
+	FASTMARGIN_ASV_QUICK=1 $(BIN)/asv run --python=same --quick --dry-run --show-stderr \
+		--launch-method=forkserver
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
