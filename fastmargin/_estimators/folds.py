@@ -19,8 +19,8 @@ Split = tuple[np.ndarray, np.ndarray]
 def make_splits(cv: Any, given: Given, data: Prepared, groups: Any, seed: int) -> list[Split]:
     """Positions among the prepared rows. A splitter sees the rows as the user gave them."""
     n_given = count_rows(given.X)
-    if groups is not None and len(groups) != n_given:
-        raise ValueError(f"groups has {len(groups)} rows, but X has {n_given}.")
+    if groups is not None:
+        groups = _as_groups(groups, n_given)
     if cv is None or Integer(2).allows(cv):
         return _own_splits(5 if cv is None else int(cv), data, groups, seed)
     is_splitter = hasattr(cv, "split")
@@ -43,6 +43,14 @@ def make_splits(cv: Any, given: Given, data: Prepared, groups: Any, seed: int) -
     return splits
 
 
+def _as_groups(groups: Any, n_rows: int) -> np.ndarray:
+    is_list = isinstance(groups, list | tuple)
+    array = objects(groups) if is_list else np.asarray(groups)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"groups has the shape {array.shape}, but X has {n_rows} rows.")
+    return array.ravel()
+
+
 def _positions(rows: Any, position: np.ndarray, role: str) -> np.ndarray:
     try:
         found = position[np.asarray(rows)] if len(rows) else position[:0]
@@ -56,7 +64,7 @@ def _positions(rows: Any, position: np.ndarray, role: str) -> np.ndarray:
 def _own_splits(n_folds: int, data: Prepared, groups: Any, seed: int) -> list[Split]:
     y = data.targets.y
     if groups is not None:
-        codes = factorize(objects(list(groups))).codes
+        codes = factorize(groups).codes
         codes = codes if data.kept is None else codes[data.kept]
         if (n_groups := len(np.unique(codes))) < n_folds:
             raise ValueError(f"cv={n_folds} needs as many groups, but groups has {n_groups}.")
