@@ -6,7 +6,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -84,7 +84,6 @@ class BaseBooster(BoostedModel, ABC):
     """Subclasses set the parameters in RULES, and say how to read and to score their targets."""
 
     history_: History
-    _absent_is_missing: ClassVar[bool] = False
 
     @all_or_nothing
     def fit(
@@ -167,7 +166,7 @@ class BaseBooster(BoostedModel, ABC):
             raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
         if earlier is not None:
             trees = Trees.concatenate([earlier.trees, trees])
-        ensemble = Ensemble(trees, base_scores, training.schema.n_columns, self._absent_is_missing)
+        ensemble = Ensemble(trees, base_scores, training.schema.n_columns)
         ensemble.prepare()
         self._adopt(training.schema, ensemble)
 
@@ -194,7 +193,6 @@ class BaseBooster(BoostedModel, ABC):
             team,
             cluster,
             training.row_ids,
-            self._absent_is_missing,
         )
         rows = self._binned(training, bins, team, earlier)
         watched = {name: self._binned(each, bins, team, earlier) for name, each in others.items()}
@@ -224,7 +222,7 @@ class BaseBooster(BoostedModel, ABC):
         return self._ensemble
 
     def _binned(self, data: Prepared, bins: Bins, team: Team, earlier: Ensemble | None) -> Rows:
-        codes = apply_bins(data.table, bins, team, self._absent_is_missing)
+        codes = apply_bins(data.table, bins, team)
         prior = None if earlier is None else earlier.raw_scores(data.table, team).T
         return Rows(codes, data.targets, data.row_ids, prior)
 

@@ -44,6 +44,7 @@ def make_grower(
         "max_depth": settings.max_depth or n_leaves,
         "min_count": settings.min_samples_leaf,
         "count_bits": _count_bits(n_rows, objective),
+        "counts_by_hessian": settings.counts_by_hessian,
         "depthwise": settings.depthwise,
     }
     return paths.fastest(grower).Grower(

@@ -17,6 +17,7 @@ class TreeSettings:
     max_depth: int | None = None
     depthwise: bool = False
     min_samples_leaf: int = 20
+    counts_by_hessian: bool = False  # LightGBM's estimate of a leaf's rows must suffice too
     min_child_weight: float = 0.0
     min_split_gain: float = 0.0
     l1_regularization: float = 0.0

@@ -150,6 +150,16 @@ def test_rounding_keeps_the_signal_of_rows_below_one_unit(vector_path):
     assert nodes["gain"][1] == pytest.approx(200_000 * problem.pairs[1:, 0].var(), rel=0.05)
 
 
+def test_rows_can_be_counted_by_their_hessian_too():
+    problem = Problem(0, 1000, [11])
+    problem.codes[0] = 1 + np.arange(1000) // 100
+    problem.pairs[:] = 0, 1
+    problem.pairs[:100] = 1, 1 / 16  # a hundred rows, with the Hessian of seven average ones
+    for by_hessian, n_left in [(False, 100), (True, 200)]:
+        settings = TreeSettings(max_leaf_nodes=2, counts_by_hessian=by_hessian)
+        assert np.frombuffer(problem.grow(settings)[0], NODE)["count"][1] == n_left
+
+
 def test_rounding_noise_alone_is_not_split():
     problem = Problem(0, 5000, [50, 50])
     problem.pairs[:] = 0.3, 0.7

@@ -168,7 +168,7 @@ def test_steps_and_their_curvatures():
 
     assert (made().row_curvature(), made(step="gradient").row_curvature()) == (0.25, 1)
     assert_array_equal(derivatives(made(step="gradient"), scores)[1], 1)
-    assert_allclose(derivatives(made(softmax_hessian_factor=2), scores)[1], 1 / 9, 1e-6)
+    assert_allclose(derivatives(made(), scores)[1], 1 / 18, 1e-6)
     assert np.isfinite(made().base_scores()).all()
 
 

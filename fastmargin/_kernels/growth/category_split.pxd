@@ -15,6 +15,8 @@ cdef enum:
     RARE = 10  # rows
     SMOOTHING = 10  # in rows of curvature
     DAMPING = 10
+    FREE_BINS = 10  # so few levels have too few orders to fit noise with
+    GUARDED_BINS = 54  # more, over which damping and the distance of cuts come to full strength
 
 
 cdef inline Sums level_sums(const int32_t* planes, Py_ssize_t size, Py_ssize_t b) noexcept nogil:
@@ -81,8 +83,10 @@ cdef inline void scan_categorical(
     Split* best, void* scratch,
 ) noexcept nogil:
     cdef Py_ssize_t size = feature.padded_size, count, wanted, i, end
-    cdef int32_t n_missing = planes[2 * size], group = search.limits.level_group, last_cut
-    cdef int32_t rare = min(<int32_t>RARE, search.limits.min_count, group)
+    cdef double strength = min(1.0, max(0, feature.size - FREE_BINS) / <double>GUARDED_BINS)
+    cdef int32_t n_missing = planes[2 * size], last_cut
+    cdef int32_t group = max(1, <int32_t>(strength * search.limits.level_group))
+    cdef int32_t rare = min(<int32_t>RARE, search.limits.min_count, search.limits.level_group)
     cdef double gain, l2 = search.limits.l2, row = search.limits.row_hessian
     cdef uint64_t order[MOST_LEVELS]
     cdef uint64_t* keys = <uint64_t*>scratch
@@ -104,6 +108,6 @@ cdef inline void scan_categorical(
             if left.count - last_cut < group or search.total.count - left.count < group:
                 continue
             last_cut = left.count
-            gain = gain_of(left, l2 + DAMPING * row, 0, search)
+            gain = gain_of(left, l2 + strength * DAMPING * row, 0, search)
             if gain > best.gain:
                 adopt_levels(order, i + 1, left, gain, index, n_missing, search, best)

@@ -1,7 +1,7 @@
 # What a leaf is worth, and what a split gains, under the penalties and bounds.
 
 from libc.math cimport copysign, fabs
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from fastmargin._kernels.growth.types cimport Limits, Sums
 
@@ -9,6 +9,7 @@ from fastmargin._kernels.growth.types cimport Limits, Sums
 cdef struct Search:  # what the scans need to know about one node
     const Limits* limits
     Sums total
+    int32_t min_hessian
     double lowest
     double highest
     double parent_score
@@ -49,10 +50,10 @@ cdef inline double score_of_step(
     return -(2 * (gradient * step + search.limits.l1 * fabs(step)) + (hessian + l2) * step * step)
 
 
-cdef inline bint large_enough(Sums left, Sums right, const Limits* limits) noexcept nogil:
+cdef inline bint large_enough(Sums left, Sums right, const Search* search) noexcept nogil:
     return (
-        (left.count >= limits.min_count) & (right.count >= limits.min_count)
-        & (left.hessian >= limits.min_hessian) & (right.hessian >= limits.min_hessian)
+        (left.count >= search.limits.min_count) & (right.count >= search.limits.min_count)
+        & (left.hessian >= search.min_hessian) & (right.hessian >= search.min_hessian)
     )
 
 
@@ -67,7 +68,7 @@ cdef inline double gain_of(Sums left, double l2, int trend, const Search* search
         - search.parent_score
     )
     cdef bint in_order = trend * (right_step - left_step) >= 0
-    return gain if large_enough(left, right, search.limits) & in_order else 0
+    return gain if large_enough(left, right, search) & in_order else 0
 
 
 cdef inline Search begin_search(
@@ -75,7 +76,11 @@ cdef inline Search begin_search(
 ) noexcept nogil:
     cdef Search search
     cdef double step, gradient = total.gradient
-    search.limits, search.total = limits, total
+    search.limits, search.total, search.min_hessian = limits, total, limits.min_hessian
+    if limits.counts_by_hessian and total.count // 2 >= limits.min_count:
+        search.min_hessian = max(
+            limits.min_hessian, <int32_t>(<int64_t>total.hessian * limits.min_count // total.count)
+        )
     search.lowest, search.highest = max(lowest, -limits.max_step), min(highest, limits.max_step)
     step = best_step(gradient, total.hessian, limits.l2, &search)
     search.parent_score = score_of_step(step, gradient, total.hessian, limits.l2, &search)

@@ -14,7 +14,7 @@ cdef inline int32_t best_plain_score(
     """The bits of the best float32 score: as integers their maximum vectorises exactly."""
     cdef float l2 = search.limits.l2, slope = search.slope
     cdef int32_t total_hessian = search.total.hessian
-    cdef uint32_t min_count = search.limits.min_count, min_hessian = search.limits.min_hessian
+    cdef uint32_t min_count = search.limits.min_count, min_hessian = search.min_hessian
     cdef uint32_t count_room = search.total.count - 2 * min_count
     cdef uint32_t hessian_room = total_hessian - 2 * min_hessian
     cdef int32_t hessian, bits, best = 0

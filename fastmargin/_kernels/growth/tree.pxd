@@ -71,7 +71,7 @@ cdef inline Limits limits_for(const Worker* worker, const Scales* scales) noexce
     limits.row_hessian = min(settings.row_curvature / hessian, 1e18)
     limits.min_gain = settings.min_split_gain / gradient * hessian / gradient
     limits.max_step = settings.max_step / gradient * hessian
-    limits.min_count = settings.min_count
+    limits.min_count, limits.counts_by_hessian = settings.min_count, settings.counts_by_hessian
     limits.min_hessian = <int32_t>min(ceil(settings.min_child_weight / hessian), 2e9)
     if limits.l2 < 1:
         limits.min_hessian = max(limits.min_hessian, 1)

@@ -84,6 +84,7 @@ cdef struct Settings:  # in the user's units
     int32_t min_count
     int32_t count_bits
     bint depthwise
+    bint counts_by_hessian
 
 
 cdef struct Constraints:
@@ -100,6 +101,7 @@ cdef struct Limits:  # the settings in one tree's integer units
     double row_hessian
     int32_t min_hessian
     int32_t min_count
+    bint counts_by_hessian  # a child also needs the Hessian of min_count average rows
     int32_t level_group  # the rows between two cuts of a sorted list of levels
     bint plain  # nothing but L2 shapes the leaf values
 

@@ -30,7 +30,6 @@ class MarginObjective(WeightedObjective):
         loss: MarginLoss,
         n_classes: int,
         newton: bool,
-        hessian_factor: float = 1.0,
     ) -> None:
         super().__init__(targets, team, cluster)
         self.loss = loss
@@ -39,7 +38,7 @@ class MarginObjective(WeightedObjective):
         self.metric_name = "log_loss" if loss == Logistic() else f"{loss.name}_loss"
         self._width: float = getattr(loss, "margin_width", 1.0)
         self._hessian_unit = unit_of(self._curvature_at_zero) if newton else 1.0
-        self._hessian_scale = hessian_factor / self._width / self._hessian_unit if newton else 0.0
+        self._hessian_scale = 1 / self._width / self._hessian_unit if newton else 0.0
 
     @property
     def _curvature_at_zero(self) -> float:
@@ -139,7 +138,6 @@ def classification_objective(
     loss: str | MarginLoss,
     n_classes: int,
     step: str = "newton",
-    softmax_hessian_factor: float = 1.0,
 ) -> MarginObjective:
     """The objective for int32 class codes. The hinge has no curvature, so no Newton steps."""
     if step not in ("newton", "gradient"):
@@ -153,5 +151,4 @@ def classification_objective(
         loss=loss,
         n_classes=n_classes,
         newton=step == "newton" and not isinstance(loss, Hinge),
-        hessian_factor=softmax_hessian_factor if softmax else 1.0,
     )

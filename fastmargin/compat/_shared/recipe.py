@@ -46,6 +46,7 @@ class Recipe:
     loss: Loss
     parameters: Mapping[str, Any]  # of our estimator
     max_step: float = math.inf
+    counts_by_hessian: bool = False
     max_features_per_level: float = 1.0
     # From a share of the columns to their number. We and LightGBM take the nearest.
     round_columns: Callable[[float], int] | None = None

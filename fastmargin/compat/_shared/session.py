@@ -192,6 +192,7 @@ class Session:
             min_child_weight=settings.min_child_weight / factor,
             min_split_gain=settings.min_split_gain * factor,
             max_step=recipe.max_step * factor,
+            counts_by_hessian=recipe.counts_by_hessian,
             max_features_per_level=recipe.max_features_per_level,
             interactions=_regrouped(settings.interactions, recipe.ungrouped),
         )
