@@ -24,7 +24,7 @@ def on_arrays(function: Callable, role: str) -> Function:
         with np.errstate(all="ignore"):
             try:
                 result = np.asarray(function(flat.copy()), np.float64).reshape(flat.shape)
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, ArithmeticError):
                 result = np.array([one_by_one(item) for item in flat.tolist()])
         return result.reshape(np.shape(x))
 

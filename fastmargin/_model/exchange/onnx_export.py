@@ -105,7 +105,9 @@ def _tree_attributes(model: Portable, order: list[int]) -> dict[str, Any]:
         "nodes_featureids": position[trees.column[forks]].tolist(),
         "nodes_modes": np.where(has_set, _MEMBER, _AT_MOST)[forks].astype(np.uint8),
         "nodes_splits": np.where(has_set | is_leaf, 0.0, trees.threshold)[forks],
-        "nodes_missing_value_tracks_true": (trees.missing_left & ~has_set)[forks].tolist(),
+        "nodes_missing_value_tracks_true": (trees.missing_left & ~has_set)[forks]
+        .astype(int)
+        .tolist(),
         "leaf_targetids": trees.outputs[tree_of_node[is_leaf]].tolist(),
         "leaf_weights": trees.value[is_leaf, 0],
     }
