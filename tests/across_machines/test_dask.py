@@ -1,5 +1,6 @@
 """Fits on real workers, against the single-machine model."""
 
+import contextlib
 import itertools
 import logging
 import os
@@ -29,10 +30,10 @@ NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 SMALL = {"n_estimators": 4, "max_leaf_nodes": 8, "n_jobs": 1}
 
 
-@pytest.fixture(scope="module")
-def shared_client():
+@contextlib.contextmanager
+def local_client(n_workers):
     cluster = LocalCluster(
-        n_workers=3,
+        n_workers=n_workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
@@ -40,16 +41,14 @@ def shared_client():
         silence_logs=logging.CRITICAL,
     )
     with cluster, Client(cluster) as client:
+        client.wait_for_workers(n_workers)
         yield client
 
 
-@pytest.fixture
-def client(shared_client, request):
-    """Three worker processes, or as many as the test asks for."""
-    n_workers = getattr(request, "param", 3)
-    shared_client.cluster.scale(n_workers)
-    until(lambda: len(shared_client.nthreads()) == n_workers)
-    return shared_client
+@pytest.fixture(scope="module")
+def client():
+    with local_client(3) as shared:
+        yield shared
 
 
 def spread(client, data, cuts=CUTS, n_workers=3):
@@ -300,19 +299,22 @@ def test_a_dead_worker_gives_an_error_and_the_next_fit_works(client, recomputabl
     array = (
         da.from_array(NUMBERS, chunks=(100, -1)) + 0 if recomputable else spread(client, NUMBERS)
     )
-    model = DaskFastMarginRegressor(**SMALL)
+    model, before = DaskFastMarginRegressor(**SMALL), set(client.nthreads())
     with pytest.raises(RuntimeError, match=r"worker .*died"):
         model.fit(array, VALUES, callbacks=[lambda now: now.n_iter == 2 and os._exit(1)])
     assert not hasattr(model, "n_iter_")
+    until(lambda: len(now := set(client.nthreads())) == 3 and now != before)  # Dask restarts it
     until(lambda: is_idle(client))
     model.fit(spread(client, NUMBERS), pd.Series(VALUES))
     assert_same_model(model, local_fit(model, NUMBERS, VALUES))
 
 
-@pytest.mark.parametrize("client", [3, 2, 1], indirect=True)
-def test_any_number_of_workers_gives_the_local_model(client):
-    check_frames(client)
-    check_arrays(client)
+@pytest.mark.parametrize("n_workers", [3, 2, 1])
+def test_any_number_of_workers_gives_the_local_model(client, n_workers):
+    # Rescaling one cluster instead would race with the restarts of killed workers.
+    with contextlib.nullcontext(client) if n_workers == 3 else local_client(n_workers) as sized:
+        check_frames(sized)
+        check_arrays(sized)
 
 
 def test_workers_in_the_clients_process(monkeypatch):

@@ -182,7 +182,10 @@ def test_ctrl_c_stops_the_threads_and_keeps_the_earlier_model(any_thread_count, 
     model.estimator.set_params(n_estimators=10**8, early_stopping=False, metric=interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
-    assert not [each for each in threading.enumerate() if each.name.startswith("fastmargin")]
+    for thread in threading.enumerate():
+        if thread.name.startswith("fastmargin"):  # the pool cannot join one that it was starting
+            thread.join(timeout=60)
+            assert not thread.is_alive()
     np.testing.assert_array_equal(model.decision_function(X), before)
 
 
