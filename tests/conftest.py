@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -25,3 +27,9 @@ def vector_path(request):
 def any_thread_count(monkeypatch):
     """Let n_jobs exceed this machine's CPUs."""
     monkeypatch.setattr(threads, "usable_cpus", lambda physical: 64)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_raises():
+    """A process that a shell starts in the background inherits an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
