@@ -2,6 +2,7 @@
 
 python benchmarks/scaling.py threads [--threads 1 2 4] [--shapes tall] [--peer lightgbm-quantized]
 python benchmarks/scaling.py size
+python benchmarks/scaling.py rounds
 python benchmarks/scaling.py contention
 python benchmarks/scaling.py engine
 """
@@ -15,7 +16,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
-from contenders import best_of, build
+from contenders import LIBRARIES, best_of, build
 from workloads import SHAPES, Workload, synthetic
 
 from fastmargin._kernels import bin_codes, samples, threads
@@ -44,6 +45,14 @@ def by_size(args: argparse.Namespace) -> None:
     for n_columns in (10, 100, 1000):
         data = synthetic("wide", n_columns=n_columns)
         print(f"{data.X_train.shape}: {fit_seconds(data, 2, args.repeats):.3g} s", flush=True)
+
+
+def by_rounds(args: argparse.Namespace) -> None:
+    data = synthetic("medium")
+    print("seconds to fit / test loss\n| rounds |", " | ".join(LIBRARIES), "|")
+    for rounds in (20, 60, 200):
+        results = best_of(LIBRARIES, data, 2, 1, rounds).values()
+        print(f"| {rounds} |", " | ".join(f"{r.fit:.2f} / {r.loss:.4f}" for r in results), "|")
 
 
 def _fit_with_another(shape: str, together: Any, times: Any) -> None:
@@ -130,6 +139,7 @@ def main() -> None:
     studies = {
         "threads": by_threads,
         "size": by_size,
+        "rounds": by_rounds,
         "contention": under_contention,
         "engine": inside_the_engine,
     }
