@@ -47,7 +47,7 @@ def compiled(booster: Any, folder: str) -> Callable[[Any], Any]:
     path = str(Path(folder, "model.so"))
     tl2cgen.export_lib(treelite.frontend.from_lightgbm(booster), "gcc", path, {"parallel_comp": 2})
     predictor = tl2cgen.Predictor(path, nthread=2)
-    return lambda rows: predictor.predict(tl2cgen.DMatrix(rows, dtype="float64"))
+    return lambda rows: predictor.predict(tl2cgen.DMatrix(rows.astype(float)))
 
 
 def main() -> None:
