@@ -40,9 +40,9 @@ def plot_shape_function(
         else:
             width = 0.8 / len(curves)
             places = np.arange(len(scores)) - 0.4 + (k + 0.5) * width
-            handles.append(ax.bar(places, scores, width, color=f"C{k}"))  # type: ignore[arg-type]
+            handles.append(ax.bar(places, scores, width, color=f"C{k}"))  # type: ignore[arg-type, unused-ignore]
     for k in np.flatnonzero(missing).tolist():
-        handles.append(ax.axhline(missing[k], color=f"C{k}", linestyle=":"))  # type: ignore[arg-type]
+        handles.append(ax.axhline(missing[k], color=f"C{k}", linestyle=":"))  # type: ignore[arg-type, unused-ignore]
         labels.append(f"{labels[k]}, if missing")
     if shape.levels is not None and len(shape.levels) <= _MOST_LABELLED_LEVELS:
         ticks = [literal(level) for level in shape.levels]
