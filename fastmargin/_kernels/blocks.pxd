@@ -1,6 +1,7 @@
 # A pass over the rows in blocks that fit the first cache. Each stage of a block is a plain loop
 # over arrays on the stack, which the compiler vectorises.
 
+from cython cimport floating
 from libc.math cimport copysignf, fabsf
 from libc.stdint cimport int64_t
 
@@ -59,17 +60,21 @@ cdef inline float narrowed(double x) noexcept nogil:
 
 
 cdef inline void store_derivatives(
-    float* out, const double* gradient, const double* hessian, double hessian_scale,
+    float* out, const floating* gradient, const floating* hessian, double hessian_scale,
     Weights weights, Py_ssize_t start, int count,
 ) noexcept nogil:
-    """Write a block's weighted pairs to `out`, the pairs of one output."""
+    """Write a block's weighted pairs to `out`, the pairs of one output. Floats lie within 1."""
     cdef Py_ssize_t i
     cdef double weight
+    cdef float narrow_scale = narrowed(hessian_scale)
     out += 2 * start
     if weights.values == NULL:
         for i in range(count):
-            out[2 * i] = narrowed(gradient[i])
-            out[2 * i + 1] = narrowed(hessian[i] * hessian_scale)
+            if floating is float:
+                out[2 * i], out[2 * i + 1] = gradient[i], hessian[i] * narrow_scale
+            else:
+                out[2 * i] = narrowed(gradient[i])
+                out[2 * i + 1] = narrowed(hessian[i] * hessian_scale)
     else:
         for i in range(count):
             weight = weights.values[start + i] * weights.scale

@@ -5,9 +5,7 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint64_t
 
 from fastmargin._kernels.curve cimport CELL_BITS, Family, Piece, Shape
-from fastmargin._kernels.elementary cimport (
-    at_least, at_most, bits_of, exp, log1p, real_of, rough_exp
-)
+from fastmargin._kernels.elementary cimport at_least, at_most, bits_of, exp, log1p, real_of
 
 
 cdef struct Place:
@@ -170,24 +168,6 @@ cdef inline void fill_derivatives(
             place, side = locate(shape, v[i]), <int>Piece.WRONG_GRADIENT * (v[i] < 0)
             gradient[i] = cubic(place, side + <int>Piece.RIGHT_GRADIENT)
             curvature[i] = at_least(cubic(place, side + <int>Piece.RIGHT_CURVATURE), 0)
-
-
-cdef inline void fill_rough_derivatives(
-    const Shape* shape, const double* v, double* gradient, double* curvature, Py_ssize_t count
-) noexcept nogil:
-    """The same to float32's precision, which is faster for the default loss."""
-    cdef Py_ssize_t i
-    cdef double odds, larger, rate = shape.rate
-    if shape.family != Family.LOGISTIC:
-        fill_derivatives(shape, v, gradient, curvature, count)
-        return
-    for i in range(count):
-        curvature[i] = rough_exp(at_least(-fabs(v[i]) * rate, -200))
-    for i in range(count):
-        odds = curvature[i]
-        larger = 1 / (1 + odds)
-        gradient[i] = -(odds if v[i] > 0 else 1.0) * larger
-        curvature[i] = odds * larger * larger
 
 
 cdef inline void fill_hessians(

@@ -2,12 +2,17 @@
 # They are free of branches and of integer conversions, so loops over them vectorise on any path.
 
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 
 cdef union Word:
     double real
     uint64_t bits
+
+
+cdef union ShortWord:
+    float real
+    uint32_t bits
 
 
 cdef inline uint64_t bits_of(double real) noexcept nogil:
@@ -61,13 +66,17 @@ cdef inline double exp(double x) noexcept nogil:
     return (1 + (r + r2 * (low + r4 * (middle + r4 * high)))) * two_to(half) * two_to(k - half)
 
 
-cdef inline double rough_exp(double x) noexcept nogil:
-    """For -700 <= x <= 700, within a relative 1e-8: enough for a result stored as float32."""
-    cdef double k = nearest(x * 1.4426950408889634)
-    cdef double r = x - k * 0.6931471805599453, r2 = r * r
-    cdef double low = 1 + r + r2 * (1 / 2. + r * (1 / 6.))
-    cdef double high = 1 / 24. + r * (1 / 120.) + r2 * (1 / 720. + r * (1 / 5040.))
-    return (low + r2 * r2 * high) * real_of((bits_of(shifted(x * 1.4426950408889634)) + 1023) << 52)
+cdef inline float rough_exp2(float x) noexcept nogil:
+    """2**x for x <= 0, within a relative 3e-7. What would be subnormal in float32 is near 0."""
+    cdef ShortWord word
+    x = <float>-127 if x < <float>-127 else x
+    word.real = x + <float>12582912  # rounds to an integer, as `shifted` does
+    cdef float r = x - (word.real - <float>12582912), r2 = r * r
+    cdef float low = <float>0.69314718 + r * <float>0.24022651
+    cdef float middle = <float>0.055504109 + r * <float>0.0096181291
+    cdef float high = <float>0.0013333558 + r * <float>0.00015403530
+    word.bits = (word.bits + 127) << 23
+    return (<float>1 + r * (low + r2 * (middle + r2 * high))) * word.real
 
 
 cdef inline double log_of_normal(double x, double doublings) noexcept nogil:

@@ -48,6 +48,13 @@ static inline int64_t fm_milliseconds(void) {
 #define fm_prefetch(address) __builtin_prefetch(address)
 #endif
 
+/* For a function that is only quick once its constant arguments are known. */
+#if defined(__GNUC__) || defined(__clang__)
+#define FM_ALWAYS_INLINE __attribute__((always_inline))
+#else
+#define FM_ALWAYS_INLINE __forceinline
+#endif
+
 /* The instruction set that this translation unit is being compiled for. */
 #if defined(__AVX512BW__)
 #define FM_VECTOR_PATH "avx512"

@@ -2,6 +2,8 @@ from libc.stdint cimport int64_t
 
 
 cdef extern from "platform.h" nogil:
+    ctypedef void Inlined "FM_ALWAYS_INLINE void"
+
     int64_t atomic_load "fm_load" (int64_t* cell) noexcept
     void atomic_store "fm_store" (int64_t* cell, int64_t value) noexcept
     int64_t atomic_fetch_add "fm_fetch_add" (int64_t* cell, int64_t step) noexcept

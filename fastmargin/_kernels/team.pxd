@@ -12,7 +12,6 @@ cdef struct Signal:  # a counter on a cache line of its own
 
 
 cdef struct Board:  # what the threads of one job share
-    Signal arrivals
     Signal next_task
     Signal stopped
     int64_t next_poll
@@ -55,23 +54,13 @@ cdef inline void wait_a_little(int64_t attempt) noexcept nogil:
         nap()
 
 
-cdef inline bint meet(Member* member, Signal* arrivals) noexcept nogil:
-    """Wait for `member.size` threads. False means that the job was stopped and must return."""
-    cdef Board* board = member.board
+cdef inline bint wait_until(Board* board, Signal* signal, int64_t value) noexcept nogil:
+    """False means that the job was stopped and must return."""
     cdef int64_t attempt = 0
-    if member.size > 1:
-        member.barriers += 1
-        atomic_fetch_add(&arrivals.value, 1)
-        while atomic_load(&arrivals.value) < member.barriers * member.size:
-            if atomic_load(&board.stopped.value):
-                return False
-            wait_a_little(attempt)
-            attempt += 1
+    while atomic_load(&signal.value) < value and not atomic_load(&board.stopped.value):
+        wait_a_little(attempt)
+        attempt += 1
     return not atomic_load(&board.stopped.value)
-
-
-cdef inline bint barrier(Member* member) noexcept nogil:
-    return meet(member, &member.board.arrivals)
 
 
 cdef inline void check_signals(Board* board) noexcept with gil:
@@ -102,11 +91,3 @@ cdef inline int64_t next_task(Member* member) noexcept nogil:
 cdef inline Py_ssize_t share_start(Py_ssize_t count, int part, int parts) noexcept nogil:
     """Where an even share of `count` items starts; the next part's start is its end."""
     return <Py_ssize_t>(<int64_t>count * part // parts)
-
-
-cdef inline Member alone(Member* member) noexcept nogil:
-    """The same thread as a team of one, to run a task that is written for a team."""
-    cdef Member single = member[0]
-    single.rank = 0
-    single.size = 1
-    return single

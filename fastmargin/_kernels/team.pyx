@@ -44,7 +44,7 @@ cdef class Team:
         cdef int size = max(1, min(self.size, most_threads))
         cdef void* team = <void*>self
         self.job, self.context = job, context
-        self.board.arrivals.value = self.board.next_task.value = self.board.stopped.value = 0
+        self.board.next_task.value = self.board.stopped.value = 0
         self.board.next_poll = 0
         if size == 1:
             with nogil:

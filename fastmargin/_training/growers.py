@@ -22,7 +22,7 @@ def make_grower(
     n_leaves = settings.most_leaves(n_rows)
     trees_at_once = 1 if objective.renews_leaves else objective.n_outputs
     seats = seating.choose_seating(
-        rows.codes, sizes, n_leaves, trees_at_once, team.size, cluster.distributed
+        rows.codes, bins, n_leaves, trees_at_once, team.size, cluster.distributed
     )
     one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * seats.n_crews
     monotone, groups = settings.monotone, settings.interactions
@@ -55,6 +55,7 @@ def make_grower(
         n_crews=seats.n_crews,
         n_shards=seats.n_shards,
         n_slots=min(n_leaves, max(2, HISTOGRAM_BYTES // one_histogram)),
+        least_kept=seats.least_kept,
         most_trees=trees_at_once,
         monotone=None if monotone is None else monotone[bins.columns],
         groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),

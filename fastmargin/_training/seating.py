@@ -1,17 +1,23 @@
 """How to divide the growing of trees among threads. No choice made here can change the model."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from fastmargin._data.binned import Codes, SparseCodes
+from fastmargin._data.binned import Bins, Codes, SparseCodes
 
 # Rough costs in nanoseconds, measured on Zen 3. Only their ratios matter.
 _ADD = 0.5  # one row into one feature's histogram
-_ROUTE = 0.7  # one row through one split
-_ROW = 4.0  # a row's scale, cell, leaf and score, once a tree
+_FETCH = 1.3  # one counted row: its number, its cell and its codes
+_SWEEP = 0.06  # one row of a mask through one split
+_ROW = 3.5  # a row's scale, cell, leaf and score, once a tree
+_CROSS = 1.5  # a row's cell from another core
 _SCAN = 1.3  # one bin at one split: drain, subtract and two scans
-_MERGE = 1.0  # one bin from another thread
+_SORT = 9.0  # one level of a category at one split, if it has rows
+_FEATURE = 60.0  # one feature at one split, whatever its size
+_MERGE = 3.0  # one bin from another thread
+_STORE = 0.6  # one bin of a kept histogram, to memory and back
 BARRIER = 300.0  # for each doubling of the crew
 
 
@@ -22,45 +28,61 @@ class Seating:
     n_crews: int
     n_shards: int
     block_ends: list[int]
+    least_kept: int = 0  # the rows from which a node's histogram is kept, for subtraction
 
 
 @dataclass(frozen=True)
 class _Tree:
     """The work of one tree, by what it divides over."""
 
-    by_both: np.ndarray  # for each feature: counting its rows
-    by_feature: np.ndarray  # for each feature: its bins
+    by_both: float
+    by_feature: float
     by_row: float
+    n_rows: int
+    n_bins: int
     n_splits: int
 
     def time(self, n_shards: int, n_blocks: int) -> float:
-        size, bins = n_shards * n_blocks, self.by_feature.sum()
-        seconds = (self.by_both.sum() + bins) / size + self.by_row / n_shards
-        seconds += self.n_splits * BARRIER * np.log2(size) * min(n_shards, 2)
-        if n_shards > 1:  # every shard drains the whole block, and reads the others' drains
-            seconds += bins / n_blocks * (1 - 1 / n_shards) * (0.5 + _MERGE / _SCAN)
-        return float(seconds)
+        size = n_shards * n_blocks
+        time = (self.by_both + self.by_feature) / size + self.by_row / n_shards
+        time += self.n_splits * BARRIER * math.log2(size) * min(n_shards, 2)
+        time += _CROSS * self.n_rows / n_shards * (1 - 1 / n_blocks)
+        # Every shard drains the whole block, and reads the others' drains.
+        return time + _MERGE * self.n_splits * self.n_bins / n_blocks * (1 - 1 / n_shards)
 
 
 def choose_seating(
-    codes: Codes, sizes: np.ndarray, n_leaves: int, n_trees: int, n_threads: int, distributed: bool
+    codes: Codes, bins: Bins, n_leaves: int, n_trees: int, n_threads: int, distributed: bool
 ) -> Seating:
     """The quickest way to grow `n_trees` independent trees, by a model of the costs."""
-    n_features = len(sizes)
-    if distributed or n_threads == 1 or n_features == 0:
+    n_features, n_rows = len(bins.sizes), codes.n_rows
+    if distributed or n_features == 0:
         return Seating(1, n_threads if distributed else 1, [n_features])
-    tree = _work(codes, sizes, n_leaves)
+    depth, n_bins, adds = math.log2(n_leaves), int(bins.offsets[-1]), _adds_a_row(codes, bins)
+    # The root, then the smaller children, which in the lopsided trees of sparse data are tiny.
+    counted = n_rows * (1.0 if isinstance(codes, SparseCodes) else 1 + 0.35 * depth)
+    levels = bins.is_categorical * np.minimum(bins.sizes, 100 + bins.sizes / 8)
+    loads = counted * _ADD * adds + n_leaves * (_FEATURE + _SCAN * bins.sizes + _SORT * levels)
+    tree = _Tree(
+        by_both=n_rows * _ROW,
+        by_feature=float(loads.sum()),
+        by_row=(counted - n_rows) * _FETCH + n_rows * min(n_leaves, 8 * depth) * _SWEEP,
+        n_rows=n_rows,
+        n_bins=n_bins,
+        n_splits=n_leaves,
+    )
     grids = [
         (crews, shards, blocks)
         for crews in _divisions(n_threads, n_trees)
         for blocks in _divisions(n_threads // crews, n_features)
-        for shards in _divisions(n_threads // crews // blocks, codes.n_rows)
+        for shards in _divisions(n_threads // crews // blocks, n_rows)
     ]
     crews, shards, blocks = min(grids, key=lambda g: -(-n_trees // g[0]) * tree.time(g[1], g[2]))
-    load = np.cumsum(tree.by_both + tree.by_feature)
-    middles = load - np.diff(load, prepend=0) / 2
-    ends = np.searchsorted(middles, load[-1] * np.arange(1, blocks) / blocks)
-    return Seating(crews, shards, [*ends.tolist(), n_features])
+    load = np.cumsum(loads)
+    ends = np.searchsorted(load - loads / 2, load[-1] * np.arange(1, blocks) / blocks)
+    # Without its parent's histogram, a larger child is counted too. Shards would merge it as well.
+    least_kept = 0 if shards > 1 else _STORE * n_bins / (_FETCH + _ADD * adds.sum())
+    return Seating(crews, shards, [*ends.tolist(), n_features], int(min(least_kept, n_rows)))
 
 
 def _divisions(n_threads: int, most: int) -> list[int]:
@@ -68,15 +90,8 @@ def _divisions(n_threads: int, most: int) -> list[int]:
     return sorted({min(n_threads // size, max(most, 1)) for size in range(1, n_threads + 1)})
 
 
-def _work(codes: Codes, sizes: np.ndarray, n_leaves: int) -> _Tree:
-    depth = np.log2(n_leaves)
-    sparse = isinstance(codes, SparseCodes)
-    entries = np.diff(codes.starts) if isinstance(codes, SparseCodes) else codes.n_rows
-    counted = 1.0 if sparse else 1 + 0.4 * depth  # the root, then the smaller children
-    routed = n_leaves * 0.8 if sparse else depth * 1.3  # sparse trees are lopsided
-    return _Tree(
-        by_both=np.broadcast_to(entries * counted * _ADD, len(sizes)),
-        by_feature=sizes * (n_leaves * _SCAN),
-        by_row=codes.n_rows * (_ROW + routed * _ROUTE),
-        n_splits=n_leaves,
-    )
+def _adds_a_row(codes: Codes, bins: Bins) -> np.ndarray:
+    """For each feature. Small ones share a bundle's add; wide and sparse ones cost extra loads."""
+    if isinstance(codes, SparseCodes):
+        return 2 * np.diff(codes.starts) / max(codes.n_rows, 1)
+    return np.where(bins.sizes > 256, 2.0, np.minimum(np.log2(bins.sizes - 1) / 7, 1))

@@ -51,11 +51,11 @@ class Problem:
         starts, codes = listed.indptr.astype(np.int64), (listed.data - 1).astype(np.uint16)
         return SparseCodes(n_rows, starts, listed.indices, codes, defaults[:, 0].astype(np.uint16))
 
-    def grow(self, settings, sparse=False, n_shards=1, block_ends=None):
+    def grow(self, settings, sparse=False, n_shards=1, block_ends=None, least_kept=0):
         """The tree's bytes, and the scores that it gave the rows."""
         rows = Rows(self.coded(sparse), Targets(np.zeros(len(self.pairs))))
         self.features = Features(rows.codes, self.bins.sizes, self.is_categorical)
-        seats = seating.Seating(1, n_shards, block_ends or [len(self.codes)])
+        seats = seating.Seating(1, n_shards, block_ends or [len(self.codes)], least_kept)
         team = Team(n_shards * len(seats.block_ends))
         objective = regression_objective(rows.targets, team, LOCAL, loss="squared_error")
         scores = np.zeros((1, len(self.pairs)))
@@ -119,7 +119,7 @@ def test_each_split_is_the_best_of_any_leaf(vector_path, seed, n_rows, settings,
     assert_leaves_match(problem, tree, scores, settings)
 
 
-@pytest.mark.parametrize("n_features", [*range(1, 10), 33, 70])
+@pytest.mark.parametrize("n_features", [*range(1, 20), 33, 70])
 def test_every_slab_width_counts_every_feature(vector_path, n_features):
     problem = Problem(n_features, 400, [7] * n_features)
     settings = TreeSettings(max_leaf_nodes=2)
@@ -195,10 +195,10 @@ def test_any_grid_layout_and_pool_grow_the_same_tree(seed, constrained):
         monotone = np.array([1, -1, 0, 0, 0, 1], np.int8)
         settings = dataclasses.replace(settings, subsample=0.7, max_features=0.6, monotone=monotone)
     tree, scores = problem.grow(settings)
-    grids = [(3, [6]), (1, [0, 2, 6]), (2, [3, 6])]
-    for sparse, (n_shards, block_ends) in itertools.product([False, True], grids):
+    seats = [(3, [6], 0), (1, [0, 2, 6], 500), (2, [3, 6], 500), (1, [6], 6000)]
+    for sparse, seat in itertools.product([False, True], seats):
         with mock.patch.object(growers, "HISTOGRAM_BYTES", 0 if sparse else 2**30):
-            other_tree, other_scores = problem.grow(settings, sparse, n_shards, block_ends)
+            other_tree, other_scores = problem.grow(settings, sparse, *seat)
         assert np.array_equal(np.frombuffer(other_tree, NODE), np.frombuffer(tree, NODE))
         assert np.array_equal(other_scores, scores)
 
@@ -216,6 +216,43 @@ def test_rows_left_out_and_routed_rows_get_their_leaves(seed, sparse):
     for index in np.flatnonzero(nodes["left"] == 0):
         assert (scores[members[index]] == grown_values[index]).all()
         assert (routed[members[index]] == 0.5 * np.clip(steps[nodes["leaf"][index]], -1, 1)).all()
+
+
+@pytest.mark.parametrize("n_features", [*range(1, 18), 27, 40])
+def test_children_of_every_slab_width_are_counted_like_sparse_rows(vector_path, n_features):
+    problem = Problem(n_features, 700, [140] * n_features)
+    dense, sparse = (problem.grow(TreeSettings(), sparse)[0] for sparse in (False, True))
+    assert np.array_equal(np.frombuffer(dense, NODE), np.frombuffer(sparse, NODE))
+
+
+@given(SEEDS, st.integers(1, 3000), st.sampled_from([3, 256, 257, 900]), st.booleans())
+def test_masks_and_lists_send_each_row_to_its_leaf(vector_path, seed, n_rows, size, categorical):
+    problem = Problem(seed, n_rows, [size, size], categorical=[0, 1] if categorical else [])
+    problem.codes[:, problem.rng.random(n_rows) < 0.1] = 0
+    settings = TreeSettings(max_leaf_nodes=60, min_samples_leaf=1)
+    for n_shards, block_ends in [(1, [2]), (2, [1, 2])]:
+        tree, scores = problem.grow(settings, False, n_shards, block_ends)
+        assert_leaves_match(problem, tree, scores, settings)
+
+
+def test_a_child_that_would_overflow_a_cell_is_cut(vector_path):
+    problem = Problem(0, 30_000, [3, 200, 20])
+    heavy = problem.rng.permutation(30_000)[:3000]
+    problem.codes[0], problem.pairs[heavy] = 2, 64 * problem.pairs[heavy]
+    problem.codes[0, heavy], problem.pairs[heavy, 0] = 1, problem.pairs[heavy, 0] + 256
+    settings = TreeSettings(max_leaf_nodes=3)
+    nodes, members = members_of(problem, problem.grow(settings)[0])
+    assert len(members[1]) == 3000
+    rows, kinds = members[1], problem.is_categorical
+    best = splits.best_gain(problem.codes[:, rows], kinds, problem.pairs[rows], settings)
+    assert nodes["gain"][1] == pytest.approx(best, rel=1e-3)
+
+
+def test_a_tie_goes_to_the_first_feature_even_if_it_is_counted_last(vector_path):
+    problem = Problem(0, 2000, [300, 200])  # wide features are counted after narrow ones
+    problem.codes[0] = problem.codes[1]
+    nodes = np.frombuffer(problem.grow(TreeSettings())[0], NODE)
+    assert set(nodes["rule"]["feature"][nodes["left"] > 0]) == {0}
 
 
 def test_a_gradient_that_is_not_finite_is_reported():

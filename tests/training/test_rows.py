@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastmargin._data.binned import DenseCodes
+from fastmargin._data.binned import Bins, DenseCodes
 from fastmargin._kernels.cluster import LOCAL
 from fastmargin._training.rows import hold_out, renumber
 from fastmargin._training.seating import choose_seating
@@ -24,5 +24,7 @@ def test_renumbering_closes_the_gaps():
     [(10**6, 10, 1, (1, 4, 1)), (2000, 800, 1, (1, 1, 4)), (20_000, 16, 8, (4, 1, 1))],
 )
 def test_threads_share_rows_features_or_trees(n_rows, n_features, n_trees, expected):
-    seats = choose_seating(DenseCodes(n_rows, []), np.full(n_features, 256), 31, n_trees, 4, False)
+    offsets = 256 * np.arange(n_features + 1)
+    bins = Bins(np.arange(n_features), np.zeros(n_features, bool), offsets, np.zeros(offsets[-1]))
+    seats = choose_seating(DenseCodes(n_rows, []), bins, 31, n_trees, 4, False)
     assert (seats.n_crews, seats.n_shards, len(seats.block_ends)) == expected

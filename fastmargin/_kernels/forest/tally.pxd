@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.forest.types cimport PAIR, Bench, Load, Subject, Tally
-from fastmargin._kernels.growth.partition cimport first_listed
+from fastmargin._kernels.growth.masks cimport first_listed
 from fastmargin._kernels.growth.types cimport Code, Feature
 
 

@@ -12,6 +12,7 @@ from fastmargin._kernels.growth.types cimport MOST_LEVELS, Feature, Split, Sums
 
 cdef enum:
     FEW_BINS = 5  # up to four levels and missing: each is simply tried against the rest
+    BOUNDED_BINS = 48  # with more, the bound on the gain seldom spares the search
     RARE = 10  # rows
     SMOOTHING = 10  # in rows of curvature
     DAMPING = 10
@@ -23,6 +24,19 @@ cdef inline Sums level_sums(const int32_t* planes, Py_ssize_t size, Py_ssize_t b
     if b == 0:
         return sums_at(planes, size, 0)
     return minus(sums_at(planes, size, b), sums_at(planes, size, b - 1))
+
+
+cdef inline double gain_of_every_level(
+    const int32_t* planes, Py_ssize_t size, const Search* search
+) noexcept nogil:
+    """A bound on any split's gain: that of an undamped leaf for each level."""
+    cdef double score = 0
+    cdef Sums level
+    cdef Py_ssize_t b
+    for b in range(size):
+        level = level_sums(planes, size, b)
+        score += <double>level.gradient * level.gradient / (level.hessian + 1e-30)
+    return 1.000001 * score - search.parent_score
 
 
 cdef inline Py_ssize_t key_common_levels(
@@ -91,6 +105,8 @@ cdef inline void scan_categorical(
     cdef uint64_t order[MOST_LEVELS]
     cdef uint64_t* keys = <uint64_t*>scratch
     cdef Sums left
+    if size <= BOUNDED_BINS and gain_of_every_level(planes, size, search) < best.gain:
+        return
     if feature.size <= FEW_BINS:
         for i in range(feature.size):
             left, order[0] = level_sums(planes, size, i), i

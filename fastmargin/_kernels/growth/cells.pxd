@@ -5,11 +5,10 @@
 
 from libc.math cimport fabsf, frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdlib cimport abs
 
 from fastmargin._kernels.growth.types cimport Cell, Packing, Sums
 from fastmargin._kernels.hashing cimport row_noise
-from fastmargin._kernels.system cimport prefetch
 
 cdef enum:
     BATCH = 4096  # the most rows in one set of cells
@@ -86,39 +85,50 @@ cdef inline bint fits(int64_t gradient, int64_t hessian, const Packing* packing)
     )
 
 
-cdef inline bint make_cells(
-    const float* pairs, const uint32_t* rows, Py_ssize_t count, const Packing* packing, Cell* cells
+cdef inline void make_cells(
+    const float* pairs, uint32_t first_row, Py_ssize_t count, const Packing* packing, Cell* cells
 ) noexcept nogil:
-    """Pack a batch of rows. Returns whether no sum of them can overflow a field."""
-    cdef float gathered[2 * BATCH]
-    cdef uint32_t global_rows[BATCH]
-    cdef const uint32_t* ids = rows
+    """Pack `count` rows. `pairs` and `cells` start at the first."""
+    cdef const uint32_t* ids = packing.row_ids
     cdef uint32_t* halves = <uint32_t*>cells  # 32-bit lanes do twice the rows; little-endian
     cdef float gradient_scale = packing.gradient_scale, hessian_scale = packing.hessian_scale
     cdef int hessian_shift = packing.hessian_shift, top_shift = packing.gradient_shift - 32
-    cdef uint32_t noise, hessian, key = packing.key, gradient_sum = 0, hessian_sum = 0
+    cdef uint32_t noise, hessian, key = packing.key, row = first_row
     cdef int32_t gradient
     cdef Py_ssize_t i
-    cdef const float* source = pairs + 2 * <size_t>rows[0]
-    if rows[count - 1] - rows[0] != count - 1:  # rows are monotone, so else they are adjacent
-        for i in range(count):
-            prefetch(pairs + 2 * <size_t>rows[i + 64])
-            memcpy(&gathered[2 * i], pairs + 2 * <size_t>rows[i], 2 * sizeof(float))
-        source = gathered
-    if packing.row_ids != NULL:
-        for i in range(count):
-            global_rows[i] = packing.row_ids[rows[i]]
-        ids = global_rows
     for i in range(count):
-        noise = row_noise(key, ids[i])
-        gradient = round_at_random(fabsf(source[2 * i]) * gradient_scale, noise >> 16)
-        hessian = round_at_random(fabsf(source[2 * i + 1]) * hessian_scale, noise & 0xFFFF)
-        gradient_sum += gradient
-        hessian_sum += hessian
-        gradient = -gradient if source[2 * i] < 0 else gradient
+        noise = row_noise(key, row if ids == NULL else ids[first_row + i])
+        gradient = round_at_random(fabsf(pairs[2 * i]) * gradient_scale, noise >> 16)
+        hessian = round_at_random(fabsf(pairs[2 * i + 1]) * hessian_scale, noise & 0xFFFF)
+        gradient = -gradient if pairs[2 * i] < 0 else gradient
         halves[2 * i] = hessian << hessian_shift | 1U
         halves[2 * i + 1] = <uint32_t>gradient << top_shift | hessian >> (32 - hessian_shift)
-    return fits(gradient_sum, hessian_sum, packing)
+        row += 1
+
+
+cdef inline void gather_cells(
+    const Cell* of_row, const uint32_t* rows, Py_ssize_t count, Cell* cells
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        cells[i] = of_row[rows[i]]
+
+
+cdef inline bint sums_safely(
+    const Cell* cells, Py_ssize_t count, const Packing* packing
+) noexcept nogil:
+    """Whether no sum of a batch's cells can overflow a field."""
+    cdef const int32_t* halves = <const int32_t*>cells
+    cdef int top_shift = packing.gradient_shift - 32
+    cdef Cell below_gradient = (<Cell>1 << packing.gradient_shift) - 1, rest = 0
+    cdef uint32_t gradient = 0
+    cdef Py_ssize_t i
+    if count <= packing.safe_count:
+        return True
+    for i in range(count):
+        gradient += abs(halves[2 * i + 1] >> top_shift)
+        rest += cells[i] & below_gradient
+    return fits(gradient, rest >> packing.hessian_shift, packing)
 
 
 cdef inline Py_ssize_t fitting_prefix(

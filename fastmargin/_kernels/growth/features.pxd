@@ -1,10 +1,12 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from fastmargin._kernels.growth.types cimport Feature, Shard
 
 cdef enum:
-    SLAB = 8  # lanes whose bins one load brings, and whose cells stay in the L1 cache
+    SLAB = 16  # lanes counted in one pass, whose cells fit the L1 cache
     SLAB_STRIDE = 264  # cells from one lane to the next; 256 would alias in the cache
+    MOVED = 4  # joint codes in one move
+    MOVE_BITS = 9  # for each; the code 256 has no rows, and fills a move up
 
 
 cdef struct Lane:  # one byte of every row: a narrow feature, or a bundle of them
@@ -13,7 +15,9 @@ cdef struct Lane:  # one byte of every row: a narrow feature, or a bundle of the
     int32_t n_codes
     int32_t n_moves
     const int32_t* members  # pairs: a feature and its default bin
-    const int32_t* moves  # pairs: a joint code and a member's other bin, counted over the members
+    # Joint codes that share one of a member's other bins, and above them that bin, counted over
+    # the members.
+    const uint64_t* moves
 
 
 cdef struct Slab:  # up to SLAB lanes, side by side in every row

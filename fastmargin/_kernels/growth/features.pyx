@@ -3,9 +3,9 @@
 import numpy as np
 
 from libc.stdint cimport uint16_t, uintptr_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.growth.types cimport PADDING, Span
+from fastmargin._kernels.growth.types cimport N_MASKS, PADDING, WORD, Span
 from fastmargin._kernels.team cimport Member, Team, interrupted, share_start
 
 from fastmargin._kernels.growth import bundles
@@ -14,6 +14,8 @@ cdef enum:
     CACHE_LINE = 64
     TILE = 32  # lanes stored together, so that a row is half a cache line
     CHUNK = 512  # rows transposed at a time
+    EIGHT = 8  # lanes transposed at a time
+    SLACK = 128  # listing writes a little past the end of a list, and prefetching reads there
 
 
 cdef class Arena:
@@ -60,8 +62,9 @@ cdef class Features:
         shard.first_row = share_start(self.n_rows, part, parts)
         shard.n_rows = share_start(self.n_rows, part + 1, parts) - shard.first_row
         for side in range(2):
-            # Prefetching reads a little past the end.
-            shard.buffers[side] = <uint32_t*>arena.take(shard.n_rows + 128, sizeof(uint32_t))
+            shard.buffers[side] = <uint32_t*>arena.take(shard.n_rows + SLACK, sizeof(uint32_t))
+        shard.n_words = (shard.n_rows + WORD - 1) // WORD
+        shard.masks = <uint64_t*>arena.take(N_MASKS * shard.n_words, sizeof(uint64_t), False)
         shard.spans = <Span*>arena.take(n_nodes, sizeof(Span))
         shard.goes_right = <signed char*>arena.take(self.largest_size, 1)
         shard.marks = <uint8_t*>arena.take(shard.n_rows * self.is_sparse, 1)
@@ -148,12 +151,12 @@ cdef list plan_slabs(RowLayout layout, Block* block):
     for first in range(0, len(packed), TILE):
         width = min(<Py_ssize_t>TILE, len(packed) - first)
         n_slabs = (width + SLAB - 1) // SLAB
-        stride = n_slabs * SLAB
+        stride = (width + EIGHT - 1) // EIGHT * EIGHT
         tile = <uint8_t*>layout.arena.take(features.n_rows, stride, False)
         for s in range(n_slabs):
             slab = &block.slabs[block.n_slabs]
             start = share_start(width, s, n_slabs)
-            slab.codes, slab.stride = tile + s * SLAB, stride
+            slab.codes, slab.stride = tile + start, stride
             slab.width = share_start(width, s + 1, n_slabs) - start
             for f in range(slab.width):
                 slab.lanes[f] = lane_for(layout, packed[first + start + f])
@@ -164,27 +167,44 @@ cdef list plan_slabs(RowLayout layout, Block* block):
 cdef Lane lane_for(RowLayout layout, bundle) except *:
     cdef const uint8_t[::1] column = bundle.codes
     cdef const Py_ssize_t[:, :] bins = bundle.combinations
-    cdef Py_ssize_t n_codes = bins.shape[0], n_members = bins.shape[1], code, k, first_bin
+    cdef Py_ssize_t n_codes = bins.shape[0], n_members = bins.shape[1], k, first_bin = 0
     cdef int32_t* members = <int32_t*>layout.arena.take(
         2 * n_members * (1 + n_codes * (n_members > 1)), sizeof(int32_t)
     )
-    cdef int32_t* move = members + 2 * n_members
-    cdef Lane lane = Lane(&column[0], n_members, n_codes, 0, members, move)
+    cdef uint64_t* moves = <uint64_t*>(members + 2 * n_members)
+    cdef Lane lane = Lane(&column[0], n_members, n_codes, 0, members, moves)
     for k, feature in enumerate(bundle.features):
         members[2 * k] = feature
-    if n_members == 1:
-        return lane
-    for k in range(n_members):
-        members[2 * k + 1] = np.bincount(bundle.combinations[:, k]).argmax()
-    for code in range(n_codes):
-        first_bin = 0
-        for k in range(n_members):
-            if bins[code, k] != members[2 * k + 1]:
-                move[0], move[1] = code, first_bin + bins[code, k]
-                move += 2
-                lane.n_moves += 1
+        if n_members > 1:
+            members[2 * k + 1] = np.bincount(bundle.combinations[:, k]).argmax()
+            lane.n_moves += plan_moves(bins[:, k], members[2 * k + 1], first_bin, moves + lane.n_moves)
             first_bin += layout.features.at[members[2 * k]].padded_size
     return lane
+
+
+cdef int plan_moves(
+    const Py_ssize_t[:] bins, Py_ssize_t default_bin, Py_ssize_t first_bin, uint64_t* moves
+) noexcept:
+    """The moves of one member of a bundle, from its bin under each joint code."""
+    cdef uint8_t filled[256]
+    cdef uint64_t* open_move[256]
+    cdef uint64_t empty = 0
+    cdef int count = 0, k
+    cdef Py_ssize_t code, b
+    memset(filled, MOVED, sizeof(filled))
+    for k in range(MOVED):
+        empty |= <uint64_t>256 << MOVE_BITS * k
+    for code in range(bins.shape[0]):
+        b = bins[code]
+        if b == default_bin:
+            continue
+        if filled[b] == MOVED:
+            moves[count] = empty | <uint64_t>(first_bin + b) << MOVE_BITS * MOVED
+            open_move[b], filled[b] = moves + count, 0
+            count += 1
+        open_move[b][0] ^= <uint64_t>(256 ^ code) << MOVE_BITS * filled[b]
+        filled[b] += 1
+    return count
 
 
 cdef void fill_slabs(void* layout, Member* member) noexcept nogil:
@@ -202,24 +222,27 @@ cdef void fill_slabs(void* layout, Member* member) noexcept nogil:
 
 
 cdef inline void transpose(const Slab* slab, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const uint8_t* columns[SLAB]
-    cdef uint8_t rows[CHUNK][SLAB]
-    cdef uint8_t* out = <uint8_t*>slab.codes + start * slab.stride
-    cdef Py_ssize_t i, k, stride = slab.stride
-    for k in range(SLAB):  # spare places repeat the last lane
-        columns[k] = slab.lanes[min(k, slab.width - 1)].column + start
-    for i in range(count):
-        for k in range(SLAB):
-            rows[i][k] = columns[k][i]
-    for i in range(count):
-        memcpy(out + i * stride, rows[i], SLAB)
+    cdef const uint8_t* columns[EIGHT]
+    cdef uint8_t rows[CHUNK][EIGHT]
+    cdef uint8_t* out
+    cdef Py_ssize_t i, k, part, first, stride = slab.stride
+    for part in range((slab.width + EIGHT - 1) // EIGHT):
+        first = max(0, min(part * EIGHT, slab.width - EIGHT))  # not into the next slab
+        for k in range(EIGHT):  # spare places repeat the last lane
+            columns[k] = slab.lanes[min(first + k, slab.width - 1)].column + start
+        for i in range(count):
+            for k in range(EIGHT):
+                rows[i][k] = columns[k][i]
+        out = <uint8_t*>slab.codes + start * stride + first
+        for i in range(count):
+            memcpy(out + i * stride, rows[i], EIGHT)
 
 
 cdef int list_by_row(RowLayout layout, Block* block) except -1:
     """Compressed rows of the block's bins, by a counting sort of its columns."""
     cdef const Feature* features = layout.features.at
     cdef Py_ssize_t f, i, row, n_rows = layout.features.n_rows, n_listed = 0
-    cdef int64_t* starts = <int64_t*>layout.arena.take(n_rows + 2, sizeof(int64_t))
+    cdef int64_t* starts = <int64_t*>layout.arena.take(n_rows + SLACK, sizeof(int64_t))
     cdef uint32_t* bins
     cdef uint32_t first_bin
     if block.n_bins >> 32:

@@ -4,145 +4,61 @@
 # over its padded bins. Running sums subtract and merge like plain ones, and a scan reads any
 # threshold's left side directly.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
 
-from fastmargin._kernels.growth.cells cimport fitting_prefix, make_cells
-from fastmargin._kernels.growth.features cimport SLAB, SLAB_STRIDE, Block, Lane, Slab
+from fastmargin._kernels.growth.cells cimport fitting_prefix, gather_cells, sums_safely
+from fastmargin._kernels.growth.counting cimport Batch, count_slab, count_sparse, count_wide
+from fastmargin._kernels.growth.features cimport MOVE_BITS, MOVED, SLAB, SLAB_STRIDE, Block, Lane
 from fastmargin._kernels.growth.types cimport PADDING, Cell, ConstPlane, Feature, Packing, Plane
-from fastmargin._kernels.system cimport prefetch
 from fastmargin._kernels.team cimport Member, interrupted
 
 
 cdef extern from "growth_vectors.h" nogil:
-    ctypedef struct Carry "fm_carry":
-        pass
-    Carry no_carry "fm_no_carry" () noexcept
-    void run_eight "fm_run_eight" (
-        Cell* cells, Carry* carry, uint32_t* low, uint32_t* high
+    void drain_cells "fm_drain" (
+        Cell* cells, Py_ssize_t size, int hessian_shift, int gradient_shift, bint adds,
+        int32_t* planes,
     ) noexcept
-
-cdef enum:
-    AHEAD = 24  # rows between a prefetch and its use
-    DRAINED = 256  # cells at a time
 
 
 cdef struct Builder:
     const Feature* features
     const Block* block
+    Cell* cell_of_row
+    const Packing* packing
     Cell* cells  # one batch of rows
     Cell* table  # a cell for each bin being counted; all 0 between batches
 
 
+ctypedef void (*Reader)(void* context, Py_ssize_t f, const int32_t* planes) noexcept nogil
+
+
 cdef struct Sink:  # where counted cells go
-    const Builder* builder
-    const Packing* packing
     int32_t* histogram
+    Reader reader  # NULL, or called with each feature's finished planes while they are cached
+    void* context
+    # NULL, or where the reader wants the next feature's planes, if the histogram can be skipped.
+    int32_t** spare
     bint adds  # to earlier batches, rather than overwrite
+    bint is_last
 
 
-cdef inline void count_slab_of(
-    const Slab* slab, const uint32_t* rows, const Cell* cells, Py_ssize_t count, Cell* table,
-    const int width,
+cdef inline void drain(
+    const Builder* builder, const Sink* sink, Cell* cells, Py_ssize_t f
 ) noexcept nogil:
-    cdef const uint8_t* codes = slab.codes
-    cdef size_t stride = slab.stride
-    cdef uint64_t bins
-    cdef Cell cell
-    cdef Py_ssize_t i
-    cdef int k
-    for i in range(count):
-        prefetch(codes + rows[i + AHEAD] * stride)
-        memcpy(&bins, codes + rows[i] * stride, sizeof(bins))
-        cell = cells[i]
-        for k in range(width):
-            table[k * SLAB_STRIDE + <uint8_t>(bins >> 8 * k)] += cell
-
-
-cdef inline void count_slab(
-    const Slab* slab, const uint32_t* rows, const Cell* cells, Py_ssize_t count, Cell* table
-) noexcept nogil:
-    # A constant width lets the compiler unroll the loop over the lanes.
-    if slab.width == 8:
-        count_slab_of(slab, rows, cells, count, table, 8)
-    elif slab.width == 7:
-        count_slab_of(slab, rows, cells, count, table, 7)
-    elif slab.width == 6:
-        count_slab_of(slab, rows, cells, count, table, 6)
-    elif slab.width == 5:
-        count_slab_of(slab, rows, cells, count, table, 5)
-    elif slab.width == 4:
-        count_slab_of(slab, rows, cells, count, table, 4)
-    elif slab.width == 3:
-        count_slab_of(slab, rows, cells, count, table, 3)
-    elif slab.width == 2:
-        count_slab_of(slab, rows, cells, count, table, 2)
-    else:
-        count_slab_of(slab, rows, cells, count, table, 1)
-
-
-cdef inline void count_wide(
-    const uint16_t* codes, const uint32_t* rows, const Cell* cells, Py_ssize_t count, Cell* table
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        table[codes[rows[i]]] += cells[i]
-
-
-cdef inline Cell count_sparse(
-    const Block* block, const uint32_t* rows, const Cell* cells, Py_ssize_t count, Cell* table
-) noexcept nogil:
-    """Count the listed entries, and return the sum of the rows."""
-    cdef const int64_t* starts = block.row_starts
-    cdef const uint32_t* bins = block.row_bins
-    cdef Cell cell, total = 0
-    cdef Py_ssize_t i
-    cdef int64_t entry
-    for i in range(count):
-        prefetch(starts + rows[i + AHEAD])
-        prefetch(bins + starts[rows[i + AHEAD // 3]])
-        cell = cells[i]
-        total += cell
-        for entry in range(starts[rows[i]], starts[rows[i] + 1]):
-            table[bins[entry]] += cell
-    return total
-
-
-cdef inline void drain_to(
-    Cell* table, Py_ssize_t size, const Packing* packing, const bint add,
-    Plane gradients, Plane hessians, Plane counts,
-) noexcept nogil:
-    cdef int hessian_shift = packing.hessian_shift, top_shift = packing.gradient_shift - 32
-    cdef uint32_t count_mask = (1U << hessian_shift) - 1, top_mask = (1U << top_shift) - 1
-    cdef uint32_t low[DRAINED]
-    cdef uint32_t high[DRAINED]
-    cdef Carry carry = no_carry()
-    cdef Py_ssize_t b, count
-    while size > 0:
-        count = min(size, <Py_ssize_t>DRAINED) & -<Py_ssize_t>PADDING
-        for b in range(count // PADDING):
-            run_eight(table + PADDING * b, &carry, low + PADDING * b, high + PADDING * b)
-            prefetch(counts + size + 3 * PADDING * b)  # the next feature's planes
-            prefetch(counts + size + 3 * PADDING * b + 12)
-        for b in range(count):
-            gradients[b] = (gradients[b] if add else 0) + (<int32_t>high[b] >> top_shift)
-            hessians[b] = (hessians[b] if add else 0) + <int32_t>(
-                low[b] >> hessian_shift | (high[b] & top_mask) << (32 - hessian_shift)
-            )
-            counts[b] = (counts[b] if add else 0) + <int32_t>(low[b] & count_mask)
-        table, size = table + count, size - count
-        gradients, hessians, counts = gradients + count, hessians + count, counts + count
-
-
-cdef inline void drain(const Sink* sink, Cell* cells, Py_ssize_t f) noexcept nogil:
     """Move one feature's cells into its planes as running sums, and clear them."""
-    cdef const Feature* feature = &sink.builder.features[f]
+    cdef const Feature* feature = &builder.features[f]
     cdef Py_ssize_t size = feature.padded_size
-    cdef int32_t* planes = sink.histogram + 3 * (feature.first_bin - sink.builder.block.first_bin)
+    cdef int low = builder.packing.hessian_shift, high = builder.packing.gradient_shift
+    cdef int32_t* planes = sink.histogram + 3 * (feature.first_bin - builder.block.first_bin)
     if sink.adds:
-        drain_to(cells, size, sink.packing, True, planes, planes + size, planes + 2 * size)
+        drain_cells(cells, size, low, high, True, planes)
     else:
-        drain_to(cells, size, sink.packing, False, planes, planes + size, planes + 2 * size)
+        if sink.is_last and sink.spare != NULL:
+            planes = sink.spare[0]
+        drain_cells(cells, size, low, high, False, planes)
+    if sink.is_last and sink.reader != NULL:
+        sink.reader(sink.context, f, planes)
 
 
 cdef inline Cell sum_of(const Cell* cells, Py_ssize_t count) noexcept nogil:
@@ -154,74 +70,110 @@ cdef inline Cell sum_of(const Cell* cells, Py_ssize_t count) noexcept nogil:
 
 
 cdef inline Cell* drain_with_default(
-    const Sink* sink, Cell* cells, Py_ssize_t f, Py_ssize_t default_bin, Cell total
+    const Builder* builder, const Sink* sink, Cell* cells, Py_ssize_t f, Py_ssize_t default_bin,
+    Cell total,
 ) noexcept nogil:
     """Drain a feature whose default bin was not counted. Returns the end of its cells."""
-    cdef Py_ssize_t size = sink.builder.features[f].padded_size & -<Py_ssize_t>PADDING
+    cdef Py_ssize_t size = builder.features[f].padded_size & -<Py_ssize_t>PADDING
     cells[default_bin] += total - sum_of(cells, size)
-    drain(sink, cells, f)
+    drain(builder, sink, cells, f)
     return cells + size
 
 
-cdef inline void drain_bundle(const Sink* sink, Cell* joint, const Lane* lane) noexcept nogil:
-    cdef Cell* cells = sink.builder.table + SLAB * SLAB_STRIDE
-    cdef Cell total = sum_of(joint, lane.n_codes)
-    cdef const int32_t* moves = lane.moves
-    cdef Py_ssize_t i, n_moves = lane.n_moves
+cdef inline void drain_bundle(
+    const Builder* builder, const Sink* sink, Cell* joint, const Lane* lane
+) noexcept nogil:
+    cdef Cell* cells = builder.table + SLAB * SLAB_STRIDE
+    cdef Cell moved, total = sum_of(joint, lane.n_codes)
+    cdef const uint64_t* moves = lane.moves
+    cdef const int32_t* members = lane.members
+    cdef Py_ssize_t i, k, n_moves = lane.n_moves
     for i in range(n_moves):
-        cells[moves[2 * i + 1]] += joint[moves[2 * i]]
+        moved = 0
+        for k in range(MOVED):
+            moved += joint[moves[i] >> MOVE_BITS * k & (1 << MOVE_BITS) - 1]
+        cells[moves[i] >> MOVE_BITS * MOVED] += moved
     memset(joint, 0, lane.n_codes * sizeof(Cell))
     for i in range(lane.n_members):
-        cells = drain_with_default(sink, cells, lane.members[2 * i], lane.members[2 * i + 1], total)
+        cells = drain_with_default(builder, sink, cells, members[2 * i], members[2 * i + 1], total)
 
 
 cdef inline void add_batch(
-    const Sink* sink, const uint32_t* rows, const Cell* cells, Py_ssize_t count
+    const Builder* builder, const Sink* sink, Batch batch, Py_ssize_t counted_slabs
 ) noexcept nogil:
-    cdef const Feature* features = sink.builder.features
-    cdef const Block* block = sink.builder.block
+    cdef const Feature* features = builder.features
+    cdef const Block* block = builder.block
     cdef const Lane* lane
-    cdef Cell* table = sink.builder.table
+    cdef Cell* table = builder.table
     cdef Cell total
     cdef Py_ssize_t i, k
     for i in range(block.n_slabs):
-        count_slab(&block.slabs[i], rows, cells, count, table)
+        if i >= counted_slabs:
+            count_slab(&block.slabs[i], batch, table)
         for k in range(block.slabs[i].width):
             lane = &block.slabs[i].lanes[k]
             if lane.n_members == 1:
-                drain(sink, table + k * SLAB_STRIDE, lane.members[0])
+                drain(builder, sink, table + k * SLAB_STRIDE, lane.members[0])
             else:
-                drain_bundle(sink, table + k * SLAB_STRIDE, lane)
+                drain_bundle(builder, sink, table + k * SLAB_STRIDE, lane)
     for i in range(block.n_wide):
-        count_wide(<const uint16_t*>features[block.wide[i]].codes, rows, cells, count, table)
-        drain(sink, table, block.wide[i])
+        count_wide(<const uint16_t*>features[block.wide[i]].codes, batch, table)
+        drain(builder, sink, table, block.wide[i])
     if block.row_starts != NULL:
-        total = count_sparse(block, rows, cells, count, table)
+        total = count_sparse(block, batch, table)
         for i in range(block.first_feature, block.stop_feature):
-            table = drain_with_default(sink, table, i, features[i].default_code, total)
+            table = drain_with_default(builder, sink, table, i, features[i].default_code, total)
+
+
+cdef inline void add_in_pieces(const Builder* builder, Sink* sink, Batch batch) noexcept nogil:
+    """Add a batch whose cells could overflow."""
+    cdef Py_ssize_t left = batch.count
+    cdef bint is_last = sink.is_last
+    while left:
+        batch.count = fitting_prefix(batch.cells, left, builder.packing)
+        left -= batch.count
+        sink.is_last = is_last and left == 0
+        add_batch(builder, sink, batch, 0)
+        sink.adds = True
+        batch.cells += batch.count
+        batch.first_row += batch.count
+        if batch.rows != NULL:
+            batch.rows += batch.count
+
+
+cdef inline void add_rows(const Builder* builder, Sink* sink, Batch batch) noexcept nogil:
+    cdef Py_ssize_t counted_slabs = 0
+    if batch.rows == NULL:
+        batch.cells = builder.cell_of_row + batch.first_row
+    elif builder.block.n_slabs:
+        batch.cell_of_row = builder.cell_of_row
+        count_slab(builder.block.slabs, batch, builder.table)
+        batch.cell_of_row, counted_slabs = NULL, 1
+    else:
+        gather_cells(builder.cell_of_row, batch.rows, batch.count, batch.cells)
+    if sums_safely(batch.cells, batch.count, builder.packing):
+        add_batch(builder, sink, batch, counted_slabs)
+    else:
+        memset(builder.table, 0, counted_slabs * SLAB * SLAB_STRIDE * sizeof(Cell))
+        add_in_pieces(builder, sink, batch)
 
 
 cdef inline void build_histogram(
-    const Builder* builder, const float* pairs, const uint32_t* rows, Py_ssize_t n_rows,
-    const Packing* packing, int32_t* histogram, Member* member,
+    const Builder* builder, const uint32_t* rows, Py_ssize_t first_row, Py_ssize_t n_rows,
+    Sink sink, Member* member,
 ) noexcept nogil:
-    """Overwrite the block's histogram with the sums of `rows`."""
-    cdef Py_ssize_t most = (1 << packing.hessian_shift) - 1
+    """Overwrite the block's histogram with the sums of `rows`, or of those from `first_row` on."""
+    cdef Py_ssize_t most = (1 << builder.packing.hessian_shift) - 1, start = 0, count
     cdef Py_ssize_t n_batches = (n_rows + most - 1) // most
-    cdef Py_ssize_t start = 0, count, done, piece
-    cdef Sink sink = Sink(builder, packing, histogram, False)
-    cdef bint safe
+    cdef const uint32_t* listed = NULL
     if n_rows == 0:
-        memset(histogram, 0, 3 * builder.block.n_bins * sizeof(int32_t))
+        memset(sink.histogram, 0, 3 * builder.block.n_bins * sizeof(int32_t))
     while n_batches and not (start and interrupted(member)):
         count = (n_rows - start) // n_batches
-        safe = make_cells(pairs, rows + start, count, packing, builder.cells)
-        done = 0
-        while done < count:
-            piece = count if safe else fitting_prefix(builder.cells + done, count - done, packing)
-            add_batch(&sink, rows + start + done, builder.cells + done, piece)
-            sink.adds = True
-            done += piece
+        if rows != NULL:
+            listed = rows + start
+        sink.adds, sink.is_last = start > 0, n_batches == 1
+        add_rows(builder, &sink, Batch(listed, builder.cells, NULL, first_row + start, count))
         start += count
         n_batches -= 1
 

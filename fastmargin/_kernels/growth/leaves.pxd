@@ -1,43 +1,135 @@
 # Leaf values, from the derivatives before they were rounded to cells.
 
-from libc.stdint cimport int64_t, uint16_t, uint32_t
-from libc.string cimport memset
+from libc.math cimport frexp, ldexp
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.growth.types cimport Node, Shard, Span
+from fastmargin._kernels.growth.masks cimport set_bits
+from fastmargin._kernels.growth.partition cimport mask_at, rows_of
+from fastmargin._kernels.growth.types cimport N_MASKS, NO_MASK, WORD, Node, Shard, Span, Stretch
+
+cdef enum:
+    COPIES = 4  # of the leaves' sums, so that neighbouring rows do not wait for each other
+    HALF = 32  # of a word
+    CHUNK = 256  # rows converted at a time
 
 
-cdef inline void label_rows(
-    const Shard* shard, Span span, uint16_t leaf, uint16_t* leaf_of_row
+cdef inline Py_ssize_t label_listed(
+    const Shard* shard, Span span, Stretch stretch, uint16_t leaf, uint16_t* leaf_of_row
 ) noexcept nogil:
-    cdef const uint32_t* rows = shard.buffers[span.side]
-    cdef Py_ssize_t i
-    for i in range(span.start, span.stop):
+    """Label the span's rows within the stretch, and return their number."""
+    cdef const uint32_t* rows = rows_of(shard, span)
+    cdef uint32_t first = stretch.first_row, n_rows = stretch.n_rows
+    cdef Py_ssize_t i, count = span.count
+    while count and rows[0] - first >= n_rows:  # the rows are monotone
+        rows, count = rows + 1, count - 1
+    while count and rows[count - 1] - first >= n_rows:
+        count -= 1
+    for i in range(count):
         leaf_of_row[rows[i]] = leaf
+    return count
+
+
+cdef inline void label_masked(
+    const uint64_t** masks, const uint16_t* leaves, Py_ssize_t n_masks, uint16_t other,
+    Stretch stretch, uint16_t* leaf_of_row,
+) noexcept nogil:
+    """Give every row of the stretch its mask's leaf, or `other`."""
+    cdef uint32_t labels[WORD]
+    cdef uint32_t bit[HALF]
+    cdef uint32_t low, high, change
+    cdef uint16_t* out
+    cdef Py_ssize_t word, m, k
+    for k in range(HALF):
+        bit[k] = 1U << k
+    for word in range(stretch.n_words):
+        for k in range(WORD):
+            labels[k] = other
+        for m in range(n_masks):
+            low, high, change = <uint32_t>masks[m][word], masks[m][word] >> 32, leaves[m] ^ other
+            for k in range(HALF):
+                labels[k] ^= change & -<uint32_t>(low & bit[k] != 0)
+                labels[HALF + k] ^= change & -<uint32_t>(high & bit[k] != 0)
+        out = leaf_of_row + stretch.first_row + WORD * word
+        for k in range(min(<Py_ssize_t>WORD, stretch.n_rows - WORD * word)):
+            out[k] = <uint16_t>labels[k]
+
+
+cdef inline void label_leaves(
+    const Node* nodes, Py_ssize_t n_nodes, const Shard* shard, Stretch stretch,
+    uint16_t* leaf_of_row, int64_t* tallies,
+) noexcept nogil:
+    """Label and count the stretch's rows. Those that the tree did not see go to one more leaf."""
+    cdef const uint64_t* masks[N_MASKS]
+    cdef uint16_t leaves[N_MASKS]
+    cdef Py_ssize_t node, word, count, n_masks = 0
+    for node in range(n_nodes):
+        if not nodes[node].left and shard.spans[node].mask != NO_MASK:
+            masks[n_masks] = mask_at(shard, shard.spans[node].mask) + stretch.first_word
+            leaves[n_masks], count = nodes[node].leaf, 0
+            for word in range(stretch.n_words):
+                count += set_bits(masks[n_masks][word])
+            tallies[3 * nodes[node].leaf + 2] = count
+            n_masks += 1
+    label_masked(masks, leaves, n_masks, (n_nodes + 1) // 2, stretch, leaf_of_row)
+    for node in range(n_nodes):
+        if not nodes[node].left and shard.spans[node].mask == NO_MASK:
+            tallies[3 * nodes[node].leaf + 2] = label_listed(
+                shard, shard.spans[node], stretch, nodes[node].leaf, leaf_of_row
+            )
+
+
+cdef inline void to_fixed_point(
+    const float* pairs, Py_ssize_t count, const double* scales, int64_t* out
+) noexcept nogil:
+    """Truncate pairs times their scales, in two halves: only 32-bit conversions vectorise."""
+    cdef float first[2]  # a scale may lie beyond float32, so it is split in two
+    cdef float second[2]
+    cdef float value
+    cdef int32_t high
+    cdef int exponent
+    cdef Py_ssize_t i, k
+    for k in range(2):
+        frexp(scales[k], &exponent)
+        exponent -= 1 + 31
+        first[k], second[k] = ldexp(1, exponent // 2), ldexp(1, exponent - exponent // 2)
+    for i in range(count):
+        for k in range(2):
+            value = pairs[2 * i + k] * first[k] * second[k]
+            high = <int32_t>value
+            value = (value - <float>high) * <float>2147483648.0
+            out[2 * i + k] = <int64_t>high * 2147483648LL + <int32_t>value
+
+
+cdef inline void add_pair(int64_t* sums, const int64_t* pair) noexcept nogil:
+    cdef int64_t gradient = sums[0] + pair[0], hessian = sums[1] + pair[1]
+    sums[0], sums[1] = gradient, hessian
 
 
 cdef inline void tally_leaves(
-    const Node* nodes, Py_ssize_t n_nodes, const Shard* shard, const float* pairs,
-    const double* scales, uint16_t* leaf_of_row, int64_t* tallies,
+    Stretch stretch, Py_ssize_t n_leaves, const uint16_t* leaf_of_row, const float* pairs,
+    const double* scales, int64_t* copies, int64_t* tallies,
 ) noexcept nogil:
-    """Label the shard's rows, and sum each leaf's gradient, Hessian and count in fixed point.
-
-    Rows that the tree did not see go to one more leaf. Labels make the later passes sequential.
-    """
-    cdef Py_ssize_t node, row, n_leaves = (n_nodes + 1) // 2
-    cdef double gradient_scale = scales[0], hessian_scale = scales[1]
-    cdef int64_t* tally
-    cdef Span span
-    memset(tallies, 0, 3 * (n_leaves + 1) * sizeof(int64_t))
-    label_rows(shard, Span(shard.spans[0].stop, shard.n_rows, 0), n_leaves, leaf_of_row)
-    for node in range(n_nodes):
-        if not nodes[node].left:
-            span = shard.spans[node]
-            label_rows(shard, span, nodes[node].leaf, leaf_of_row)
-            tallies[3 * nodes[node].leaf + 2] = span.stop - span.start
-    for row in range(shard.first_row, shard.first_row + shard.n_rows):
-        tally = tallies + 3 * <Py_ssize_t>leaf_of_row[row]
-        tally[0] += <int64_t>(pairs[2 * row] * gradient_scale)
-        tally[1] += <int64_t>(pairs[2 * row + 1] * hessian_scale)
+    """Sum each leaf's gradient and Hessian in fixed point, in one sequential pass."""
+    cdef Py_ssize_t row = stretch.first_row, stop = row + stretch.n_rows, count, i, k, leaf
+    cdef int64_t fixed[2 * CHUNK]
+    cdef uint64_t labels = 0
+    memset(copies, 0, 2 * COPIES * (n_leaves + 1) * sizeof(int64_t))
+    while row < stop:
+        count = min(stop - row, <Py_ssize_t>CHUNK)
+        to_fixed_point(pairs + 2 * row, count, scales, fixed)
+        for i in range(count // COPIES):
+            memcpy(&labels, leaf_of_row + row + COPIES * i, sizeof(labels))
+            for k in range(COPIES):
+                leaf = <uint16_t>(labels >> 16 * k)
+                add_pair(copies + 2 * k + 2 * COPIES * leaf, fixed + 2 * (COPIES * i + k))
+        for i in range(count - count % COPIES, count):
+            add_pair(copies + 2 * COPIES * leaf_of_row[row + i], fixed + 2 * i)
+        row += count
+    for leaf in range(n_leaves):
+        tallies[3 * leaf] = tallies[3 * leaf + 1] = 0
+        for k in range(COPIES):
+            add_pair(tallies + 3 * leaf, copies + 2 * (COPIES * leaf + k))
 
 
 cdef inline void settle_values(
@@ -61,8 +153,8 @@ cdef inline void settle_values(
 
 
 cdef inline void add_by_label(
-    const Shard* shard, const uint16_t* leaf_of_row, const double* values, double* scores
+    Stretch stretch, const uint16_t* leaf_of_row, const double* values, double* scores
 ) noexcept nogil:
     cdef Py_ssize_t row
-    for row in range(shard.first_row, shard.first_row + shard.n_rows):
+    for row in range(stretch.first_row, stretch.first_row + stretch.n_rows):
         scores[row] += values[leaf_of_row[row]]

@@ -15,24 +15,22 @@ cdef inline int32_t best_plain_score(
     cdef float l2 = search.limits.l2, slope = search.slope
     cdef int32_t total_hessian = search.total.hessian
     cdef uint32_t min_count = search.limits.min_count, min_hessian = search.min_hessian
-    cdef uint32_t count_room = search.total.count - 2 * min_count
-    cdef uint32_t hessian_room = total_hessian - 2 * min_hessian
+    # Shifted by the sign bit, so that one signed comparison tests both ends of a range.
+    cdef uint32_t sign = 0x80000000U
+    cdef uint32_t count_start = (min_count + aside.count) ^ sign, hessian_start = min_hessian ^ sign
+    cdef int32_t count_end = <int32_t>((search.total.count - 2 * min_count + 1) ^ sign)
+    cdef int32_t hessian_end = <int32_t>((total_hessian - 2 * min_hessian + 1) ^ sign)
     cdef int32_t hessian, bits, best = 0
     cdef float left, right, excess, score
-    cdef bint allowed
     cdef Py_ssize_t b
-    min_count += aside.count
     for b in range(size & -<Py_ssize_t>PADDING):
         hessian = planes[size + b] - aside.hessian
         left, right = <float>hessian + l2, <float>(total_hessian - hessian) + l2
         excess = <float>(planes[b] - aside.gradient) - slope * left
         score = excess * excess / (left * right)
         memcpy(&bits, &score, sizeof(bits))
-        allowed = (
-            (<uint32_t>planes[2 * size + b] - min_count <= count_room)
-            & (<uint32_t>hessian - min_hessian <= hessian_room)
-        )
-        bits &= -allowed
+        bits &= -<int32_t>(<int32_t>(<uint32_t>planes[2 * size + b] - count_start) < count_end)
+        bits &= -<int32_t>(<int32_t>(<uint32_t>hessian - hessian_start) < hessian_end)
         if scores != NULL:
             scores[b] = bits
         best = max(best, bits)
@@ -55,9 +53,13 @@ cdef inline double best_gain(
     const int32_t* planes, Py_ssize_t size, Sums aside, int trend, const Search* search,
     double to_beat, void* scratch,
 ) noexcept nogil:
-    cdef int32_t bits = best_plain_score(planes, size, aside, search, NULL)
+    cdef int32_t bits
     cdef float score
     cdef double gain, slack
+    if aside.count == 0:  # constant zeros make a shorter loop
+        bits = best_plain_score(planes, size, Sums(0, 0, 0), search, NULL)
+    else:
+        bits = best_plain_score(planes, size, aside, search, NULL)
     memcpy(&score, &bits, sizeof(score))
     gain = score * search.spread + search.shift
     if search.limits.plain:

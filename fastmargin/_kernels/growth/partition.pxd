@@ -1,12 +1,16 @@
 # Send a node's rows to its children.
 #
-# Rows move to the shard's other buffer, the left ones from the front and the right ones from the
-# back. Nothing is copied back, and either child stays monotone, which is what prefetchers need.
+# A large node is a mask. A small one is a list, whose rows move to the shard's other buffer, the
+# left ones from the front and the right ones from the back. Nothing is copied back, and either
+# child stays monotone, which is what prefetchers need.
 
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmargin._kernels.growth.types cimport Code, Feature, Node, Rule, Shard, Span
+from fastmargin._kernels.growth.masks cimport divide_mask, first_listed, list_mask, lowest_set_bit
+from fastmargin._kernels.growth.types cimport (
+    MASKED_SHARE, N_MASKS, NO_MASK, WORD, Code, Feature, Node, Rule, Shard, Span
+)
 
 
 cdef extern from "growth_vectors.h" nogil:
@@ -49,17 +53,6 @@ cdef inline Py_ssize_t separate(
     return front - out
 
 
-cdef inline int64_t first_listed(const Feature* feature, int32_t row) noexcept nogil:
-    cdef int64_t low = 0, high = feature.n_listed, middle
-    while low < high:
-        middle = (low + high) // 2
-        if feature.rows[middle] < row:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
 cdef inline Py_ssize_t separate_sparse(
     const Feature* feature, const Shard* shard, const uint32_t* rows, Py_ssize_t count,
     uint32_t* out,
@@ -81,31 +74,82 @@ cdef inline Py_ssize_t separate_sparse(
     return n_left
 
 
-cdef inline void partition(
-    const Feature* features, const Node* nodes, Py_ssize_t parent, Shard* shard
+cdef inline uint64_t* mask_at(const Shard* shard, Py_ssize_t index) noexcept nogil:
+    return shard.masks + index * shard.n_words
+
+
+cdef inline const uint32_t* rows_of(const Shard* shard, Span span) noexcept nogil:
+    """A mask's rows go to the buffer's free end, and last until the next call."""
+    cdef uint32_t* rows = shard.buffers[0] + shard.n_listed
+    if span.mask == NO_MASK:
+        return shard.buffers[span.side] + span.start
+    list_mask(mask_at(shard, span.mask), shard.n_words, shard.first_row, span.count, rows)
+    return rows
+
+
+cdef inline Span masked_or_listed(Shard* shard, int32_t mask, int32_t count) noexcept nogil:
+    """Sweeping a mask costs the same for any node, so a small one is listed for good."""
+    cdef Span span = Span(count, mask, shard.n_listed, 0)
+    if count <= shard.n_rows // MASKED_SHARE:
+        rows_of(shard, span)
+        shard.n_listed += count
+        shard.free_masks |= <uint64_t>1 << mask
+        span.mask = NO_MASK
+    return span
+
+
+cdef inline void partition_mask(
+    const Feature* feature, const Rule* rule, Span span, Shard* shard, Span* children
 ) noexcept nogil:
-    cdef const Feature* feature = &features[nodes[parent].rule.feature]
-    cdef Span span = shard.spans[parent]
+    cdef int32_t other = lowest_set_bit(shard.free_masks)
+    cdef int32_t n_right = divide_mask(
+        feature, rule, shard, mask_at(shard, span.mask), mask_at(shard, other)
+    )
+    shard.free_masks &= shard.free_masks - 1
+    children[0] = masked_or_listed(shard, span.mask, span.count - n_right)
+    children[1] = masked_or_listed(shard, other, n_right)
+
+
+cdef inline void partition_list(
+    const Feature* feature, Span span, const Shard* shard, Span* children
+) noexcept nogil:
     cdef const uint32_t* rows = shard.buffers[span.side] + span.start
     cdef uint32_t* out = shard.buffers[1 - span.side] + span.start
-    cdef int32_t n_left, count = span.stop - span.start
-    mark_sides(&nodes[parent].rule, feature.size, shard.goes_right)
+    cdef int32_t n_left, count = span.count
     if feature.rows != NULL:
         n_left = separate_sparse(feature, shard, rows, count, out)
     elif feature.is_wide:
         n_left = separate(<const uint16_t*>feature.codes, shard.goes_right, rows, count, out)
     else:
         n_left = separate(<const uint8_t*>feature.codes, shard.goes_right, rows, count, out)
-    shard.spans[nodes[parent].left] = Span(span.start, span.start + n_left, 1 - span.side)
-    shard.spans[nodes[parent].left + 1] = Span(span.start + n_left, span.stop, 1 - span.side)
+    children[0] = Span(n_left, NO_MASK, span.start, 1 - span.side)
+    children[1] = Span(count - n_left, NO_MASK, span.start + n_left, 1 - span.side)
+
+
+cdef inline void partition(
+    const Feature* features, const Node* nodes, Py_ssize_t parent, Shard* shard
+) noexcept nogil:
+    cdef const Rule* rule = &nodes[parent].rule
+    cdef const Feature* feature = &features[rule.feature]
+    cdef Span span = shard.spans[parent]
+    mark_sides(rule, feature.size, shard.goes_right)
+    if span.mask == NO_MASK:
+        partition_list(feature, span, shard, shard.spans + nodes[parent].left)
+    else:
+        partition_mask(feature, rule, span, shard, shard.spans + nodes[parent].left)
+
+
+cdef inline void start_with_mask(Shard* shard, int32_t count) noexcept nogil:
+    """Make a root of the `count` rows in the first mask."""
+    shard.free_masks, shard.n_listed = (<uint64_t>1 << N_MASKS) - 2, 0
+    shard.spans[0] = masked_or_listed(shard, 0, count)
 
 
 cdef inline void start_with_all_rows(Shard* shard) noexcept nogil:
-    cdef uint32_t* rows = shard.buffers[0]
-    cdef int32_t i, first = shard.first_row, n_rows = shard.n_rows
-    for i in range(n_rows):
-        rows[i] = first + i
-    shard.spans[0] = Span(0, n_rows, 0)
+    memset(shard.masks, -1, shard.n_words * sizeof(uint64_t))
+    if shard.n_rows % WORD:
+        shard.masks[shard.n_words - 1] = (<uint64_t>1 << shard.n_rows % WORD) - 1
+    start_with_mask(shard, shard.n_rows)
 
 
 cdef inline void add_along_tree(
@@ -119,6 +163,6 @@ cdef inline void add_along_tree(
         if nodes[node].left:
             partition(features, nodes, node, shard)
             continue
-        rows, value = shard.buffers[shard.spans[node].side], nodes[node].value
-        for i in range(shard.spans[node].start, shard.spans[node].stop):
+        rows, value = rows_of(shard, shard.spans[node]), nodes[node].value
+        for i in range(shard.spans[node].count):
             scores[rows[i]] += value

@@ -1,9 +1,11 @@
 # Which rows a tree sees and which features a node may use. Every thread draws the same.
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmargin._kernels.growth.types cimport Constraints, Node, Settings, Shard, Span
+from fastmargin._kernels.growth.masks cimport set_bits
+from fastmargin._kernels.growth.partition cimport start_with_mask
+from fastmargin._kernels.growth.types cimport WORD, Constraints, Node, Settings, Shard, Stretch
 from fastmargin._kernels.hashing cimport derive_key, random_below
 
 cdef enum Stream:
@@ -13,17 +15,36 @@ cdef enum Stream:
 cdef inline void start_with_sample(
     Shard* shard, double share, uint64_t tree_key, const uint32_t* row_ids
 ) noexcept nogil:
-    """The root gets the drawn rows; the others follow them in the buffer."""
     cdef uint64_t key = derive_key(tree_key, ROWS), bar = <uint64_t>(share * 9007199254740992.0)
-    cdef uint32_t* rows = shard.buffers[0]
-    cdef int32_t front = 0, back = shard.n_rows - 1, row
-    cdef bint drawn
-    for row in range(shard.first_row, shard.first_row + shard.n_rows):
-        drawn = derive_key(key, <uint32_t>row if row_ids == NULL else row_ids[row]) >> 11 < bar
-        rows[front] = rows[back] = row
-        front += drawn
-        back -= 1 - drawn
-    shard.spans[0] = Span(0, front, 0)
+    cdef uint64_t bits
+    cdef int32_t word, k, row, count = 0
+    for word in range(shard.n_words):
+        bits = 0
+        for k in range(min(<int32_t>WORD, shard.n_rows - WORD * word)):
+            row = shard.first_row + WORD * word + k
+            bits |= <uint64_t>(
+                derive_key(key, <uint32_t>row if row_ids == NULL else row_ids[row]) >> 11 < bar
+            ) << k
+        shard.masks[word] = bits
+        count += set_bits(bits)
+    start_with_mask(shard, count)
+
+
+cdef inline void start_with_label(
+    Shard* shard, Stretch stretch, const uint16_t* leaf_of_row, uint16_t label
+) noexcept nogil:
+    """Make a root of the stretch's rows that bear the label."""
+    cdef const uint16_t* labels = leaf_of_row + stretch.first_row
+    cdef uint64_t bits
+    cdef int32_t word, k, count = 0
+    memset(shard.masks, 0, shard.n_words * sizeof(uint64_t))
+    for word in range(stretch.n_words):
+        bits = 0
+        for k in range(min(<int32_t>WORD, stretch.n_rows - WORD * word)):
+            bits |= <uint64_t>(labels[WORD * word + k] == label) << k
+        shard.masks[stretch.first_word + word] = bits
+        count += set_bits(bits)
+    start_with_mask(shard, count)
 
 
 cdef inline int32_t draw(int32_t* items, int32_t count, double share, uint64_t key) noexcept nogil:

@@ -4,10 +4,11 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
+from fastmargin._kernels.growth.candidate cimport can_split, trend_of
 from fastmargin._kernels.growth.crew cimport Worker
 from fastmargin._kernels.growth.gain cimport Search, begin_search, best_step, plus
 from fastmargin._kernels.growth.partition cimport partition
-from fastmargin._kernels.growth.search cimport can_split, examine_children, examine_root, trend_of
+from fastmargin._kernels.growth.search cimport examine_children, examine_root
 from fastmargin._kernels.growth.types cimport NO_FEATURE, Node, Split
 from fastmargin._kernels.team cimport interrupted
 
@@ -21,7 +22,7 @@ cdef inline bint comes_first(const Worker* worker, int32_t a, int32_t b) noexcep
 
 
 cdef inline void release_histogram(Worker* worker, int32_t node) noexcept nogil:
-    if 0 <= worker.buds[node].slot < worker.plan.n_slots:
+    if worker.buds[node].slot >= 0:
         worker.free_slots[worker.n_free] = worker.buds[node].slot
         worker.n_free += 1
     worker.buds[node].slot = -1
@@ -30,10 +31,8 @@ cdef inline void release_histogram(Worker* worker, int32_t node) noexcept nogil:
 cdef inline void enqueue(Worker* worker, int32_t node) noexcept nogil:
     """Put an examined leaf on the heap, if it has a split."""
     cdef int32_t place = worker.n_queued
-    cdef bint has_split = worker.buds[node].split.rule.feature != NO_FEATURE
-    if not has_split or worker.buds[node].slot >= worker.plan.n_slots:
+    if worker.buds[node].split.rule.feature == NO_FEATURE:
         release_histogram(worker, node)
-    if not has_split:
         return
     worker.n_queued += 1
     while place and comes_first(worker, node, worker.queue[(place - 1) // 2]):

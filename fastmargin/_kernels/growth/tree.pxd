@@ -4,18 +4,20 @@ from libc.math cimport INFINITY, ceil, ldexp
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from fastmargin._kernels.growth.cells cimport (
-    MAGNITUDE_BITS, choose_scale, exponent_above, largest_magnitudes, power_of_two_below,
-    summed_magnitudes,
+    BATCH, MAGNITUDE_BITS, choose_scale, exponent_above, largest_magnitudes, make_cells,
+    power_of_two_below, summed_magnitudes,
 )
 from fastmargin._kernels.growth.crew cimport (
-    MAX_INT64, SUM_INT64, Worker, combine_tallies
+    MAX_INT64, SUM_INT64, Worker, combine_tallies, next_tallies, wait_for_crew
 )
 from fastmargin._kernels.growth.gain cimport shrunk
-from fastmargin._kernels.growth.leaves cimport add_by_label, settle_values, tally_leaves
+from fastmargin._kernels.growth.leaves cimport (
+    add_by_label, label_leaves, settle_values, tally_leaves
+)
 from fastmargin._kernels.growth.partition cimport add_along_tree, start_with_all_rows
-from fastmargin._kernels.growth.sampling cimport ROUNDING, start_with_sample
+from fastmargin._kernels.growth.sampling cimport ROUNDING, start_with_label, start_with_sample
 from fastmargin._kernels.growth.structure cimport grow_structure
-from fastmargin._kernels.growth.types cimport Limits, Node, Settings, Span
+from fastmargin._kernels.growth.types cimport Limits, Node, Settings, Stretch
 from fastmargin._kernels.hashing cimport derive_key
 
 cdef enum Outcome:
@@ -31,29 +33,33 @@ cdef struct Scales:  # each holds the gradient's figure, then the Hessian's
 cdef inline Outcome measure(Worker* worker, Scales* scales) noexcept nogil:
     """Choose the tree's scales from the derivatives of all rows."""
     cdef const Settings* settings = &worker.plan.settings
-    cdef const float* pairs = worker.pairs + 2 * <Py_ssize_t>worker.shard.first_row
-    cdef int count_bits = settings.count_bits, hessian_bits = (64 - count_bits) // 2, k
+    cdef const float* pairs = worker.pairs + 2 * <Py_ssize_t>worker.stretch.first_row
+    cdef int count_bits = settings.count_bits, hessian_bits = (64 - count_bits) // 2, k, field_bits
     cdef int exponents[2]
     cdef double cell_scales[2]
-    cdef double total
-    largest_magnitudes(pairs, worker.shard.n_rows, worker.tallies)
+    cdef double total, safe_count = BATCH
+    largest_magnitudes(pairs, worker.stretch.n_rows, next_tallies(worker))
     if not combine_tallies(worker, 2, MAX_INT64):
         return STOPPED
     if max(worker.totals[0], worker.totals[1]) >= 0x7F800000:  # infinity or NaN
         return DIVERGED
     for k in range(2):
         exponents[k] = exponent_above(worker.totals[k])
-    summed_magnitudes(pairs, worker.shard.n_rows, exponents, worker.tallies)
+    summed_magnitudes(pairs, worker.stretch.n_rows, exponents, next_tallies(worker))
     if not combine_tallies(worker, 2, SUM_INT64):
         return STOPPED
     for k in range(2):
         total = ldexp(worker.totals[k], exponents[k] - MAGNITUDE_BITS)
+        field_bits = hessian_bits if k else 63 - count_bits - hessian_bits
         cell_scales[k] = choose_scale(
-            total, exponents[k], settings.total_rows,
-            hessian_bits if k else 63 - count_bits - hessian_bits, count_bits,
+            total, exponents[k], settings.total_rows, field_bits, count_bits
+        )
+        safe_count = min(
+            safe_count, ldexp(1, field_bits) / (ldexp(cell_scales[k], exponents[k]) + 2)
         )
         scales.quanta[k] = scales.units[k] / cell_scales[k]
         scales.fine[k] = power_of_two_below(ldexp(1, 62) / total)
+    worker.packing.safe_count = <int32_t>safe_count
     worker.packing.gradient_scale, worker.packing.hessian_scale = cell_scales[0], cell_scales[1]
     worker.packing.hessian_shift = count_bits
     worker.packing.gradient_shift = count_bits + hessian_bits
@@ -112,37 +118,43 @@ cdef inline void set_values(Worker* worker, const Scales* scales) noexcept nogil
 
 
 cdef inline Outcome grow_tree(Worker* worker, Scales scales, double* scores) noexcept nogil:
-    """The first block's workers end with the finished tree, and add it to `scores` if given."""
+    """Each worker ends with the finished tree, and adds it to its stretch of `scores` if given."""
     cdef const Settings* settings = &worker.plan.settings
-    cdef bint finishes = worker.column == worker.crew
+    cdef Stretch stretch = worker.stretch
     cdef Outcome outcome = measure(worker, &scales)
     cdef Py_ssize_t n_leaves
     if outcome != GROWN:
         return outcome
     worker.limits = limits_for(worker, &scales)
+    make_cells(
+        worker.pairs + 2 * <Py_ssize_t>stretch.first_row, stretch.first_row, stretch.n_rows,
+        &worker.packing, worker.cell_of_row + stretch.first_row,
+    )
     if settings.subsample < 1:
         start_with_sample(
             &worker.shard, settings.subsample, worker.tree_key, worker.packing.row_ids
         )
     else:
         start_with_all_rows(&worker.shard)
-    if not grow_structure(worker):
+    if not (wait_for_crew(worker) and grow_structure(worker)):
         return STOPPED
     n_leaves = (worker.n_nodes + 1) // 2
-    if finishes:
-        tally_leaves(
-            worker.nodes, worker.n_nodes, &worker.shard, worker.pairs, scales.fine,
-            worker.leaf_of_row, worker.tallies,
-        )
-    if not combine_tallies(worker, 3 * n_leaves if finishes else 0, SUM_INT64):
+    label_leaves(
+        worker.nodes, worker.n_nodes, &worker.shard, stretch, worker.leaf_of_row,
+        next_tallies(worker),
+    )
+    tally_leaves(
+        stretch, n_leaves, worker.leaf_of_row, worker.pairs, scales.fine, worker.leaf_sums,
+        next_tallies(worker),
+    )
+    if not combine_tallies(worker, 3 * n_leaves, SUM_INT64):
         return STOPPED
-    if finishes:
-        set_values(worker, &scales)
-    if finishes and scores != NULL:
+    set_values(worker, &scales)
+    if scores != NULL:
         worker.leaf_values[n_leaves] = 0
-        add_by_label(&worker.shard, worker.leaf_of_row, worker.leaf_values, scores)
+        add_by_label(stretch, worker.leaf_of_row, worker.leaf_values, scores)
         if settings.subsample < 1:
-            worker.shard.spans[0] = Span(worker.shard.spans[0].stop, worker.shard.n_rows, 0)
+            start_with_label(&worker.shard, stretch, worker.leaf_of_row, n_leaves)
             add_along_tree(
                 worker.plan.features, worker.nodes, worker.n_nodes, &worker.shard, scores
             )

@@ -10,6 +10,10 @@ cdef enum:
     NO_FEATURE = -1
     MOST_LEVELS = 32  # in the set of one categorical split
     PADDING = 8  # a feature's bins are padded to a multiple of this, for the vector loops
+    WORD = 64  # rows in one word of a mask
+    MASKED_SHARE = 24  # a node with less than one part in this many of its shard is a list
+    N_MASKS = MASKED_SHARE + 1
+    NO_MASK = -1
 
 ctypedef uint64_t Cell  # gradient, Hessian and count in one word, so a row costs one add
 
@@ -111,20 +115,33 @@ cdef struct Packing:  # how one tree's derivatives become cells
     float hessian_scale
     int hessian_shift
     int gradient_shift
+    int32_t safe_count  # of rows whose sum cannot overflow a field
     uint32_t key
     const uint32_t* row_ids  # global row numbers, or NULL where they are the local ones
 
 
-cdef struct Span:  # a node's rows, within one of a shard's two buffers
+cdef struct Span:  # a node's rows: a mask, or a range in one of its shard's two buffers
+    int32_t count
+    int32_t mask
     int32_t start
-    int32_t stop
     int32_t side
 
 
-cdef struct Shard:  # one thread's contiguous rows, ordered by node
+cdef struct Shard:  # one thread's contiguous rows, and the node of each
     uint32_t* buffers[2]
+    uint64_t* masks
     Span* spans
     int8_t* goes_right  # for each bin
     uint8_t* marks  # for each row of the shard; all 0 between the splits of sparse features
+    uint64_t free_masks  # a bit for each
+    int32_t n_listed  # rows that have a place in the buffers
     int32_t first_row
     int32_t n_rows
+    int32_t n_words
+
+
+cdef struct Stretch:  # part of a shard's rows, which starts on a word of its masks
+    int32_t first_row
+    int32_t n_rows
+    int32_t first_word
+    int32_t n_words

@@ -4,6 +4,8 @@ One output scores class 1 against class 0. Several are a softmax under the logis
 class against the rest under any other.
 """
 
+from cython cimport floating
+from libc.math cimport fabsf
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
@@ -13,15 +15,16 @@ from fastmargin._kernels.blocks cimport (
 )
 from fastmargin._kernels.curve cimport Curve, Family, Shape
 from fastmargin._kernels.curve_blocks cimport (
-    fill_rough_derivatives, fill_tails, fill_values, probability
+    fill_derivatives, fill_tails, fill_values, probability
 )
-from fastmargin._kernels.elementary cimport at_least, exp, log, rough_exp
+from fastmargin._kernels.elementary cimport at_least, exp, log, rough_exp2
 from fastmargin._kernels.system cimport COMPILED_PATH
 from fastmargin._kernels.team cimport Team
 
 from fastmargin._kernels.exact_sums import accumulators
 
 cdef double LEAST_PROBABILITY = 1e-15
+cdef double LOG2_E = 1.4426950408889634
 
 
 cdef struct Problem:
@@ -64,7 +67,9 @@ def derivatives(
     if out.shape[0] != work.outputs or out.shape[1] != work.rows or out.shape[2] != 2:
         raise ValueError("The derivatives must have the shape (outputs, rows, 2).")
     work.out, work.hessian_scale = &out[0, 0, 0], hessian_scale
-    cdef BlockStep step = softmax_derivatives if work.softmax else margin_derivatives
+    cdef BlockStep step = margin_derivatives
+    if curve.shape.family == Family.LOGISTIC:
+        step = softmax_derivatives if work.softmax else logistic_derivatives
     sweep(team, step, &work, work.rows, work.outputs)
 
 
@@ -106,17 +111,18 @@ cdef inline void fill_signed(
         out[i] = values[i] * <double>(2 * <int32_t>(codes[i] == positive) - 1)
 
 
-cdef inline void fill(double* out, double value, int count) noexcept nogil:
+cdef inline void fill(floating* out, floating value, int count) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
         out[i] = value
 
 
 cdef inline void store(
-    Problem* work, int output, Py_ssize_t start, int count, double* gradient, double* curvature
+    Problem* work, int output, Py_ssize_t start, int count, floating* gradient,
+    floating* curvature,
 ) noexcept nogil:
     if work.hessian_scale == 0:
-        fill(curvature, 1, count)
+        fill(curvature, <floating>1, count)
     store_derivatives(
         work.out + 2 * output * work.rows, gradient, curvature, work.hessian_scale or 1.0,
         work.weights, start, count,
@@ -131,9 +137,30 @@ cdef void margin_derivatives(void* context, Py_ssize_t start, int count, int _ra
     cdef int output
     for output in range(work.outputs):
         fill_signed(work, output, start, count, scores_of(work, output, start), margins)
-        fill_rough_derivatives(work.shape, margins, gradient, curvature, count)
+        fill_derivatives(work.shape, margins, gradient, curvature, count)
         fill_signed(work, output, start, count, gradient, gradient)
         store(work, output, start, count, gradient, curvature)
+
+
+cdef void logistic_derivatives(
+    void* context, Py_ssize_t start, int count, int _rank
+) noexcept nogil:
+    """The default loss is worked out in float32, as it is stored, from the smaller probability."""
+    cdef Problem* work = <Problem*>context
+    cdef const int32_t* codes = work.codes + start
+    cdef const double* scores = scores_of(work, 0, start)
+    cdef float gradient[BLOCK]
+    cdef float curvature[BLOCK]
+    cdef double rate = work.shape.rate * LOG2_E
+    cdef float score, odds, larger, wrong
+    cdef Py_ssize_t i
+    for i in range(count):
+        score = <float>(scores[i] * rate)
+        odds = rough_exp2(-fabsf(score))
+        larger = <float>1 / (<float>1 + odds)
+        wrong = (odds if (score > 0) == (codes[i] == 1) else <float>1) * larger
+        gradient[i], curvature[i] = -wrong if codes[i] == 1 else wrong, odds * larger * larger
+    store(work, 0, start, count, gradient, curvature)
 
 
 cdef inline void fill_top(Problem* work, Py_ssize_t start, int count, double* top) noexcept nogil:
@@ -152,30 +179,36 @@ cdef void softmax_derivatives(void* context, Py_ssize_t start, int count, int _r
     cdef const int32_t* codes = work.codes + start
     cdef const double* scores
     cdef double top[BLOCK]
-    cdef double total[BLOCK]
-    cdef double odds[BLOCK]
-    cdef double curvature[BLOCK]
-    cdef double p, rate = work.shape.rate
+    cdef float* odds
+    # The top classes are counted apart, so that 1 - p does not cancel where p is near 1.
+    cdef float tops[BLOCK]
+    cdef float rest[BLOCK]
+    cdef float scale[BLOCK]
+    cdef float gradient[BLOCK]
+    cdef float curvature[BLOCK]
+    cdef double rate = work.shape.rate * LOG2_E
+    cdef float p, q, whole
     cdef Py_ssize_t i
     cdef int output
     fill_top(work, start, count, top)
-    fill(total, 0, count)
+    fill[float](tops, 0, count)
+    fill[float](rest, 0, count)
     for output in range(work.outputs):
         scores = scores_of(work, output, start)
+        odds = work.out + 2 * (output * work.rows + start)  # they wait in the result's place
         for i in range(count):
-            odds[i] = rough_exp(at_least((scores[i] - top[i]) * rate, -200))
-            total[i] += odds[i]
-        # A pair of floats has the size of a double, so the result's place can hold the odds.
-        memcpy(work.out + 2 * (output * work.rows + start), odds, count * sizeof(double))
+            odds[i] = p = rough_exp2(<float>((scores[i] - top[i]) * rate))
+            whole = <float>1 if p == 1 else <float>0
+            tops[i] += whole
+            rest[i] += p - whole
     for i in range(count):
-        total[i] = 1 / total[i]
+        scale[i] = <float>1 / (tops[i] + rest[i])
     for output in range(work.outputs):
-        memcpy(odds, work.out + 2 * (output * work.rows + start), count * sizeof(double))
+        odds = work.out + 2 * (output * work.rows + start)
         for i in range(count):
-            p = odds[i] * total[i]
-            odds[i] = p - <double><int32_t>(codes[i] == output)
-            curvature[i] = p * (1 - p)
-        store(work, output, start, count, odds, curvature)
+            p, q = odds[i] * scale[i], (tops[i] - odds[i] + rest[i]) * scale[i]
+            gradient[i], curvature[i] = -q if codes[i] == output else p, p * q
+        store(work, output, start, count, gradient, curvature)
 
 
 cdef inline void add(
@@ -191,7 +224,7 @@ cdef void add_margin_losses(void* context, Py_ssize_t start, int count, int rank
     cdef double losses[BLOCK]
     cdef Py_ssize_t i
     cdef int output
-    fill(losses, 0, count)
+    fill[double](losses, 0, count)
     for output in range(work.outputs):
         fill_signed(work, output, start, count, scores_of(work, output, start), margins)
         fill_values(work.shape, margins, values, count)
@@ -211,8 +244,8 @@ cdef void fill_cross_entropies(
     cdef Py_ssize_t i
     cdef int output
     fill_top(work, start, count, top)
-    fill(total, 0, count)
-    fill(out, 0, count)
+    fill[double](total, 0, count)
+    fill[double](out, 0, count)
     for output in range(work.outputs):
         scores = scores_of(work, output, start)
         for i in range(count):
@@ -242,8 +275,8 @@ cdef void fill_true_shares(Problem* work, Py_ssize_t start, int count, double* o
     cdef double p
     cdef Py_ssize_t i
     cdef int output
-    fill(total, 0, count)
-    fill(out, 0, count)
+    fill[double](total, 0, count)
+    fill[double](out, 0, count)
     for output in range(work.outputs):
         scores = scores_of(work, output, start)
         fill_tails(work.shape, scores, tails, count)
@@ -291,7 +324,7 @@ cdef void add_errors(void* context, Py_ssize_t start, int count, int rank) noexc
             wrong[i] = (scores[i] > 0) != (codes[i] == 1)
     else:
         fill_top(work, start, count, top)
-        fill(wrong, 1, count)
+        fill[double](wrong, 1, count)
         for output in reversed(range(work.outputs)):
             scores = scores_of(work, output, start)
             for i in range(count):

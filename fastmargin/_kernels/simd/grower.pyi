@@ -23,6 +23,7 @@ class Grower:
         n_crews: int,
         n_shards: int,
         n_slots: int,
+        least_kept: int,
         most_trees: int,
         monotone: np.ndarray | None = None,
         groups: np.ndarray | None = None,

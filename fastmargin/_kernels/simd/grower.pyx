@@ -7,13 +7,16 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.growth.cells cimport BATCH
-from fastmargin._kernels.growth.crew cimport MAX_INT64, SUM_INT32, Bud, Exchange, Plan, Worker
+from fastmargin._kernels.growth.crew cimport (
+    MAX_INT64, SUM_INT32, Bud, Exchange, Notice, Plan, Worker
+)
 from fastmargin._kernels.growth.features cimport Arena, Block, Features, RowLayout
+from fastmargin._kernels.growth.leaves cimport COPIES
 from fastmargin._kernels.growth.tree cimport DIVERGED, GROWN, Outcome, Scales, grow_tree
-from fastmargin._kernels.growth.types cimport Cell, Node, Settings, Split
+from fastmargin._kernels.growth.types cimport WORD, Cell, Node, Settings, Shard, Stretch
 from fastmargin._kernels.hashing cimport derive_key
 from fastmargin._kernels.system cimport COMPILED_PATH
-from fastmargin._kernels.team cimport Member, Signal, Team, next_task
+from fastmargin._kernels.team cimport Member, Team, next_task, share_start
 
 
 def compiled_path():
@@ -22,6 +25,7 @@ def compiled_path():
 
 cdef struct Round:
     Worker** workers
+    Notice** notices
     int n_crews
     const float* pairs
     double* scores
@@ -52,7 +56,7 @@ cdef class Grower:
 
     def __cinit__(
         self, RowLayout layout not None, Settings settings, Team team not None, cluster, *,
-        int n_crews, int n_shards, Py_ssize_t n_slots, Py_ssize_t most_trees,
+        int n_crews, int n_shards, Py_ssize_t n_slots, int32_t least_kept, Py_ssize_t most_trees,
         const int8_t[::1] monotone=None, const uint8_t[:, ::1] groups=None,
         const uint32_t[::1] row_ids=None,
     ):
@@ -67,8 +71,8 @@ cdef class Grower:
             raise ValueError("Across machines, the threads of a grower can only share rows.")
         if not (2 <= settings.max_leaves <= 65535 and 4 <= settings.count_bits <= 12):
             raise ValueError("max_leaves or count_bits is out of range.")
-        if settings.min_count < 1 or settings.total_rows < max(1, features.n_rows):
-            raise ValueError("min_count or total_rows is out of range.")
+        if min(settings.min_count, n_slots) < 1 or settings.total_rows < max(1, features.n_rows):
+            raise ValueError("min_count, n_slots or total_rows is out of range.")
         if (
             (monotone is not None and monotone.shape[0] != features.count)
             or (groups is not None and groups.shape[1] != features.count)
@@ -78,6 +82,7 @@ cdef class Grower:
         self.plan.settings, self.plan.features = settings, features.at
         self.plan.n_features, self.plan.n_rows = features.count, features.n_rows
         self.plan.n_slots, self.plan.n_shards, self.plan.crew_size = n_slots, n_shards, crew_size
+        self.plan.least_kept = least_kept
         if monotone is not None:
             self.plan.constraints.monotone = &monotone[0]
         if groups is not None:
@@ -87,6 +92,7 @@ cdef class Grower:
             self.plan.exchange, self.plan.owner = exchange, <void*>self
         self.round.n_crews = n_crews
         self.round.workers = <Worker**>self.arena.take(self.n_threads, sizeof(Worker*))
+        self.round.notices = <Notice**>self.arena.take(self.n_threads, sizeof(Notice*))
         self.round.sizes = <int32_t*>self.arena.take(most_trees, sizeof(int32_t))
         self.round.nodes = <Node*>self.arena.take(
             most_trees * 2 * settings.max_leaves, sizeof(Node), False
@@ -113,25 +119,29 @@ cdef class Grower:
         cdef uint16_t[::1] labels
         self.round.workers[rank] = worker
         worker.plan = &self.plan
-        worker.crew = self.round.workers + rank - place
-        worker.column = self.round.workers + rank - part
+        worker.notice = self.round.notices[rank] = <Notice*>self.arena.take(1, sizeof(Notice))
+        worker.crew = self.round.notices + rank - place
+        worker.column = self.round.notices + rank - part
         if place:
-            worker.arrivals = worker.crew[0].arrivals
-            worker.leaf_of_row = worker.crew[0].leaf_of_row
+            worker.leaf_of_row = self.round.workers[rank - place].leaf_of_row
+            worker.cell_of_row = self.round.workers[rank - place].cell_of_row
         else:
             labels = leaf_of_row = np.empty(self.plan.n_rows, np.uint16)
             self.borrowed.append(leaf_of_row)
             self.leaf_of_row = self.leaf_of_row if rank else leaf_of_row
-            worker.arrivals = <Signal*>self.arena.take(1, sizeof(Signal))
             worker.leaf_of_row = &labels[0]
+            worker.cell_of_row = <Cell*>self.arena.take(self.plan.n_rows, sizeof(Cell), False)
         worker.builder.features, worker.builder.block = self.plan.features, block
+        worker.builder.cell_of_row, worker.builder.packing = worker.cell_of_row, &worker.packing
         worker.first_feature = feature_at(&self.plan, block, part)
         worker.stop_feature = feature_at(&self.plan, block, part + 1)
         worker.n_scanned = 3 * (
             self.plan.features[worker.stop_feature].first_bin
             - self.plan.features[worker.first_feature].first_bin
         )
-        return equip(worker, self.layout.features, part, self.arena)
+        equip(worker, self.layout.features, part, self.arena)
+        worker.stretch = stretch_of(&worker.shard, place // self.plan.n_shards, self.layout.n_blocks)
+        return 0
 
     def grow(self, const float[:, :, ::1] derivatives, units, int64_t first_tree, scores):
         """Grow a tree for each (rows, 2) of derivatives, and add it to that row of `scores`.
@@ -151,8 +161,8 @@ cdef class Grower:
         self.round.scores = NULL if sums is None else &sums[0, 0]
         self.round.scales.units[0], self.round.scales.units[1] = units.gradient, units.hessian
         self.round.first_tree, self.round.n_trees, self.round.diverged = first_tree, n_trees, False
-        for rank in range(0, self.n_threads, self.plan.crew_size):
-            self.round.workers[rank].arrivals.value = 0
+        for rank in range(self.n_threads):
+            self.round.notices[rank].arrivals.value = 0
         self.team.run(grow_round, &self.round, self.n_threads)
         if self.team.last_size != self.n_threads:
             raise RuntimeError("A grower needs its team to be held.")
@@ -178,23 +188,32 @@ cdef int32_t feature_at(const Plan* plan, const Block* block, int part) noexcept
     return f
 
 
+cdef Stretch stretch_of(const Shard* shard, int part, int parts) noexcept:
+    cdef int32_t first = share_start(shard.n_words, part, parts)
+    cdef int32_t stop = share_start(shard.n_words, part + 1, parts)
+    cdef int32_t start = min(WORD * first, shard.n_rows), end = min(WORD * stop, shard.n_rows)
+    return Stretch(shard.first_row + start, end - start, first, stop - first)
+
+
 cdef int equip(Worker* worker, Features features, int part, Arena arena) except -1:
     cdef const Plan* plan = worker.plan
-    cdef Py_ssize_t n_leaves = plan.settings.max_leaves, n_bins = worker.builder.block.n_bins
+    cdef Py_ssize_t n_leaves = plan.settings.max_leaves, n_bins = worker.builder.block.n_bins, k
     worker.shard = features.shard(arena, part, plan.n_shards, 2 * n_leaves)
     worker.builder.cells = <Cell*>arena.take(BATCH, sizeof(Cell))
     worker.builder.table = <Cell*>arena.take(worker.builder.block.n_cells, sizeof(Cell))
-    worker.partial = <int32_t*>arena.take(3 * n_bins, sizeof(int32_t), False)
+    worker.notice.partial = <int32_t*>arena.take(3 * n_bins, sizeof(int32_t), False)
     worker.histograms = <int32_t*>arena.take(
-        (plan.n_slots + 2) * worker.n_scanned, sizeof(int32_t), False
+        (plan.n_slots + 1) * worker.n_scanned, sizeof(int32_t), False
     )
+    for k in range(2):
+        worker.spare_planes[k] = <int32_t*>arena.take(3 * features.largest_size, sizeof(int32_t))
+        worker.notice.tallies[k] = <int64_t*>arena.take(3 * (n_leaves + 1), sizeof(int64_t))
     worker.free_slots = <int32_t*>arena.take(plan.n_slots, sizeof(int32_t))
-    worker.offers = <Split*>arena.take(4, sizeof(Split))
     worker.nodes = <Node*>arena.take(2 * n_leaves, sizeof(Node), False)
     worker.buds = <Bud*>arena.take(2 * n_leaves, sizeof(Bud), False)
     worker.queue = <int32_t*>arena.take(n_leaves, sizeof(int32_t))
-    worker.tallies = <int64_t*>arena.take(3 * (n_leaves + 1), sizeof(int64_t))
     worker.totals = <int64_t*>arena.take(3 * (n_leaves + 1), sizeof(int64_t))
+    worker.leaf_sums = <int64_t*>arena.take(2 * COPIES * (n_leaves + 1), sizeof(int64_t))
     worker.leaf_values = <double*>arena.take(n_leaves + 1, sizeof(double))
     worker.feature_order = <int32_t*>arena.take(plan.n_features, sizeof(int32_t), False)
     worker.allowed = <uint8_t*>arena.take(2 * plan.n_features, 1)
@@ -211,7 +230,7 @@ cdef void grow_round(void* context, Member* member) noexcept nogil:
     cdef Outcome outcome
     if member.size != round.n_crews * plan.crew_size:
         return
-    worker.member = member[0]
+    worker.member, worker.steps, worker.combinings = member[0], 0, 0
     worker.member.rank, worker.member.size = member.rank % plan.crew_size, plan.crew_size
     while tree < round.n_trees:
         worker.pairs = round.pairs + 2 * tree * plan.n_rows

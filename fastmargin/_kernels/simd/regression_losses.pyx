@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 
 from fastmargin._kernels.accumulator cimport ACCUMULATOR
 from fastmargin._kernels.blocks cimport (
-    BLOCK, Weights, accumulate_block, store_derivatives, sweep, weights_of
+    BLOCK, Weights, accumulate_block, narrowed, store_derivatives, sweep, weights_of
 )
 from fastmargin._kernels.elementary cimport at_least, at_most, clip, exp, log
 from fastmargin._kernels.system cimport COMPILED_PATH
@@ -106,10 +106,18 @@ cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) no
     cdef Problem* work = <Problem*>context
     cdef const double* y = work.y + start
     cdef const double* scores
+    cdef float* out
     cdef double gradient[BLOCK]
     cdef double hessian[BLOCK]
     cdef double parameter, scale = work.scale
     cdef Py_ssize_t output, i
+    if work.family == SQUARED and work.weights.values == NULL:  # the default, in one pass
+        for output in range(work.outputs):
+            scores = work.scores + output * work.rows + start
+            out = work.out + 2 * (output * work.rows + start)
+            for i in range(count):
+                out[2 * i], out[2 * i + 1] = narrowed(scores[i] * scale - y[i] * scale), 1
+        return
     for i in range(count):
         hessian[i] = 1
     for output in range(work.outputs):
