@@ -12,6 +12,7 @@ import contextlib
 import multiprocessing
 import time
 import warnings
+from multiprocessing.connection import Connection
 from typing import Any
 from unittest import mock
 
@@ -55,33 +56,46 @@ def by_rounds(args: argparse.Namespace) -> None:
         print(f"| {rounds} |", " | ".join(f"{r.fit:.2f} / {r.loss:.4f}" for r in results), "|")
 
 
-def _fit_with_another(shape: str, together: Any, times: Any) -> None:
+def _fit_on_request(shape: str, line: Connection) -> None:
     data = synthetic(shape)
-    for _ in range(3):
-        together.wait()
-        times.put(fit_seconds(data, 2, repeats=1))
+    while n_threads := line.recv():
+        model = build("fastmargin", data, n_threads, 100)
+        with mock.patch.object(threads, "usable_cpus", return_value=line.recv()):
+            start = time.perf_counter()
+            model.fit(data.X_train, data.y_train)
+            line.send(time.perf_counter() - start)
+
+
+def _slowest_fit(lines: list[Connection], n_threads: int, n_cpus: int) -> float:
+    time.sleep(0.05)  # OpenMP's idle threads stop spinning
+    for line in lines:
+        line.send(n_threads)
+        line.send(n_cpus)
+    return max(line.recv() for line in lines)
 
 
 def under_contention(args: argparse.Namespace) -> None:
-    context = multiprocessing.get_context("spawn")
+    """Medians of interleaved runs, and of two fits at once the slower. Meant for two cores."""
+    context, cpus = multiprocessing.get_context("spawn"), threads.usable_cpus(False)
+    cases = [(1, 1, cpus), (2, 2, cpus), (2, 1, cpus), (1, 2, cpus), (1, 8, cpus), (1, 8, 8)]
+    print("| shape | two 2-thread fits | two 1-thread fits | n_jobs=8 | 8 real threads |")
     for shape in args.shapes:
-        data = synthetic(shape)
-        one, two, eight = (fit_seconds(data, count) for count in (1, 2, 8))
-        with mock.patch.object(threads, "usable_cpus", return_value=8):
-            forced = fit_seconds(data, 8)
-        together, times = context.Barrier(2), context.Queue()
-        arguments = (shape, together, times)
-        pair = [context.Process(target=_fit_with_another, args=arguments) for _ in range(2)]
+        lines, far_ends = zip(context.Pipe(), context.Pipe(), strict=True)
+        pair = [context.Process(target=_fit_on_request, args=(shape, end)) for end in far_ends]
         for process in pair:
             process.start()
-        shared = min(max(times.get(), times.get()) for _ in range(3))
-        for process in pair:
-            process.join()
-        print(
-            f"{shape}: two 2-thread fits at once take {shared / one:.2f} of a 1-thread fit; "
-            f"n_jobs=8 takes {eight / two:.2f} of n_jobs=2 ({forced / two:.2f} if 8 really run)",
-            flush=True,
+        _slowest_fit(list(lines), 2, cpus)
+        runs = np.array(
+            [
+                [_slowest_fit(list(lines[:n_fits]), *case) for n_fits, *case in cases]
+                for _ in range(args.repeats)
+            ]
         )
+        for line, process in zip(lines, pair, strict=True):
+            line.send(0)
+            process.join()
+        ratios = np.median(runs[:, [1, 2, 4, 5]] / runs[:, [0, 0, 3, 3]], axis=0)
+        print(f"| {shape} |", " | ".join(f"{ratio:.2f}" for ratio in ratios), "|", flush=True)
 
 
 def _serial_share(data: Workload) -> float:

@@ -15,8 +15,15 @@ static inline int64_t fm_fetch_add(int64_t *cell, int64_t step) {
 }
 static inline void fm_pause(void) { YieldProcessor(); }
 static inline void fm_yield(void) { SwitchToThread(); }
-static inline void fm_nap(void) { Sleep(1); }
-static inline int64_t fm_milliseconds(void) { return (int64_t)GetTickCount64(); }
+static inline void fm_nap(int microseconds) { Sleep((microseconds + 999) / 1000); }
+static inline int64_t fm_nanoseconds(void) { return (int64_t)GetTickCount64() * 1000000; }
+static inline int64_t fm_thread_nanoseconds(void) {
+    FILETIME made, ended, kernel, user;
+    GetThreadTimes(GetCurrentThread(), &made, &ended, &kernel, &user);
+    int64_t high = (int64_t)kernel.dwHighDateTime + user.dwHighDateTime;
+    return 100 * ((high << 32) + kernel.dwLowDateTime + user.dwLowDateTime);
+}
+#define FM_TELLING_NANOSECONDS 500000000 /* both clocks step every 16 ms */
 #define fm_prefetch(address) PreFetchCacheLine(PF_TEMPORAL_LEVEL_1, address)
 #else
 #include <sched.h>
@@ -36,15 +43,18 @@ static inline void fm_pause(void) {
 #endif
 }
 static inline void fm_yield(void) { sched_yield(); }
-static inline void fm_nap(void) {
-    struct timespec length = {0, 100000};
+static inline void fm_nap(int microseconds) {
+    struct timespec length = {0, 1000L * microseconds};
     nanosleep(&length, NULL);
 }
-static inline int64_t fm_milliseconds(void) {
+static inline int64_t fm_read_clock(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
+static inline int64_t fm_nanoseconds(void) { return fm_read_clock(CLOCK_MONOTONIC); }
+static inline int64_t fm_thread_nanoseconds(void) { return fm_read_clock(CLOCK_THREAD_CPUTIME_ID); }
+#define FM_TELLING_NANOSECONDS 3000000 /* about one turn of the scheduler */
 #define fm_prefetch(address) __builtin_prefetch(address)
 #endif
 

@@ -9,8 +9,10 @@ cdef extern from "platform.h" nogil:
     int64_t atomic_fetch_add "fm_fetch_add" (int64_t* cell, int64_t step) noexcept
     void cpu_pause "fm_pause" () noexcept
     void yield_core "fm_yield" () noexcept
-    void nap "fm_nap" () noexcept
-    int64_t milliseconds "fm_milliseconds" () noexcept
+    void nap "fm_nap" (int microseconds) noexcept
+    int64_t nanoseconds "fm_nanoseconds" () noexcept
+    int64_t thread_nanoseconds "fm_thread_nanoseconds" () noexcept
+    const int64_t TELLING_NANOSECONDS "FM_TELLING_NANOSECONDS"
     void prefetch "fm_prefetch" (const void* address) noexcept
 
     const char* COMPILED_PATH "FM_VECTOR_PATH"

@@ -2,7 +2,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
 
 from fastmargin._kernels.system cimport (
-    atomic_fetch_add, atomic_load, cpu_pause, milliseconds, nap, yield_core
+    atomic_fetch_add, atomic_load, cpu_pause, nanoseconds, nap, yield_core
 )
 
 
@@ -26,6 +26,20 @@ cdef struct Member:  # one thread's view of a job
     Board* board
 
 
+cdef struct Post:  # from the leader to the threads that stand by
+    int64_t job  # its serial number and its team size, in one word
+    int64_t time
+    int64_t active
+    char padding[104]
+
+
+cdef struct Report:  # and back
+    int64_t finished
+    int64_t wanted  # nanoseconds from the posting of each job to the end of each thread's part
+    int64_t granted  # those of them in which the thread had a CPU
+    char padding[104]
+
+
 ctypedef void (*Job)(void* context, Member* member) noexcept nogil
 
 
@@ -35,8 +49,8 @@ cdef class Team:
     cdef object error
     cdef bint held
     cdef Board board
-    cdef Signal posted
-    cdef Signal finished
+    cdef Post post
+    cdef Report report
     cdef Job job
     cdef void* context
 
@@ -51,7 +65,7 @@ cdef inline void wait_a_little(int64_t attempt) noexcept nogil:
     elif attempt < 20000:
         yield_core()
     else:
-        nap()
+        nap(100)
 
 
 cdef inline bint wait_until(Board* board, Signal* signal, int64_t value) noexcept nogil:
@@ -75,11 +89,11 @@ cdef inline bint interrupted(Member* member) noexcept nogil:
     cdef Board* board = member.board
     cdef int64_t now
     if member.polls:
-        now = milliseconds()
+        now = nanoseconds()
         if now >= board.next_poll:
             if board.next_poll:
                 check_signals(board)
-            board.next_poll = now + 50
+            board.next_poll = now + 50_000_000
     return atomic_load(&board.stopped.value) != 0
 
 

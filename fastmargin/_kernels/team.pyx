@@ -3,12 +3,13 @@
 from cython.parallel cimport parallel, threadid
 
 from fastmargin._kernels.system cimport (
-    OPENMP, atomic_store, region_size, release_pool, thread_limit, vector_level
+    OPENMP, TELLING_NANOSECONDS, atomic_store, region_size, release_pool, thread_limit,
+    thread_nanoseconds, vector_level,
 )
 
 cdef enum:
     DISMISSED = -1
-    SIZE_BITS = 16  # a posted job is its serial number and its team size, in one word
+    SIZE_BITS = 16
 
 
 cdef class Team:
@@ -17,8 +18,32 @@ cdef class Team:
     def __cinit__(self, int size):
         if not 1 <= size < 1 << SIZE_BITS:
             raise ValueError(f"A team has 1 to {(1 << SIZE_BITS) - 1} threads, not {size}.")
-        self.size = size
+        self.size = self.post.active = size
         self.board.team = <void*>self
+
+    @property
+    def active(self):
+        """The threads that take part in jobs. The others sleep."""
+        return min(self.size, self.post.active)
+
+    @active.setter
+    def active(self, int count):
+        if count < 1:
+            raise ValueError(f"A team needs an active thread, not {count}.")
+        atomic_store(&self.post.active, count)
+        self.report.wanted = self.report.granted = 0
+
+    def cores_granted(self):
+        """The CPUs that the held team's jobs have had since the last answer, as a fraction.
+
+        None until they have run for long enough to tell.
+        """
+        cdef int64_t wanted = self.report.wanted, granted = self.report.granted
+        cdef int active = min(self.size, self.post.active)
+        if wanted < active * TELLING_NANOSECONDS:
+            return None
+        self.report.wanted = self.report.granted = 0
+        return active * <double>granted / wanted
 
     def hold(self, function):
         """Call `function` with the threads standing by, so that its jobs start at once.
@@ -32,7 +57,7 @@ cdef class Team:
         if self.held or wanted == 1:
             return function()
         self.held = True
-        self.posted.value = 0
+        self.post.job = 0
         with nogil, parallel(num_threads=wanted):
             lead_or_serve(team, call_address, threadid())
         self.held = False
@@ -41,7 +66,7 @@ cdef class Team:
         return call[0]
 
     cdef int run(self, Job job, void* context, Py_ssize_t most_threads) except -1:
-        cdef int size = max(1, min(self.size, most_threads))
+        cdef int size = max(1, min(self.size, self.post.active, most_threads))
         cdef void* team = <void*>self
         self.job, self.context = job, context
         self.board.next_task.value = self.board.stopped.value = 0
@@ -76,13 +101,25 @@ cdef void take_part(void* team, int rank, int size) noexcept nogil:
     (<Team>team).job((<Team>team).context, &member)
 
 
+cdef void take_part_and_report(void* team, int rank, int size) noexcept nogil:
+    cdef Report* report = &(<Team>team).report
+    cdef int64_t granted = -thread_nanoseconds(), wanted = -(<Team>team).post.time
+    take_part(team, rank, size)
+    granted += thread_nanoseconds()
+    wanted += nanoseconds()
+    atomic_fetch_add(&report.granted, granted)
+    atomic_fetch_add(&report.wanted, wanted)
+    atomic_fetch_add(&report.finished, 1)
+
+
 cdef void lead_job(void* team, int size) noexcept nogil:
-    cdef int64_t* posted = &(<Team>team).posted.value
-    cdef int64_t* finished = &(<Team>team).finished.value
+    cdef Post* post = &(<Team>team).post
+    cdef int64_t* finished = &(<Team>team).report.finished
     cdef int64_t attempt = 0
-    atomic_store(finished, 1)
-    atomic_store(posted, (((posted[0] >> SIZE_BITS) + 1) << SIZE_BITS) + size)
-    take_part(team, 0, size)
+    atomic_store(finished, 0)
+    post.time = nanoseconds()
+    atomic_store(&post.job, (((post.job >> SIZE_BITS) + 1) << SIZE_BITS) + size)
+    take_part_and_report(team, 0, size)
     while atomic_load(finished) < size:
         wait_a_little(attempt)
         attempt += 1
@@ -94,7 +131,7 @@ cdef void lead(void* team, void* call) noexcept with gil:
         (<list>call)[0] = (<list>call)[0]()
     except BaseException as error:
         (<Team>team).error = error
-    atomic_store(&(<Team>team).posted.value, DISMISSED)
+    atomic_store(&(<Team>team).post.job, DISMISSED)
 
 
 cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
@@ -104,19 +141,20 @@ cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
         lead(team, call)
         return
     while True:
-        posted = atomic_load(&(<Team>team).posted.value)
+        posted = atomic_load(&(<Team>team).post.job)
         if posted == DISMISSED:
             return
-        if posted == seen:
+        if posted != seen:
+            seen = posted
+            size = posted & ((1 << SIZE_BITS) - 1)
+            if rank < size:
+                take_part_and_report(team, rank, size)
+                attempt = 0
+        elif rank >= atomic_load(&(<Team>team).post.active):
+            nap(1000)
+        else:
             wait_a_little(attempt)
             attempt += 1
-            continue
-        seen = posted
-        size = posted & ((1 << SIZE_BITS) - 1)
-        if rank < size:
-            take_part(team, rank, size)
-            atomic_fetch_add(&(<Team>team).finished.value, 1)
-            attempt = 0
 
 
 def openmp_version():

@@ -1,5 +1,6 @@
 """Gradient boosting, one round at a time."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,7 @@ from fastmargin._kernels.growth.features import Features
 from fastmargin._kernels.growth.grown import Router, leaf_count, set_leaf_steps
 from fastmargin._model.trees import Trees
 from fastmargin._training.conversion import to_trees
+from fastmargin._training.crowding import Crowding
 from fastmargin._training.growers import make_grower
 from fastmargin._training.objective import Objective, Targets, Units
 from fastmargin._training.rows import Rows
@@ -46,7 +48,12 @@ class Booster:
         self.base_scores = objective.base_scores() if base_scores is None else base_scores
         self.training = Scored(bins, rows, objective, self.base_scores)
         self.n_rounds = earlier_rounds
-        self.grower = make_grower(self.training.features, bins, rows, objective, settings)
+        self._make_grower = functools.partial(
+            make_grower, self.training.features, bins, rows, objective, settings
+        )
+        self.grower = self._make_grower()
+        # Threads that wait for other machines would look crowded, and a new grower needs them all.
+        self._crowding = None if objective.cluster.distributed else Crowding(objective.team)
         self._bins, self._settings, self._make_objective = bins, settings, make_objective
         self._earlier_rounds = earlier_rounds
         self._derivatives = np.empty((*self.training.scores.shape, 2), np.float32)
@@ -65,6 +72,9 @@ class Booster:
         """Add one tree for each output."""
         objective, scores = self.training.objective, self.training.scores
         first_tree = self.n_rounds * len(scores)
+        if self._crowding is not None and self._crowding.resizes_team():
+            del self.grower  # its memory serves the next one
+            self.grower = self._make_grower()
         units = objective.derivatives(scores, self._derivatives)
         if objective.renews_leaves:
             trees = [self._grow_and_renew(k, units, first_tree + k) for k in range(len(scores))]

@@ -22,7 +22,7 @@ def make_grower(
     n_leaves = settings.most_leaves(n_rows)
     trees_at_once = 1 if objective.renews_leaves else objective.n_outputs
     seats = seating.choose_seating(
-        rows.codes, bins, n_leaves, trees_at_once, team.size, cluster.distributed
+        rows.codes, bins, n_leaves, trees_at_once, team.active, cluster.distributed
     )
     one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * seats.n_crews
     monotone, groups = settings.monotone, settings.interactions
