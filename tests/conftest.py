@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fastmargin._kernels import paths, threads
+from fastmargin._training.crowding import Crowding
 
 settings.register_profile(
     "quick",
@@ -25,8 +26,9 @@ def vector_path(request):
 
 @pytest.fixture
 def any_thread_count(monkeypatch):
-    """Let n_jobs exceed this machine's CPUs."""
+    """Let n_jobs exceed this machine's CPUs, and keep the threads however crowded they are."""
     monkeypatch.setattr(threads, "usable_cpus", lambda physical: 64)
+    monkeypatch.setattr(Crowding, "resizes_team", lambda self: False)
 
 
 @pytest.fixture(autouse=True, scope="session")

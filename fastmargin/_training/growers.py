@@ -57,6 +57,7 @@ def make_grower(
         n_slots=min(n_leaves, max(2, HISTOGRAM_BYTES // one_histogram)),
         least_kept=seats.least_kept,
         most_trees=trees_at_once,
+        scan_costs=seating.scan_costs(bins),
         monotone=None if monotone is None else monotone[bins.columns],
         groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),
         row_ids=rows.ids,

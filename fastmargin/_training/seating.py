@@ -61,8 +61,7 @@ def choose_seating(
     depth, n_bins, adds = math.log2(n_leaves), int(bins.offsets[-1]), _adds_a_row(codes, bins)
     # The root, then the smaller children, which in the lopsided trees of sparse data are tiny.
     counted = n_rows * (1.0 if isinstance(codes, SparseCodes) else 1 + 0.35 * depth)
-    levels = bins.is_categorical * np.minimum(bins.sizes, 100 + bins.sizes / 8)
-    loads = counted * _ADD * adds + n_leaves * (_FEATURE + _SCAN * bins.sizes + _SORT * levels)
+    loads = counted * _ADD * adds + n_leaves * scan_costs(bins)
     tree = _Tree(
         by_both=n_rows * _ROW,
         by_feature=float(loads.sum()),
@@ -83,6 +82,13 @@ def choose_seating(
     # Without its parent's histogram, a larger child is counted too. Shards would merge it as well.
     least_kept = 0 if shards > 1 else _STORE * n_bins / (_FETCH + _ADD * adds.sum())
     return Seating(crews, shards, [*ends.tolist(), n_features], int(min(least_kept, n_rows)))
+
+
+def scan_costs(bins: Bins) -> np.ndarray:
+    """For each feature, the work at a split that does not depend on the node's rows."""
+    sizes = bins.sizes
+    levels = bins.is_categorical * np.minimum(sizes, 100 + sizes / 8)
+    return _FEATURE + _SCAN * sizes + _SORT * levels
 
 
 def _divisions(n_threads: int, most: int) -> list[int]:

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int32_t, uint8_t
 
-from fastmargin._kernels.growth.category_split cimport scan_categorical
+from fastmargin._kernels.growth.category_split cimport level_sums, scan_categorical
 from fastmargin._kernels.growth.crew cimport Plan, Worker
 from fastmargin._kernels.growth.gain cimport Search, begin_search, least_gain
 from fastmargin._kernels.growth.numeric_split cimport place_threshold, scan_numeric
@@ -55,8 +55,13 @@ cdef inline bint scan_feature(
     """Whether the feature is now the best. Ties go to the first, in whatever order they come."""
     cdef const Feature* feature = &worker.plan.features[f]
     cdef double best_gain = candidate.best.gain
+    cdef int32_t usual
     if not candidate.is_open or (candidate.allowed != NULL and not candidate.allowed[f]):
         return False
+    if feature.rows != NULL:  # one side of any split lies outside the default bin
+        usual = level_sums(planes, feature.padded_size, feature.default_code).count
+        if candidate.search.total.count - usual < worker.limits.min_count:
+            return False
     if f < candidate.best.rule.feature:
         candidate.best.gain = nextafter(best_gain, -INFINITY)
     if feature.is_categorical:

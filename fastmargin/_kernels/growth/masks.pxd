@@ -157,6 +157,10 @@ cdef inline Py_ssize_t divide_by_levels(
 
 cdef inline int64_t first_listed(const Feature* feature, int32_t row) noexcept nogil:
     cdef int64_t low = 0, high = feature.n_listed, middle
+    if high == 0 or row <= feature.rows[0]:  # as for a shard of all rows
+        return 0
+    if row > feature.rows[high - 1]:
+        return high
     while low < high:
         middle = (low + high) // 2
         if feature.rows[middle] < row:

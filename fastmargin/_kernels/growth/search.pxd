@@ -11,6 +11,7 @@ from fastmargin._kernels.growth.crew cimport (
 from fastmargin._kernels.growth.gain cimport sums_at
 from fastmargin._kernels.growth.histogram cimport Sink, build_histogram, subtract_planes
 from fastmargin._kernels.growth.partition cimport rows_of
+from fastmargin._kernels.growth.sparse_root cimport build_sparse_root
 from fastmargin._kernels.growth.types cimport Feature, Span, Split, Sums
 from fastmargin._kernels.system cimport prefetch
 
@@ -63,7 +64,12 @@ cdef inline bint sum_rows(Worker* worker, int32_t node, Sink sink) noexcept nogi
         rows = rows_of(&worker.shard, span)
     if shares_rows(worker.plan):
         sink = Sink(worker.notice.partial, NULL, NULL, NULL, False, False)
-    build_histogram(&worker.builder, rows, worker.shard.first_row, span.count, sink, &worker.member)
+    if node == 0 and rows == NULL and worker.builder.block.row_starts != NULL:
+        build_sparse_root(&worker.builder, &worker.shard, sink.histogram, &worker.member)
+    else:
+        build_histogram(
+            &worker.builder, rows, worker.shard.first_row, span.count, sink, &worker.member
+        )
     if shares_rows(worker.plan):
         return merge_partials(worker, histogram)
     return not worker.member.board.stopped.value

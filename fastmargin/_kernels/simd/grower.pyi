@@ -25,6 +25,7 @@ class Grower:
         n_slots: int,
         least_kept: int,
         most_trees: int,
+        scan_costs: np.ndarray,
         monotone: np.ndarray | None = None,
         groups: np.ndarray | None = None,
         row_ids: np.ndarray | None = None,

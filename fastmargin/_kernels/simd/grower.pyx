@@ -57,8 +57,8 @@ cdef class Grower:
     def __cinit__(
         self, RowLayout layout not None, Settings settings, Team team not None, cluster, *,
         int n_crews, int n_shards, Py_ssize_t n_slots, int32_t least_kept, Py_ssize_t most_trees,
-        const int8_t[::1] monotone=None, const uint8_t[:, ::1] groups=None,
-        const uint32_t[::1] row_ids=None,
+        const double[::1] scan_costs not None, const int8_t[::1] monotone=None,
+        const uint8_t[:, ::1] groups=None, const uint32_t[::1] row_ids=None,
     ):
         cdef Features features = layout.features
         cdef int crew_size = n_shards * layout.n_blocks, rank
@@ -74,11 +74,12 @@ cdef class Grower:
         if min(settings.min_count, n_slots) < 1 or settings.total_rows < max(1, features.n_rows):
             raise ValueError("min_count, n_slots or total_rows is out of range.")
         if (
-            (monotone is not None and monotone.shape[0] != features.count)
+            scan_costs.shape[0] != features.count
+            or (monotone is not None and monotone.shape[0] != features.count)
             or (groups is not None and groups.shape[1] != features.count)
             or (row_ids is not None and row_ids.shape[0] != features.n_rows)
         ):
-            raise ValueError("The constraints or row numbers do not match the features.")
+            raise ValueError("The costs, constraints or row numbers do not match the features.")
         self.plan.settings, self.plan.features = settings, features.at
         self.plan.n_features, self.plan.n_rows = features.count, features.n_rows
         self.plan.n_slots, self.plan.n_shards, self.plan.crew_size = n_slots, n_shards, crew_size
@@ -98,7 +99,7 @@ cdef class Grower:
             most_trees * 2 * settings.max_leaves, sizeof(Node), False
         )
         for rank in range(self.n_threads):
-            self.seat(rank)
+            self.seat(rank, scan_costs)
             if row_ids is not None:
                 self.round.workers[rank].packing.row_ids = &row_ids[0]
 
@@ -111,7 +112,7 @@ cdef class Grower:
     def max_leaves(self):
         return self.plan.settings.max_leaves
 
-    cdef int seat(self, int rank) except -1:
+    cdef int seat(self, int rank, const double[::1] scan_costs) except -1:
         """Give a worker its place in the grid, and its memory."""
         cdef Worker* worker = <Worker*>self.arena.take(1, sizeof(Worker))
         cdef int place = rank % self.plan.crew_size, part = place % self.plan.n_shards
@@ -133,8 +134,8 @@ cdef class Grower:
             worker.cell_of_row = <Cell*>self.arena.take(self.plan.n_rows, sizeof(Cell), False)
         worker.builder.features, worker.builder.block = self.plan.features, block
         worker.builder.cell_of_row, worker.builder.packing = worker.cell_of_row, &worker.packing
-        worker.first_feature = feature_at(&self.plan, block, part)
-        worker.stop_feature = feature_at(&self.plan, block, part + 1)
+        worker.first_feature = feature_at(block, scan_costs, part, self.plan.n_shards)
+        worker.stop_feature = feature_at(block, scan_costs, part + 1, self.plan.n_shards)
         worker.n_scanned = 3 * (
             self.plan.features[worker.stop_feature].first_bin
             - self.plan.features[worker.first_feature].first_bin
@@ -176,16 +177,18 @@ cdef class Grower:
         ]
 
 
-cdef int32_t feature_at(const Plan* plan, const Block* block, int part) noexcept:
-    """Where a shard's share of the block's features starts, when each scans equally many bins."""
-    cdef int64_t target = block.first_bin + block.n_bins * part // plan.n_shards
-    cdef int32_t f = block.first_feature
-    while (
-        f < block.stop_feature
-        and plan.features[f].first_bin + plan.features[f].padded_size // 2 < target
-    ):
-        f += 1
-    return f
+cdef int32_t feature_at(const Block* block, const double[::1] costs, int part, int parts) noexcept:
+    """Where a shard's share of the block's features starts, when each scans for equally long."""
+    cdef int32_t f
+    cdef double share = 0
+    for f in range(block.first_feature, block.stop_feature):
+        share += costs[f]
+    share *= <double>part / parts
+    for f in range(block.first_feature, block.stop_feature):
+        if part < parts and share <= costs[f] / 2:
+            return f
+        share -= costs[f]
+    return block.stop_feature
 
 
 cdef Stretch stretch_of(const Shard* shard, int part, int parts) noexcept:
