@@ -69,6 +69,12 @@ cdef inline Inlined count_one_of_four(
 
 
 cdef inline void count_slab(const Slab* slab, Batch batch, Cell* table) noexcept nogil:
+    cdef Py_ssize_t i
+    if batch.rows != NULL:  # the loops prefetch the later rows, and many nodes have few more
+        for i in range(min(batch.count, <Py_ssize_t>AHEAD)):
+            prefetch(slab.codes + batch.rows[i] * slab.stride)
+            if batch.cell_of_row != NULL:
+                prefetch(batch.cell_of_row + batch.rows[i])
     # A constant width lets the compiler unroll the loop over the lanes.
     if slab.width > 12:
         count_one_of_four(slab, batch, table, 16)
