@@ -1,5 +1,6 @@
-/* The two shuffles of tree growing that no compiler finds by itself.
+/* The shuffles of tree growing that no compiler finds by itself.
 
+   fm_pick reads 16 bytes into two words, in the given order.
    fm_drain puts the running sums of `size` cells, a multiple of eight, into three planes, or adds
    them to what is there, and clears the cells. */
 #ifndef FASTMARGIN_GROWTH_VECTORS_H
@@ -8,9 +9,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* x86 reads either low byte of four of its registers in one instruction, if the word is in one. */
+static inline uint64_t fm_next_two_bytes(uint64_t word) {
+    word >>= 16;
+#if defined(__x86_64__) && defined(__GNUC__)
+    __asm__("" : "+Q"(word));
+#endif
+    return word;
+}
+
 #ifdef __AVX2__
 #include <immintrin.h>
 #define FM_DEALS_EIGHT 1
+#define FM_PICKS 1
+
+static inline void fm_pick(const uint8_t *bytes, const uint8_t *order, uint64_t *words) {
+    __m128i picked = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)bytes),
+                                      _mm_loadu_si128((const __m128i *)order));
+    words[0] = (uint64_t)_mm_cvtsi128_si64(picked);
+    words[1] = (uint64_t)_mm_extract_epi64(picked, 1);
+}
 
 /* For each mask, the lanes as nibbles: those of the 0 bits from the front, the rest from the back. */
 #define FM_ONES(m) ((m & 1) + (m >> 1 & 1) + (m >> 2 & 1) + (m >> 3 & 1) + (m >> 4 & 1) + \
@@ -78,6 +96,8 @@ static inline void fm_drain(uint64_t *cells, ptrdiff_t size, int hessian_shift, 
 
 #else
 #define FM_DEALS_EIGHT 0
+#define FM_PICKS 0
+#define fm_pick(bytes, order, words) ((void)0)
 #define fm_deal_eight(rows, mask, front, back) 0
 
 static inline void fm_drain(uint64_t *cells, ptrdiff_t size, int hessian_shift, int gradient_shift,

@@ -235,6 +235,21 @@ def test_masks_and_lists_send_each_row_to_its_leaf(vector_path, seed, n_rows, si
         assert_leaves_match(problem, tree, scores, settings)
 
 
+@given(SEEDS, st.sampled_from([0.03, 0.3, 0.8]))
+def test_a_tree_that_counts_only_its_features_is_the_tree_of_those_alone(vector_path, seed, share):
+    sizes = [140] * 20 + [3] * 8 + [400, 300]
+    problem = Problem(seed, 3000, sizes, categorical=[21, 29])
+    settings = TreeSettings(max_leaf_nodes=12, max_features_per_tree=share, seed=seed)
+    tree, scores = problem.grow(settings)
+    for sparse, seat in [(True, (1, [30])), (False, (3, [30])), (False, (1, [9, 30], 3000))]:
+        assert np.array_equal(problem.grow(settings, sparse, *seat)[1], scores)
+    nodes = np.frombuffer(tree, NODE)
+    used = np.unique(nodes["rule"]["feature"][nodes["left"] > 0])
+    assert len(used) <= round(share * len(sizes))
+    problem.codes[np.setdiff1d(np.arange(len(sizes)), used)] = 1
+    assert np.array_equal(problem.grow(TreeSettings(max_leaf_nodes=12, seed=seed))[1], scores)
+
+
 def test_a_child_that_would_overflow_a_cell_is_cut(vector_path):
     problem = Problem(0, 30_000, [3, 200, 20])
     heavy = problem.rng.permutation(30_000)[:3000]

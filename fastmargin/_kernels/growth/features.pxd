@@ -24,6 +24,7 @@ cdef struct Slab:  # up to SLAB lanes, side by side in every row
     const uint8_t* codes
     Py_ssize_t stride
     int32_t width
+    uint8_t places[SLAB]  # of each lane in a row, once some are dropped
     Lane lanes[SLAB]
 
 

@@ -4,12 +4,16 @@
 # over its padded bins. Running sums subtract and merge like plain ones, and a scan reads any
 # threshold's left side directly.
 
-from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmargin._kernels.growth.cells cimport fitting_prefix, gather_cells, sums_safely
-from fastmargin._kernels.growth.counting cimport Batch, count_slab, count_sparse, count_wide
-from fastmargin._kernels.growth.features cimport MOVE_BITS, MOVED, SLAB, SLAB_STRIDE, Block, Lane
+from fastmargin._kernels.growth.counting cimport (
+    Batch, count_slab, count_sparse, count_wide, keep_lanes
+)
+from fastmargin._kernels.growth.features cimport (
+    MOVE_BITS, MOVED, SLAB, SLAB_STRIDE, Block, Lane, Slab
+)
 from fastmargin._kernels.growth.types cimport PADDING, Cell, ConstPlane, Feature, Packing, Plane
 from fastmargin._kernels.team cimport Member, interrupted
 
@@ -24,6 +28,9 @@ cdef extern from "growth_vectors.h" nogil:
 cdef struct Builder:
     const Feature* features
     const Block* block
+    uint8_t* is_used  # by this tree, for each feature; the planes of the others mean nothing
+    Slab* slabs  # the block's, cut down to the used lanes
+    int32_t n_slabs
     Cell* cell_of_row
     const Packing* packing
     Cell* cells  # one batch of rows
@@ -41,6 +48,14 @@ cdef struct Sink:  # where counted cells go
     int32_t** spare
     bint adds  # to earlier batches, rather than overwrite
     bint is_last
+
+
+cdef inline void keep_used_lanes(Builder* builder) noexcept nogil:
+    cdef Py_ssize_t i
+    builder.n_slabs = 0
+    for i in range(builder.block.n_slabs):
+        keep_lanes(&builder.block.slabs[i], builder.is_used, &builder.slabs[builder.n_slabs])
+        builder.n_slabs += builder.slabs[builder.n_slabs].width > 0
 
 
 cdef inline void drain(
@@ -107,18 +122,19 @@ cdef inline void add_batch(
     cdef Cell* table = builder.table
     cdef Cell total
     cdef Py_ssize_t i, k
-    for i in range(block.n_slabs):
+    for i in range(builder.n_slabs):
         if i >= counted_slabs:
-            count_slab(&block.slabs[i], batch, table)
-        for k in range(block.slabs[i].width):
-            lane = &block.slabs[i].lanes[k]
+            count_slab(&builder.slabs[i], batch, table)
+        for k in range(builder.slabs[i].width):
+            lane = &builder.slabs[i].lanes[k]
             if lane.n_members == 1:
                 drain(builder, sink, table + k * SLAB_STRIDE, lane.members[0])
             else:
                 drain_bundle(builder, sink, table + k * SLAB_STRIDE, lane)
     for i in range(block.n_wide):
-        count_wide(<const uint16_t*>features[block.wide[i]].codes, batch, table)
-        drain(builder, sink, table, block.wide[i])
+        if builder.is_used[block.wide[i]]:
+            count_wide(<const uint16_t*>features[block.wide[i]].codes, batch, table)
+            drain(builder, sink, table, block.wide[i])
     if block.row_starts != NULL:
         total = count_sparse(block, batch, table)
         for i in range(block.first_feature, block.stop_feature):
@@ -145,9 +161,9 @@ cdef inline void add_rows(const Builder* builder, Sink* sink, Batch batch) noexc
     cdef Py_ssize_t counted_slabs = 0
     if batch.rows == NULL:
         batch.cells = builder.cell_of_row + batch.first_row
-    elif builder.block.n_slabs:
+    elif builder.n_slabs:
         batch.cell_of_row = builder.cell_of_row
-        count_slab(builder.block.slabs, batch, builder.table)
+        count_slab(builder.slabs, batch, builder.table)
         batch.cell_of_row, counted_slabs = NULL, 1
     else:
         gather_cells(builder.cell_of_row, batch.rows, batch.count, batch.cells)
@@ -181,7 +197,7 @@ cdef inline void build_histogram(
 cdef inline void add_planes(Plane total, ConstPlane part, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size & -<Py_ssize_t>PADDING):
-        total[i] += part[i]
+        total[i] = <int32_t>(<uint32_t>total[i] + <uint32_t>part[i])  # unused planes may wrap
 
 
 cdef inline void subtract_planes(Plane total, ConstPlane part, Py_ssize_t size) noexcept nogil:

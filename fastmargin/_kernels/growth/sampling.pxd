@@ -57,6 +57,24 @@ cdef inline int32_t draw(int32_t* items, int32_t count, double share, uint64_t k
     return wanted
 
 
+cdef inline int32_t draw_for_tree(
+    const Settings* settings, uint64_t tree_key, int32_t n_features, int32_t* items
+) noexcept nogil:
+    cdef int32_t i
+    for i in range(n_features):
+        items[i] = i
+    return draw(items, n_features, settings.tree_share, derive_key(tree_key, TREE_FEATURES))
+
+
+cdef inline void mark_items(
+    const int32_t* items, int32_t count, int32_t n_features, uint8_t* marks
+) noexcept nogil:
+    cdef int32_t i
+    memset(marks, 0, n_features)
+    for i in range(count):
+        marks[items[i]] = 1
+
+
 cdef inline void mark_partners(
     const Constraints* constraints, const Node* nodes, int32_t node, int32_t n_features,
     uint8_t* allowed,
@@ -90,10 +108,7 @@ cdef inline void mark_allowed(
 ) noexcept nogil:
     cdef uint64_t level_key = derive_key(derive_key(tree_key, LEVEL_FEATURES), nodes[node].depth)
     cdef uint64_t split_key = derive_key(derive_key(tree_key, SPLIT_FEATURES), node)
-    cdef int32_t i, count, kept = 0
-    for i in range(n_features):
-        items[i] = i
-    count = draw(items, n_features, settings.tree_share, derive_key(tree_key, TREE_FEATURES))
+    cdef int32_t i, kept = 0, count = draw_for_tree(settings, tree_key, n_features, items)
     count = draw(items, count, settings.level_share, level_key)
     if constraints.n_groups:
         mark_partners(constraints, nodes, node, n_features, allowed)
@@ -102,6 +117,4 @@ cdef inline void mark_allowed(
             kept += allowed[items[i]]
         count = kept
     count = draw(items, count, settings.split_share, split_key)
-    memset(allowed, 0, n_features)
-    for i in range(count):
-        allowed[items[i]] = 1
+    mark_items(items, count, n_features, allowed)

@@ -39,6 +39,8 @@ cdef inline void read_planes(void* context, Py_ssize_t f, const int32_t* planes)
     cdef Reading* reading = <Reading*>context
     cdef Worker* worker = reading.worker
     cdef int32_t* rest
+    if not worker.builder.is_used[f]:
+        return
     if reading.sibling != NULL:
         rest = reading.parent + place_of(worker, f)
         subtract_planes(rest, planes, 3 * worker.plan.features[f].padded_size)
@@ -121,19 +123,21 @@ cdef inline bint agree_on_splits(Worker* worker, int32_t first, int32_t count) n
 
 
 cdef inline bint examine_root(Worker* worker) noexcept nogil:
-    cdef Py_ssize_t size = worker.plan.features[worker.first_feature].padded_size
+    cdef Py_ssize_t size, f, first = worker.first_feature
     cdef Sums total = Sums(0, 0, 0)
     cdef Candidate root
     cdef int32_t* histogram
-    cdef int32_t f
     keeps_histogram(worker, 0, True)
     histogram = histogram_at(worker, worker.buds[0].slot)
     if not sum_rows(worker, 0, Sink(histogram, NULL, NULL, NULL, False, False)):
         return False
-    if worker.n_scanned:
-        total = sums_at(histogram, size, size - 1)
+    while first < worker.stop_feature and not worker.builder.is_used[first]:
+        first += 1
+    if first < worker.stop_feature:
+        size = worker.plan.features[first].padded_size
+        total = sums_at(histogram + place_of(worker, first), size, size - 1)
     open_candidate(worker, 0, total, worker.allowed, &root)
-    for f in range(worker.first_feature, worker.stop_feature):
+    for f in range(first, worker.stop_feature):
         scan_feature(worker, f, histogram + place_of(worker, f), &root)
     make_offer(worker, &root, next_offers(worker))
     return agree_on_splits(worker, 0, 1)

@@ -73,6 +73,8 @@ cdef inline void build_sparse_root(
     for f in range(builder.block.first_feature, builder.block.stop_feature):
         if f % 64 == 0 and interrupted(member):
             return
+        if not builder.is_used[f]:
+            continue
         feature = &builder.features[f]
         count_column(builder, f, shard, histogram)
         add_default_bin(

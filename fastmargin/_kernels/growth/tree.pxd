@@ -11,11 +11,14 @@ from fastmargin._kernels.growth.crew cimport (
     MAX_INT64, SUM_INT64, Worker, combine_tallies, next_tallies, wait_for_crew
 )
 from fastmargin._kernels.growth.gain cimport shrunk
+from fastmargin._kernels.growth.histogram cimport keep_used_lanes
 from fastmargin._kernels.growth.leaves cimport (
     add_by_label, label_leaves, settle_values, tally_leaves
 )
 from fastmargin._kernels.growth.partition cimport add_along_tree, start_with_all_rows
-from fastmargin._kernels.growth.sampling cimport ROUNDING, start_with_label, start_with_sample
+from fastmargin._kernels.growth.sampling cimport (
+    ROUNDING, draw_for_tree, mark_items, start_with_label, start_with_sample
+)
 from fastmargin._kernels.growth.structure cimport grow_structure
 from fastmargin._kernels.growth.types cimport Limits, Node, Settings, Stretch
 from fastmargin._kernels.hashing cimport derive_key
@@ -117,6 +120,21 @@ cdef inline void set_values(Worker* worker, const Scales* scales) noexcept nogil
     )
 
 
+cdef inline void draw_rows_and_features(Worker* worker) noexcept nogil:
+    cdef const Settings* settings = &worker.plan.settings
+    cdef int32_t count, n_features = worker.plan.n_features
+    if settings.subsample < 1:
+        start_with_sample(
+            &worker.shard, settings.subsample, worker.tree_key, worker.packing.row_ids
+        )
+    else:
+        start_with_all_rows(&worker.shard)
+    if settings.tree_share < 1:
+        count = draw_for_tree(settings, worker.tree_key, n_features, worker.feature_order)
+        mark_items(worker.feature_order, count, n_features, worker.builder.is_used)
+        keep_used_lanes(&worker.builder)
+
+
 cdef inline Outcome grow_tree(Worker* worker, Scales scales, double* scores) noexcept nogil:
     """Each worker ends with the finished tree, and adds it to its stretch of `scores` if given."""
     cdef const Settings* settings = &worker.plan.settings
@@ -130,12 +148,7 @@ cdef inline Outcome grow_tree(Worker* worker, Scales scales, double* scores) noe
         worker.pairs + 2 * <Py_ssize_t>stretch.first_row, stretch.first_row, stretch.n_rows,
         &worker.packing, worker.cell_of_row + stretch.first_row,
     )
-    if settings.subsample < 1:
-        start_with_sample(
-            &worker.shard, settings.subsample, worker.tree_key, worker.packing.row_ids
-        )
-    else:
-        start_with_all_rows(&worker.shard)
+    draw_rows_and_features(worker)
     if not (wait_for_crew(worker) and grow_structure(worker)):
         return STOPPED
     n_leaves = (worker.n_nodes + 1) // 2

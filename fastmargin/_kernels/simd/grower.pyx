@@ -4,13 +4,14 @@ import numpy as np
 
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.growth.cells cimport BATCH
 from fastmargin._kernels.growth.crew cimport (
     MAX_INT64, SUM_INT32, Bud, Exchange, Notice, Plan, Worker
 )
-from fastmargin._kernels.growth.features cimport Arena, Block, Features, RowLayout
+from fastmargin._kernels.growth.features cimport Arena, Block, Features, RowLayout, Slab
+from fastmargin._kernels.growth.histogram cimport keep_used_lanes
 from fastmargin._kernels.growth.leaves cimport COPIES
 from fastmargin._kernels.growth.tree cimport DIVERGED, GROWN, Outcome, Scales, grow_tree
 from fastmargin._kernels.growth.types cimport WORD, Cell, Node, Settings, Shard, Stretch
@@ -204,6 +205,10 @@ cdef int equip(Worker* worker, Features features, int part, Arena arena) except 
     worker.shard = features.shard(arena, part, plan.n_shards, 2 * n_leaves)
     worker.builder.cells = <Cell*>arena.take(BATCH, sizeof(Cell))
     worker.builder.table = <Cell*>arena.take(worker.builder.block.n_cells, sizeof(Cell))
+    worker.builder.slabs = <Slab*>arena.take(worker.builder.block.n_slabs, sizeof(Slab))
+    worker.builder.is_used = <uint8_t*>arena.take(plan.n_features, 1)
+    memset(worker.builder.is_used, 1, plan.n_features)
+    keep_used_lanes(&worker.builder)
     worker.notice.partial = <int32_t*>arena.take(3 * n_bins, sizeof(int32_t), False)
     worker.histograms = <int32_t*>arena.take(
         (plan.n_slots + 1) * worker.n_scanned, sizeof(int32_t), False
