@@ -28,7 +28,7 @@ def vector_path(request):
 def any_thread_count(monkeypatch):
     """Let n_jobs exceed this machine's CPUs, and keep the threads however crowded they are."""
     monkeypatch.setattr(threads, "usable_cpus", lambda physical: 64)
-    monkeypatch.setattr(Crowding, "resizes_team", lambda self: False)
+    monkeypatch.setattr(Crowding, "resize_team", lambda self: None)
 
 
 @pytest.fixture(autouse=True, scope="session")

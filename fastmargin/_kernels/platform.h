@@ -23,7 +23,6 @@ static inline int64_t fm_thread_nanoseconds(void) {
     int64_t high = (int64_t)kernel.dwHighDateTime + user.dwHighDateTime;
     return 100 * ((high << 32) + kernel.dwLowDateTime + user.dwLowDateTime);
 }
-#define FM_TELLING_NANOSECONDS 500000000 /* both clocks step every 16 ms */
 #define fm_prefetch(address) PreFetchCacheLine(PF_TEMPORAL_LEVEL_1, address)
 #else
 #include <sched.h>
@@ -54,7 +53,6 @@ static inline int64_t fm_read_clock(clockid_t clock) {
 }
 static inline int64_t fm_nanoseconds(void) { return fm_read_clock(CLOCK_MONOTONIC); }
 static inline int64_t fm_thread_nanoseconds(void) { return fm_read_clock(CLOCK_THREAD_CPUTIME_ID); }
-#define FM_TELLING_NANOSECONDS 3000000 /* about one turn of the scheduler */
 #define fm_prefetch(address) __builtin_prefetch(address)
 #endif
 

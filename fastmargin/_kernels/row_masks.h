@@ -49,7 +49,7 @@ static inline uint64_t fm_among(const uint8_t *codes, const uint8_t *set) {
 
 #else
 #define FM_TESTS_SETS 0
-#define fm_among(codes, set) 0
+#define fm_among(codes, set) ((void)(codes), 0)
 
 static inline uint64_t fm_within(const uint8_t *codes, uint8_t low, uint8_t span) {
     uint8_t inside[64];

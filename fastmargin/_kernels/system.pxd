@@ -12,7 +12,6 @@ cdef extern from "platform.h" nogil:
     void nap "fm_nap" (int microseconds) noexcept
     int64_t nanoseconds "fm_nanoseconds" () noexcept
     int64_t thread_nanoseconds "fm_thread_nanoseconds" () noexcept
-    const int64_t TELLING_NANOSECONDS "FM_TELLING_NANOSECONDS"
     void prefetch "fm_prefetch" (const void* address) noexcept
 
     const char* COMPILED_PATH "FM_VECTOR_PATH"

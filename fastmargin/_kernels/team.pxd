@@ -37,7 +37,8 @@ cdef struct Report:  # and back
     int64_t finished
     int64_t wanted  # nanoseconds from the posting of each job to the end of each thread's part
     int64_t granted  # those of them in which the thread had a CPU
-    char padding[104]
+    int64_t clock_is_coarse
+    char padding[96]
 
 
 ctypedef void (*Job)(void* context, Member* member) noexcept nogil

@@ -3,13 +3,16 @@
 from cython.parallel cimport parallel, threadid
 
 from fastmargin._kernels.system cimport (
-    OPENMP, TELLING_NANOSECONDS, atomic_store, region_size, release_pool, thread_limit,
-    thread_nanoseconds, vector_level,
+    OPENMP, atomic_store, region_size, release_pool, thread_limit, thread_nanoseconds, vector_level
 )
 
 cdef enum:
     DISMISSED = -1
     SIZE_BITS = 16
+    # Nanoseconds that tell whether the threads had CPUs: about one turn of the scheduler, or many
+    # steps of a clock that moves only at its ticks, as on Windows and in some sandboxes.
+    WINDOW = 3_000_000
+    COARSE_WINDOW = 1_000_000_000
 
 
 cdef class Team:
@@ -40,7 +43,8 @@ cdef class Team:
         """
         cdef int64_t wanted = self.report.wanted, granted = self.report.granted
         cdef int active = min(self.size, self.post.active)
-        if wanted < active * TELLING_NANOSECONDS:
+        cdef int64_t window = COARSE_WINDOW if self.report.clock_is_coarse else WINDOW
+        if wanted < active * window:
             return None
         self.report.wanted = self.report.granted = 0
         return active * <double>granted / wanted
@@ -107,6 +111,8 @@ cdef void take_part_and_report(void* team, int rank, int size) noexcept nogil:
     take_part(team, rank, size)
     granted += thread_nanoseconds()
     wanted += nanoseconds()
+    if granted == 0:
+        atomic_store(&report.clock_is_coarse, 1)
     atomic_fetch_add(&report.granted, granted)
     atomic_fetch_add(&report.wanted, wanted)
     atomic_fetch_add(&report.finished, 1)

@@ -51,7 +51,7 @@ class Booster:
         self._make_grower = functools.partial(
             make_grower, self.training.features, bins, rows, objective, settings
         )
-        self.grower = self._make_grower()
+        self.grower, self._n_threads = self._make_grower(), objective.team.active
         # Threads that wait for other machines would look crowded, and a new grower needs them all.
         self._crowding = None if objective.cluster.distributed else Crowding(objective.team)
         self._bins, self._settings, self._make_objective = bins, settings, make_objective
@@ -72,9 +72,7 @@ class Booster:
         """Add one tree for each output."""
         objective, scores = self.training.objective, self.training.scores
         first_tree = self.n_rounds * len(scores)
-        if self._crowding is not None and self._crowding.resizes_team():
-            del self.grower  # its memory serves the next one
-            self.grower = self._make_grower()
+        self._fit_grower_to_team()
         units = objective.derivatives(scores, self._derivatives)
         if objective.renews_leaves:
             trees = [self._grow_and_renew(k, units, first_tree + k) for k in range(len(scores))]
@@ -91,6 +89,14 @@ class Booster:
         n_outputs = len(self.base_scores)
         kept = self.grown[: (n_rounds - self._earlier_rounds) * n_outputs]
         return to_trees(kept, self._bins, n_outputs)
+
+    def _fit_grower_to_team(self) -> None:
+        if self._crowding is not None:
+            self._crowding.resize_team()
+        n_threads = self.training.objective.team.active  # another booster may have changed it too
+        if n_threads != self._n_threads:
+            del self.grower  # its memory serves the next one
+            self.grower, self._n_threads = self._make_grower(), n_threads
 
     def _follow(self, scored: Scored) -> None:
         router = Router(scored.features, self.grower.max_leaves, scored.objective.team)

@@ -21,25 +21,24 @@ class Crowding:
         self._calm_until = time.monotonic()
         self._next_try = math.inf
 
-    def resizes_team(self) -> bool:
-        """Call this between rounds. Returns whether it has changed the team's active threads."""
+    def resize_team(self) -> None:
+        """Call this between rounds."""
         team, now = self._team, time.monotonic()
         if now >= self._next_try:
             team.active, self._next_try, self._calm_until = team.size, math.inf, now
-            return True
+            return
         cores = team.cores_granted()
         if cores is None:
-            return False
+            return
         if cores > 0.95 * team.active - 0.3:
             self._strikes, self._calm_until = 0, now
             if team.active == team.size:
                 self._pause = _FIRST_PAUSE
-            return False
+            return
         self._strikes += 1
         if self._strikes < _STRIKES:
-            return False
+            return
         team.active = max(1, min(round(cores), team.active - 1))
         self._next_try = now + self._pause * (now - self._calm_until)
         self._strikes, self._calm_until = 0, now
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
-        return True

@@ -9,9 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from fastmargin import FastMarginClassifier
+from fastmargin import FastMarginClassifier, FastMarginRegressor
 from fastmargin._kernels.team import Team
 from fastmargin._training import booster, crowding
+from fastmargin.compat import lightgbm
 
 
 def active_threads(monkeypatch, size, cores_at):
@@ -22,8 +23,7 @@ def active_threads(monkeypatch, size, cores_at):
     monkeypatch.setattr(crowding, "time", SimpleNamespace(monotonic=lambda: clock.now))
     watch, history = crowding.Crowding(team), []
     for clock.now in range(1, 301):
-        before = team.active
-        assert watch.resizes_team() == (team.active != before)
+        watch.resize_team()
         history.append(team.active)
     return np.array(history)
 
@@ -46,29 +46,44 @@ def test_the_threads_return_when_the_crowd_has_gone(monkeypatch):
     assert (history[100:] == 4).all()
 
 
-def test_resizing_between_any_rounds_keeps_the_model(any_thread_count, monkeypatch):
+def table():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 6))
-    y = np.digitize(X[:, 0] * X[:, 1] + rng.normal(size=len(X)), [-1, 1])
-    options = {"n_estimators": 12, "subsample": 0.8, "early_stopping": True}
-    expected = FastMarginClassifier(n_jobs=1, **options).fit(X, y)
-    counts, seated, make_grower = itertools.cycle([1, 4, 2, 3]), set(), booster.make_grower
+    return X, np.digitize(X[:, 0] * X[:, 1] + rng.normal(size=len(X)), [-1, 1])
+
+
+def classes(n_jobs):
+    model = FastMarginClassifier(n_estimators=12, subsample=0.8, early_stopping=True, n_jobs=n_jobs)
+    return model.fit(*table()).predict_proba(table()[0]).tobytes(), model.history_
+
+
+def quantiles(n_jobs):
+    X, _ = table()
+    model = FastMarginRegressor(n_estimators=12, loss="quantile", quantile=0.3, n_jobs=n_jobs)
+    return model.fit(X, X[:, 0] * X[:, 1]).predict(X).tobytes()
+
+
+def folds_that_share_a_team(n_jobs):
+    return lightgbm.cv({"num_threads": n_jobs}, lightgbm.Dataset(*table()), 6, nfold=3)
+
+
+@pytest.mark.parametrize("fit", [classes, quantiles, folds_that_share_a_team])
+def test_resizing_between_any_rounds_keeps_the_model(fit, any_thread_count, monkeypatch):
+    expected = fit(1)
+    counts, seated, make_grower = itertools.cycle([1, 4, 4, 2, 2, 3, 1]), set(), booster.make_grower
 
     def resize(self):
         self._team.active = next(counts)
-        return True
 
     def record(*args):
         grower = make_grower(*args)
         seated.add(grower.n_threads)
         return grower
 
-    monkeypatch.setattr(crowding.Crowding, "resizes_team", resize)
+    monkeypatch.setattr(crowding.Crowding, "resize_team", resize)
     monkeypatch.setattr(booster, "make_grower", record)
-    model = FastMarginClassifier(n_jobs=4, **options).fit(X, y)
+    assert fit(4) == expected
     assert seated >= {1, 2, 3}
-    assert model.history_ == expected.history_
-    assert np.array_equal(model.predict_proba(X), expected.predict_proba(X))
 
 
 def test_a_team_keeps_a_thread():
@@ -88,8 +103,8 @@ from fastmargin._kernels.team import Team
 team = Team(2)
 threads.Team = lambda size: team
 X, seen = np.random.default_rng(0).normal(size=(20_000, 20)), set()
-model = FastMarginRegressor(n_estimators=300)
-model.fit(X, X[:, 0], callbacks=[lambda _: seen.add(team.active)])
+model = FastMarginRegressor(n_estimators=10_000)  # enough for a coarse clock too
+model.fit(X, X[:, 0] + X[::-1, 1], callbacks=[lambda _: seen.add(team.active) or 1 in seen])
 assert 1 in seen
 """
     subprocess.run([sys.executable, "-P", "-c", script], check=True, timeout=120)

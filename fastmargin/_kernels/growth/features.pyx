@@ -65,6 +65,7 @@ cdef class Features:
             shard.buffers[side] = <uint32_t*>arena.take(shard.n_rows + SLACK, sizeof(uint32_t))
         shard.n_words = (shard.n_rows + WORD - 1) // WORD
         shard.masks = <uint64_t*>arena.take(N_MASKS * shard.n_words, sizeof(uint64_t), False)
+        shard.free_masks = shard.n_listed = 0
         shard.spans = <Span*>arena.take(n_nodes, sizeof(Span))
         shard.goes_right = <signed char*>arena.take(self.largest_size, 1)
         shard.marks = <uint8_t*>arena.take(shard.n_rows * self.is_sparse, 1)
@@ -177,7 +178,9 @@ cdef Lane lane_for(RowLayout layout, bundle) except *:
         members[2 * k] = feature
         if n_members > 1:
             members[2 * k + 1] = np.bincount(bundle.combinations[:, k]).argmax()
-            lane.n_moves += plan_moves(bins[:, k], members[2 * k + 1], first_bin, moves + lane.n_moves)
+            lane.n_moves += plan_moves(
+                bins[:, k], members[2 * k + 1], first_bin, moves + lane.n_moves
+            )
             first_bin += layout.features.at[members[2 * k]].padded_size
     return lane
 

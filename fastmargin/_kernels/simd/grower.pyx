@@ -142,7 +142,7 @@ cdef class Grower:
             - self.plan.features[worker.first_feature].first_bin
         )
         equip(worker, self.layout.features, part, self.arena)
-        worker.stretch = stretch_of(&worker.shard, place // self.plan.n_shards, self.layout.n_blocks)
+        worker.stretch = stretch_of(&worker.shard, block - self.layout.blocks, self.layout.n_blocks)
         return 0
 
     def grow(self, const float[:, :, ::1] derivatives, units, int64_t first_tree, scores):
