@@ -113,7 +113,7 @@ cdef inline Py_ssize_t divide_narrow(
 cdef inline Py_ssize_t divide_wide(
     const uint16_t* codes, const Rule* rule, const Shard* shard, uint64_t* left, uint64_t* right
 ) noexcept nogil:
-    cdef Py_ssize_t word, k, count = 0, whole = shard.n_rows // WORD
+    cdef Py_ssize_t word, k, count = 0, whole = 0 if rule.n_levels else shard.n_rows // WORD
     cdef uint16_t low = not rule.missing_left, span = rule.last_left_bin - low
     cdef uint8_t beyond[WORD]
     for word in range(whole):
@@ -134,7 +134,7 @@ cdef inline Py_ssize_t divide_by_levels(
     cdef uint32_t* doubtful = shard.buffers[0] + shard.n_listed
     cdef const int8_t* goes_right = shard.goes_right
     cdef Py_ssize_t word, k, count = 0, n_doubtful = 0, n_words = shard.n_words
-    cdef Py_ssize_t whole = shard.n_rows // WORD if TESTS_SETS else 0
+    cdef Py_ssize_t whole = shard.n_rows // WORD
     cdef uint8_t left_codes[32]
     cdef uint8_t low_bytes[WORD]
     cdef uint32_t row
@@ -199,6 +199,6 @@ cdef inline Py_ssize_t divide_mask(
             <const uint8_t*>feature.codes + shard.first_row, rule, shard, left, right
         )
     wide = <const uint16_t*>feature.codes + shard.first_row
-    if rule.n_levels:
+    if rule.n_levels and TESTS_SETS:
         return divide_by_levels(wide, rule, shard, left, right)
     return divide_wide(wide, rule, shard, left, right)
