@@ -2,8 +2,8 @@
 
 python benchmarks/scaling.py threads [--threads 1 2 4] [--shapes tall] [--peer lightgbm-quantized]
 python benchmarks/scaling.py size
-python benchmarks/scaling.py rounds
-python benchmarks/scaling.py contention
+python benchmarks/scaling.py rounds [--chart loss.png]
+python benchmarks/scaling.py contention [--repeats 15]
 python benchmarks/scaling.py engine
 """
 
@@ -13,11 +13,12 @@ import multiprocessing
 import time
 import warnings
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import numpy as np
-from contenders import LIBRARIES, best_of, build
+from contenders import LIBRARIES, Result, best_of, build
 from workloads import SHAPES, Workload, synthetic
 
 from fastmargin._kernels import bin_codes, samples, threads
@@ -51,9 +52,27 @@ def by_size(args: argparse.Namespace) -> None:
 def by_rounds(args: argparse.Namespace) -> None:
     data = synthetic("medium")
     print("seconds to fit / test loss\n| rounds |", " | ".join(LIBRARIES), "|")
-    for rounds in (20, 60, 200):
-        results = best_of(LIBRARIES, data, 2, 1, rounds).values()
-        print(f"| {rounds} |", " | ".join(f"{r.fit:.2f} / {r.loss:.4f}" for r in results), "|")
+    runs = []
+    for rounds in (20, 50, 100, 250):
+        runs.append(best_of(LIBRARIES, data, 2, 1, rounds))
+        cells = (f"{result.fit:.2f} / {result.loss:.4f}" for result in runs[-1].values())
+        print(f"| {rounds} |", " | ".join(cells), "|", flush=True)
+    if args.chart:
+        _draw_losses(runs, args.chart)
+
+
+def _draw_losses(runs: list[dict[str, Result]], path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    figure, ax = plt.subplots(figsize=(7, 3.6), layout="constrained")
+    for library, marker in zip(LIBRARIES, "*osD^vP", strict=True):
+        points = [(run[library].fit, run[library].loss) for run in runs]
+        colour = "black" if library == "fastmargin" else None
+        ax.plot(*zip(*points, strict=True), marker=marker, color=colour, label=library, alpha=0.8)
+    ax.set(xlim=(0, None), xlabel="seconds to fit", ylabel="test log loss")
+    ax.grid(alpha=0.3)
+    ax.legend(frameon=False)
+    figure.savefig(path, dpi=90)
 
 
 def _fit_on_request(shape: str, line: Connection) -> None:
@@ -163,6 +182,7 @@ def main() -> None:
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--peer")
+    parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     studies[args.study](args)

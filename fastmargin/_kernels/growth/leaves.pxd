@@ -1,4 +1,4 @@
-# Leaf values, from the derivatives before they were rounded to cells.
+# Each row's leaf, and leaf values from the derivatives before they were rounded to cells.
 
 from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
