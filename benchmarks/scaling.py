@@ -151,9 +151,9 @@ def _barriers(data: Workload) -> int:
     return made[0].barriers
 
 
-def _stump_seconds(n_columns: int, n_rounds: int = 50) -> float:
+def _stump_seconds(data: Workload, n_rounds: int = 30) -> float:
     """One round of a stump, which counts every row once."""
-    data, ticks = synthetic("medium", n_columns=n_columns), []
+    ticks = []
     model = build("fastmargin", data, 1, n_rounds).set_params(max_leaf_nodes=2)
     model.fit(data.X_train, data.y_train, callbacks=[lambda _: ticks.append(time.perf_counter())])
     return min(np.diff(ticks))
@@ -164,7 +164,9 @@ def inside_the_engine(args: argparse.Namespace) -> None:
         data = synthetic(shape)
         barriers, serial = _barriers(data), _serial_share(data)
         print(f"{shape}: {serial:.1%} serial; {barriers} barriers a round on 2 threads", flush=True)
-    seconds = (_stump_seconds(64) - _stump_seconds(32)) / (32 * SHAPES["medium"][0])
+    pair = [synthetic("medium", n_columns=n_columns) for n_columns in (32, 64)]
+    fewer, more = np.min([[_stump_seconds(data) for data in pair] for _ in range(10)], axis=0)
+    seconds = (more - fewer) / (32 * SHAPES["medium"][0])
     print(f"one row into one feature's histogram, drains included: {1e9 * seconds:.2f} ns")
 
 

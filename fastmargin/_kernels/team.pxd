@@ -2,7 +2,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
 
 from fastmargin._kernels.system cimport (
-    atomic_fetch_add, atomic_load, cpu_pause, nanoseconds, nap, yield_core
+    atomic_fetch_add, atomic_load, atomic_store, cpu_pause, nanoseconds, nap, yield_core
 )
 
 
@@ -14,6 +14,7 @@ cdef struct Signal:  # a counter on a cache line of its own
 cdef struct Board:  # what the threads of one job share
     Signal next_task
     Signal stopped
+    Signal lost_a_turn
     int64_t next_poll
     void* team
 
@@ -59,21 +60,27 @@ cdef class Team:
     cdef void abort(self, error) noexcept
 
 
-cdef inline void wait_a_little(int64_t attempt) noexcept nogil:
-    # Spinning for long starves the awaited thread when the cores are shared.
-    if attempt < 100:
+cdef inline void wait_a_little(Board* board, int64_t attempt) noexcept nogil:
+    # Spinning for long starves the awaited thread when the cores are shared. But each yield to a
+    # busy program costs its whole turn, whereas a thread that wakes from a nap goes first.
+    cdef bint naps = atomic_load(&board.lost_a_turn.value)
+    cdef int64_t start
+    if attempt < (1000 if naps else 100):
         cpu_pause()
-    elif attempt < 20000:
-        yield_core()
+    elif naps or attempt >= 20000:
+        nap(20 if attempt < 1100 else 100)
     else:
-        nap(100)
+        start = nanoseconds()
+        yield_core()
+        if nanoseconds() - start > 500_000:
+            atomic_store(&board.lost_a_turn.value, 1)
 
 
 cdef inline bint wait_until(Board* board, Signal* signal, int64_t value) noexcept nogil:
     """False means that the job was stopped and must return."""
     cdef int64_t attempt = 0
     while atomic_load(&signal.value) < value and not atomic_load(&board.stopped.value):
-        wait_a_little(attempt)
+        wait_a_little(board, attempt)
         attempt += 1
     return not atomic_load(&board.stopped.value)
 

@@ -3,7 +3,7 @@
 from cython.parallel cimport parallel, threadid
 
 from fastmargin._kernels.system cimport (
-    OPENMP, atomic_store, region_size, release_pool, thread_limit, thread_nanoseconds, vector_level
+    OPENMP, region_size, release_pool, thread_limit, thread_nanoseconds, vector_level
 )
 
 cdef enum:
@@ -75,6 +75,7 @@ cdef class Team:
         self.job, self.context = job, context
         self.board.next_task.value = self.board.stopped.value = 0
         self.board.next_poll = 0
+        atomic_store(&self.board.lost_a_turn.value, 0)
         if size == 1:
             with nogil:
                 take_part(team, 0, 1)
@@ -127,7 +128,7 @@ cdef void lead_job(void* team, int size) noexcept nogil:
     atomic_store(&post.job, (((post.job >> SIZE_BITS) + 1) << SIZE_BITS) + size)
     take_part_and_report(team, 0, size)
     while atomic_load(finished) < size:
-        wait_a_little(attempt)
+        wait_a_little(&(<Team>team).board, attempt)
         attempt += 1
 
 
@@ -159,7 +160,7 @@ cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
         elif rank >= atomic_load(&(<Team>team).post.active):
             nap(1000)
         else:
-            wait_a_little(attempt)
+            wait_a_little(&(<Team>team).board, attempt)
             attempt += 1
 
 

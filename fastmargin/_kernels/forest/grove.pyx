@@ -184,7 +184,7 @@ cdef void grow_trees(void* context, Member* member) noexcept nogil:
     while member.polls and atomic_load(&growth.n_grown) < growth.n_trees:
         if interrupted(member):
             return
-        wait_a_little(attempt)
+        wait_a_little(member.board, attempt)
         attempt += 1
 
 
