@@ -1,4 +1,4 @@
-"""Build the Cython kernels: portable ones once, those under simd/ once per instruction set.
+"""Build the Cython kernels: portable ones once, vectorised ones once per instruction set.
 
 docs/install.md lists the FASTMARGIN_* environment variables that steer the build.
 """
@@ -20,7 +20,7 @@ KERNELS = Path("fastmargin/_kernels")
 GENERATED = Path("build/cython")
 # One copy of Cython's memoryview code serves every kernel, which halves the build.
 RUNTIME = "fastmargin._kernels.cython_runtime"
-THREADED = "fastmargin._kernels.team"  # the only kernel that calls OpenMP
+THREADED = "fastmargin._kernels.runtime.team"  # the only kernel that calls OpenMP
 
 
 def switch(name: str) -> bool | None:
@@ -82,7 +82,7 @@ def extension(name: str, source: Path) -> Extension:
         py_limited_api=STABLE_ABI,
         extra_compile_args=list(FLAGS),
         extra_link_args=list(SANITIZERS),
-        depends=[header.as_posix() for header in sorted(KERNELS.glob("*.h"))],
+        depends=[header.as_posix() for header in sorted(KERNELS.rglob("*.h"))],
     )
 
 
@@ -97,9 +97,13 @@ def vector_variant(baseline: Extension, path: str) -> Extension:
     return variant
 
 
+def is_vectorised(module: Extension) -> bool:
+    return "def compiled_path" in Path(module.sources[0]).read_text("utf-8")
+
+
 def extensions(sources: list[Path]) -> list[Extension]:
     modules = [extension(".".join(source.with_suffix("").parts), source) for source in sources]
-    vectorised = [module for module in modules if X86 and ".simd." in module.name]
+    vectorised = [module for module in modules if X86 and is_vectorised(module)]
     variants = [vector_variant(module, path) for module in vectorised for path in VECTOR_PATHS]
     return [extension(RUNTIME, KERNELS / "cython_runtime.c"), *modules, *variants]
 

@@ -21,7 +21,8 @@ import numpy as np
 from contenders import LIBRARIES, Result, best_of, build
 from workloads import SHAPES, Workload, synthetic
 
-from fastmargin._kernels import bin_codes, samples, threads
+from fastmargin._kernels.binning import bin_codes, samples
+from fastmargin._kernels.runtime import threads
 from fastmargin._training import booster, growers
 
 

@@ -1,23 +1,31 @@
 """Fast, reproducible gradient boosting with control of the margin."""
 
+from fastmargin import _old_paths as _old_paths
 from fastmargin import losses
-from fastmargin._estimators.classifier import FastMarginClassifier
-from fastmargin._estimators.cross_validated import FastMarginClassifierCV, FastMarginRegressorCV
-from fastmargin._estimators.density import DensityClassifier
-from fastmargin._estimators.forest import (
+from fastmargin._estimators.boosting.classifier import FastMarginClassifier
+from fastmargin._estimators.boosting.imported import from_lightgbm
+from fastmargin._estimators.boosting.regressor import FastMarginRegressor
+from fastmargin._estimators.forests.estimators import (
     FastForestClassifier,
     FastForestRegressor,
     FastTreeClassifier,
     FastTreeRegressor,
 )
-from fastmargin._estimators.histogram_boost import HistogramBoostClassifier
-from fastmargin._estimators.imported import from_lightgbm
-from fastmargin._estimators.kernel import KernelMarginClassifier
-from fastmargin._estimators.linear import LinearMarginClassifier
-from fastmargin._estimators.minimum_cost import MinimumCostClassifier, make_cost_scorer, mean_cost
-from fastmargin._estimators.regressor import FastMarginRegressor
 from fastmargin._estimators.saving import _restore as _restore
 from fastmargin._estimators.saving import load
+from fastmargin._estimators.search.cross_validated import (
+    FastMarginClassifierCV,
+    FastMarginRegressorCV,
+)
+from fastmargin._estimators.toolbox.density import DensityClassifier
+from fastmargin._estimators.toolbox.histogram_boost import HistogramBoostClassifier
+from fastmargin._estimators.toolbox.kernel import KernelMarginClassifier
+from fastmargin._estimators.toolbox.linear import LinearMarginClassifier
+from fastmargin._estimators.toolbox.minimum_cost import (
+    MinimumCostClassifier,
+    make_cost_scorer,
+    mean_cost,
+)
 from fastmargin._training.monitoring import Progress
 from fastmargin._versions import show_versions
 

@@ -4,10 +4,10 @@ import platform
 from importlib.metadata import PackageNotFoundError, version
 
 import fastmargin
-from fastmargin._kernels import paths
-from fastmargin._kernels.simd import grower
-from fastmargin._kernels.team import openmp_version
-from fastmargin._kernels.threads import thread_count
+from fastmargin._kernels.boosting import grower
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.team import openmp_version
+from fastmargin._kernels.runtime.threads import thread_count
 
 _PACKAGES = "numpy scipy scikit-learn joblib narwhals tqdm pandas polars pyarrow dask"
 

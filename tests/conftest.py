@@ -3,7 +3,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from fastmargin._kernels import paths, threads
+from fastmargin._kernels.runtime import paths, threads
 from fastmargin._training.crowding import Crowding
 
 settings.register_profile(

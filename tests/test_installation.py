@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import fastmargin
-from fastmargin._kernels import threads
+from fastmargin._kernels.runtime import threads
 
 
 def test_show_versions_names_the_path_in_use(vector_path, capsys):

@@ -8,10 +8,10 @@ import numpy as np
 from fastmargin._data.binned import Bins
 from fastmargin._data.binning import apply_bins, learn_bins
 from fastmargin._estimators.inputs import Given, Prepared
-from fastmargin._kernels.cluster import LOCAL
-from fastmargin._kernels.growth.grown import Router
-from fastmargin._kernels.team import Team
-from fastmargin._kernels.threads import team_for
+from fastmargin._kernels.boosting.grown import Router
+from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._training.booster import Booster
 from fastmargin._training.rows import Rows
 from fastmargin._training.settings import TreeSettings

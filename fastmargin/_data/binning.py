@@ -10,11 +10,11 @@ import scipy.sparse
 from fastmargin._data.binned import Bins, Codes, DenseCodes, SparseCodes
 from fastmargin._data.sampling import sample_rows
 from fastmargin._data.table import Table, row_count
-from fastmargin._kernels import bin_codes, bin_edges, samples
-from fastmargin._kernels.cluster import LOCAL, Cluster
-from fastmargin._kernels.columns import Columns
-from fastmargin._kernels.compressed import Compressed
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.binning import bin_codes, bin_edges, samples
+from fastmargin._kernels.binning.columns import Columns
+from fastmargin._kernels.binning.compressed import Compressed
+from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
+from fastmargin._kernels.runtime.team import Team
 
 _LEAST_BLOCK, _MOST_BLOCK = 1 << 14, 1 << 19  # sampled values that one task sorts
 

@@ -9,7 +9,7 @@ import numpy as np
 from fastmargin._data.column import FEW_ROWS, Coded, Column, Kind, Masked, Precise, Scattered
 from fastmargin._data.labels import canonical, in_order, kind_of_value
 from fastmargin._data.times import read_times, time_label
-from fastmargin._kernels.cluster import Cluster
+from fastmargin._kernels.runtime.cluster import Cluster
 
 MAX_LEVELS = 65_535
 _LABELS_PER_EXCHANGE = 1 << 18

@@ -17,7 +17,7 @@ from fastmargin._data.column import (
 )
 from fastmargin._data.labels import kind_of_type, kind_of_value, to_float
 from fastmargin._data.times import read_times, time_pair
-from fastmargin._kernels.cluster import Cluster
+from fastmargin._kernels.runtime.cluster import Cluster
 
 EXACT_INTEGERS = 2**53  # float64 holds every integer up to here
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastmargin._kernels.cluster import Cluster
-from fastmargin._kernels.samples import draw_rows
+from fastmargin._kernels.binning.samples import draw_rows
+from fastmargin._kernels.runtime.cluster import Cluster
 
 SAMPLE_ROWS = 200_000
 

@@ -17,7 +17,7 @@ from fastmargin._data.source import Source, count_rows, read
 from fastmargin._data.sparse import join_columns, replace_columns, scatter_like, with_float_values
 from fastmargin._data.survey import blaming, survey
 from fastmargin._data.table import Table
-from fastmargin._kernels.cluster import LOCAL, Cluster
+from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 
 __all__ = ["Kind", "Schema", "count_rows", "learn_schema", "numeric_schema"]
 

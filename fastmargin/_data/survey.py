@@ -5,7 +5,7 @@ import numpy as np
 from fastmargin._data.column import Coded, Kind
 from fastmargin._data.quantities import EXACT_INTEGERS, may_need_ranks, resolve, too_fine
 from fastmargin._data.source import Source
-from fastmargin._kernels.cluster import Cluster
+from fastmargin._kernels.runtime.cluster import Cluster
 
 
 def blaming(error: Exception, column: int, names: tuple | None) -> Exception:

@@ -15,7 +15,7 @@ from fastmargin._data.frames import as_frame, is_a, read_series
 from fastmargin._data.labels import canonical, kind_of_value, sort_key
 from fastmargin._data.quantities import as_numbers, decode, resolve
 from fastmargin._data.source import read
-from fastmargin._kernels.cluster import LOCAL, Cluster
+from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 
 _MOST_COUNTED_LABELS = 1 << 16
 

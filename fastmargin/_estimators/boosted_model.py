@@ -9,9 +9,9 @@ from sklearn.utils.metaestimators import available_if
 
 from fastmargin._data.table import row_count
 from fastmargin._data.targets import as_offset
-from fastmargin._estimators.minimum_cost import AbstainingMixin
+from fastmargin._estimators.toolbox.minimum_cost import AbstainingMixin
 from fastmargin._estimators.tree_model import TreeModel
-from fastmargin._kernels.threads import team_for
+from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.costs import Costs, decide
 from fastmargin._parameters import Integer, check_value
 from fastmargin._training.objectives import probabilities, regression_mean

@@ -11,8 +11,8 @@ from fastmargin._data.binning import take_rows
 from fastmargin._data.schema import Schema, count_rows, learn_schema
 from fastmargin._data.table import Table
 from fastmargin._data.targets import as_offset, as_values, as_weights, encode_labels, recode_labels
-from fastmargin._kernels.cluster import LOCAL, Cluster
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._training.objective import Targets
 from fastmargin._training.objectives import exact_sum
 from fastmargin._training.rows import renumber, take_targets, total_count

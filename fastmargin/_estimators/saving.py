@@ -13,17 +13,17 @@ from fastmargin._model.storage.records import RECORD_NAMES, RECORDS, require
 # Each stored name, and the module that now defines the class of that name. A file can make no
 # other class, and entries are never removed.
 ESTIMATORS = {
-    "FastMarginClassifier": "fastmargin._estimators.classifier",
-    "FastMarginRegressor": "fastmargin._estimators.regressor",
-    "FastMarginClassifierCV": "fastmargin._estimators.cross_validated",
-    "FastMarginRegressorCV": "fastmargin._estimators.cross_validated",
-    "FastForestClassifier": "fastmargin._estimators.forest",
-    "FastForestRegressor": "fastmargin._estimators.forest",
-    "FastTreeClassifier": "fastmargin._estimators.forest",
-    "FastTreeRegressor": "fastmargin._estimators.forest",
-    "HistogramBoostClassifier": "fastmargin._estimators.histogram_boost",
-    "ImportedClassifier": "fastmargin._estimators.imported",
-    "ImportedRegressor": "fastmargin._estimators.imported",
+    "FastMarginClassifier": "fastmargin._estimators.boosting.classifier",
+    "FastMarginRegressor": "fastmargin._estimators.boosting.regressor",
+    "FastMarginClassifierCV": "fastmargin._estimators.search.cross_validated",
+    "FastMarginRegressorCV": "fastmargin._estimators.search.cross_validated",
+    "FastForestClassifier": "fastmargin._estimators.forests.estimators",
+    "FastForestRegressor": "fastmargin._estimators.forests.estimators",
+    "FastTreeClassifier": "fastmargin._estimators.forests.estimators",
+    "FastTreeRegressor": "fastmargin._estimators.forests.estimators",
+    "HistogramBoostClassifier": "fastmargin._estimators.toolbox.histogram_boost",
+    "ImportedClassifier": "fastmargin._estimators.boosting.imported",
+    "ImportedRegressor": "fastmargin._estimators.boosting.imported",
 }
 # scikit-learn's notes on how an estimator is wired into others, which are no part of the model.
 _WIRING = ("_metadata_request", "_sklearn_", "_skl_", "_parent_callback")

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
 from fastmargin._estimators import saving
-from fastmargin._kernels.threads import team_for
+from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath, write_atomically
 from fastmargin._model.display import as_explanation, unranked
 from fastmargin._model.ensemble import Ensemble

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-if find_spec(f"{__name__}.team") is None:
+if find_spec(f"{__name__}.runtime.team") is None:
     raise ImportError(
         f"{__path__[0]} has no compiled kernels. To use an installed fastmargin, start Python "
         "outside the source folder; to use the sources, build them with `pip install -e .`."

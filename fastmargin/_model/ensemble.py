@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from fastmargin._data.table import Table
-from fastmargin._kernels import paths, walk
-from fastmargin._kernels.query import Query
-from fastmargin._kernels.routes import Routes
-from fastmargin._kernels.simd import sweep
-from fastmargin._kernels.sweep_plan import SweepPlan, plan_sweep
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.predict import sweep, walk
+from fastmargin._kernels.predict.query import Query
+from fastmargin._kernels.predict.routes import Routes
+from fastmargin._kernels.predict.sweep_plan import SweepPlan, plan_sweep
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.shapley import Explainer
 from fastmargin._model.trees import LEAF, Trees
 

@@ -5,10 +5,10 @@ import functools
 import numpy as np
 import scipy.special
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.query import Query
-from fastmargin._kernels.simd import tree_shap
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.predict import tree_shap
+from fastmargin._kernels.predict.query import Query
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.trees import LEAF, Trees
 
 # Time and memory grow with a path's length times its number of columns.

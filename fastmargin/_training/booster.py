@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from fastmargin._data.binned import Bins
-from fastmargin._kernels.growth.features import Features
-from fastmargin._kernels.growth.grown import Router, leaf_count, set_leaf_steps
+from fastmargin._kernels.boosting.grown import Router, leaf_count, set_leaf_steps
+from fastmargin._kernels.tree.features import Features
 from fastmargin._model.trees import Trees
 from fastmargin._training.conversion import to_trees
 from fastmargin._training.crowding import Crowding

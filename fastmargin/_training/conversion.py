@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastmargin._data.binned import Bins
-from fastmargin._kernels.growth.flatten import flatten
+from fastmargin._kernels.boosting.flatten import flatten
 from fastmargin._model.trees import LEAF, Trees
 
 

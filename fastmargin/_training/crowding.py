@@ -7,7 +7,7 @@ depend on their number, so it can change between any two rounds.
 import math
 import time
 
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.team import Team
 
 _STRIKES = 2  # one hiccup of the system is no crowd
 _FIRST_PAUSE, _LONGEST_PAUSE = 8, 64  # before all threads try again, in lengths of a failed try

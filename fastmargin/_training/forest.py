@@ -10,8 +10,8 @@ from fastmargin._data.binned import Bins, Codes
 from fastmargin._data.binning import take_rows
 from fastmargin._data.table import Table, row_count
 from fastmargin._kernels.forest.grove import Grove
-from fastmargin._kernels.growth.features import Features
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.tree.features import Features
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.trees import Trees
 from fastmargin._training.objective import Targets

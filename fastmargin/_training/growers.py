@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastmargin._data.binned import Bins
-from fastmargin._kernels import paths
-from fastmargin._kernels.growth.features import Features, RowLayout
-from fastmargin._kernels.simd import grower
+from fastmargin._kernels.boosting import grower
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.tree.features import Features, RowLayout
 from fastmargin._training import seating
 from fastmargin._training.objective import Objective
 from fastmargin._training.rows import Rows, total_count

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastmargin._data.binned import Bins, Codes, SparseCodes
-from fastmargin._kernels.bin_steps import BinnedRows
-from fastmargin._kernels.cluster import LOCAL
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.toolbox.bin_steps import BinnedRows
 from fastmargin._training.objective import Targets
 from fastmargin._training.objectives import MarginObjective, classification_objective
 from fastmargin._training.rows import Rows, take_targets

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmargin._kernels.cluster import Cluster
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
 
 
 @dataclass(frozen=True)

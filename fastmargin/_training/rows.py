@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmargin._data.binned import Codes
 from fastmargin._data.binning import take_codes
-from fastmargin._kernels.cluster import Cluster
+from fastmargin._kernels.runtime.cluster import Cluster
 from fastmargin._training.objective import Targets
 
 _BUCKET_BITS = 12

@@ -9,7 +9,7 @@ from distributed import Worker
 from distributed.core import Status
 from distributed.protocol import pickle
 
-from fastmargin._kernels.cluster import Cluster
+from fastmargin._kernels.runtime.cluster import Cluster
 from fastmargin.dask._butterfly import Butterfly
 from fastmargin.dask._links import Links
 

@@ -7,8 +7,8 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
 from fastmargin._estimators.boosted_model import _has_probabilities
-from fastmargin._estimators.classifier import FastMarginClassifier
-from fastmargin._estimators.regressor import FastMarginRegressor
+from fastmargin._estimators.boosting.classifier import FastMarginClassifier
+from fastmargin._estimators.boosting.regressor import FastMarginRegressor
 from fastmargin.dask._model import DaskModel
 
 

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import dask
 
-from fastmargin._estimators.booster import RULES, BaseBooster, Callback
+from fastmargin._estimators.boosting.booster import RULES, BaseBooster, Callback
 from fastmargin._estimators.inputs import Given
-from fastmargin._kernels.cluster import LOCAL, Cluster
+from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 from fastmargin._model.atomic import FilePath
 from fastmargin._parameters import check_parameters, seed_from
 from fastmargin.dask._partitions import in_one_block, is_lazy

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from distributed import Client, get_client, get_worker, secede, worker_client
 
-from fastmargin._estimators.booster import BaseBooster, Callback
+from fastmargin._estimators.boosting.booster import BaseBooster, Callback
 from fastmargin._estimators.inputs import Given
-from fastmargin._kernels.cluster import Cluster
+from fastmargin._kernels.runtime.cluster import Cluster
 from fastmargin._training.monitoring import Progress
 from fastmargin.dask._cluster import Abandoned, WorkerCluster
 from fastmargin.dask._links import directory

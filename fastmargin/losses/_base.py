@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.curve import Curve
-from fastmargin._kernels.simd import loss_functions
+from fastmargin._kernels.objectives import loss_functions
+from fastmargin._kernels.objectives.curve import Curve
+from fastmargin._kernels.runtime import paths
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmargin._kernels.curve import Curve, Family
-from fastmargin._kernels.simd.loss_functions import log
+from fastmargin._kernels.objectives.curve import Curve, Family
+from fastmargin._kernels.objectives.loss_functions import log
 from fastmargin.losses._base import MarginLoss, checked_width
 
 

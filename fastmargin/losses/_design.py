@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastmargin._kernels.curve import CELLS_PER_DOUBLING, knots
+from fastmargin._kernels.objectives.curve import CELLS_PER_DOUBLING, knots
 from fastmargin.losses._conditions import check_link, check_risk, check_sigmoid
 from fastmargin.losses._numerics import Function, bisect, derivative, on_arrays
 from fastmargin.losses._table import TabulatedLoss

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.simd import loss_functions
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.objectives import loss_functions
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.team import Team
 from fastmargin.losses._base import MarginLoss
 
 LOG_LINK_LOSSES = ("poisson", "gamma", "tweedie")

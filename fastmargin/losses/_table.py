@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmargin._kernels.curve import MOST_CELLS, Curve, Family, Piece, knots
+from fastmargin._kernels.objectives.curve import MOST_CELLS, Curve, Family, Piece, knots
 from fastmargin.losses._base import MarginLoss, checked_width
 from fastmargin.losses._numerics import bisect
 

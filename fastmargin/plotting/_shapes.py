@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastmargin._estimators.histogram_boost import HistogramBoostClassifier
+from fastmargin._estimators.toolbox.histogram_boost import HistogramBoostClassifier
 from fastmargin.plotting._axes import axes_or_new, literal
 
 if TYPE_CHECKING:

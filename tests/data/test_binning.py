@@ -7,7 +7,7 @@ from reference.binning import bin_codes
 from fastmargin._data import sampling
 from fastmargin._data.binned import DenseCodes
 from fastmargin._data.binning import apply_bins, learn_bins, take_codes, take_rows
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.team import Team
 
 HUGE = np.finfo(float).max
 

@@ -11,7 +11,7 @@ import scipy.sparse
 
 from fastmargin._data import categories
 from fastmargin._data.schema import learn_schema
-from fastmargin._kernels.columns import Columns
+from fastmargin._kernels.binning.columns import Columns
 
 NAN = np.nan
 

@@ -8,8 +8,8 @@ from fastmargin._data import categories, sampling
 from fastmargin._data.binning import learn_bins
 from fastmargin._data.schema import learn_schema
 from fastmargin._data.targets import encode_labels
-from fastmargin._kernels.cluster import LOCAL, Cluster
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
+from fastmargin._kernels.runtime.team import Team
 
 
 class ThreadCluster(Cluster):

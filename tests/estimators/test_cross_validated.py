@@ -19,8 +19,8 @@ from fastmargin import (
     FastMarginRegressor,
     FastMarginRegressorCV,
 )
-from fastmargin._estimators.folds import make_splits
 from fastmargin._estimators.inputs import Given, Reader
+from fastmargin._estimators.search.folds import make_splits
 from fastmargin._training.selection import race, workers
 
 QUICK = {"n_estimators": 15, "learning_rate": 0.3, "min_samples_leaf": 5}

@@ -9,8 +9,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastmargin
 from fastmargin import HistogramBoostClassifier
-from fastmargin._estimators.histogram_boost import PAPER_WIDTHS
-from fastmargin._kernels.team import Team
+from fastmargin._estimators.toolbox.histogram_boost import PAPER_WIDTHS
+from fastmargin._kernels.runtime.team import Team
 
 
 @pytest.fixture(scope="module")

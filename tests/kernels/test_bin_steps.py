@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference.histogram_boosting import bin_sums
 
-from fastmargin._kernels.bin_steps import BinnedRows
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.toolbox.bin_steps import BinnedRows
 
 
 def make_rows(codes, sizes, sparse):

@@ -6,7 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastmargin._kernels.coordinates import ascend_kernel_dual, ascend_linear_dual, descend_lasso
+from fastmargin._kernels.toolbox.coordinates import (
+    ascend_kernel_dual,
+    ascend_linear_dual,
+    descend_lasso,
+)
 
 SEEDS = st.integers(0, 1000)
 

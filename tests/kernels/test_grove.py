@@ -9,8 +9,8 @@ from reference import forest as reference
 
 from fastmargin._data.binning import apply_bins, learn_bins
 from fastmargin._kernels.forest.grove import Grove
-from fastmargin._kernels.growth.features import Features
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.tree.features import Features
 from fastmargin._model.trees import LEAF, Trees
 from fastmargin._training.forest import Forester, Limits
 from fastmargin._training.objective import Targets

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from reference import splits
 
 from fastmargin._data.binned import Bins, DenseCodes, SparseCodes
-from fastmargin._kernels import paths
-from fastmargin._kernels.cluster import LOCAL
-from fastmargin._kernels.growth import bundles
-from fastmargin._kernels.growth.features import Features
-from fastmargin._kernels.growth.grown import NODE, Router, set_leaf_steps
-from fastmargin._kernels.simd import grower
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.boosting import grower
+from fastmargin._kernels.boosting.grown import NODE, Router, set_leaf_steps
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.tree import bundles
+from fastmargin._kernels.tree.features import Features
 from fastmargin._training import growers, seating
 from fastmargin._training.objective import Targets, Units
 from fastmargin._training.objectives import regression_objective

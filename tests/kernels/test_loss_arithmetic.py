@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal, assert_array_max_ulp
 from reference.losses import weighted_quantile
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.cluster import LOCAL
-from fastmargin._kernels.curve import Curve, Family
-from fastmargin._kernels.simd import class_losses, loss_functions, regression_losses
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.objectives import class_losses, loss_functions, regression_losses
+from fastmargin._kernels.objectives.curve import Curve, Family
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._training.objective import Targets
 from fastmargin._training.objectives import exact_mean, exact_sum
 from fastmargin._training.objectives.quantiles import leaf_quantiles

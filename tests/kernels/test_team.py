@@ -5,8 +5,8 @@ import sys
 import pytest
 from threadpoolctl import threadpool_limits
 
-from fastmargin._kernels import threads
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime import threads
+from fastmargin._kernels.runtime.team import Team
 
 
 def test_hold_returns_the_result_and_passes_errors_on():
@@ -33,7 +33,7 @@ def test_n_jobs_obeys_the_cpus_and_threadpoolctl(monkeypatch):
 def test_a_fit_copes_with_fewer_threads_than_it_asked_for():
     script = """
 import numpy as np, fastmargin
-fastmargin._kernels.threads.usable_cpus = lambda physical: 8
+fastmargin._kernels.runtime.threads.usable_cpus = lambda physical: 8
 X = np.random.default_rng(0).normal(size=(20_000, 5))
 from fastmargin import FastMarginRegressor
 one, many = (FastMarginRegressor(n_estimators=5, n_jobs=n).fit(X, X[:, 0]) for n in (1, 8))

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import losses as reference
 
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.team import Team
 from fastmargin.losses import Boosting, Exponential, Hinge, Logistic, get_loss
 from fastmargin.losses._probabilities import probabilities
 

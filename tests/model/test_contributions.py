@@ -10,8 +10,8 @@ from reference.lightgbm_trees import from_lightgbm
 from reference.trees import one_tree, random_ensemble, random_table, random_tree, shapley_values
 from sklearn.datasets import load_wine
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.ensemble import Ensemble
 
 LEVELS = [0, 0, 4, 90]

@@ -14,9 +14,9 @@ from numpy.testing import assert_array_equal
 from reference import trees as reference
 from reference.trees import one_tree, random_ensemble, random_table, stump
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.simd import sweep, tree_shap
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.predict import sweep, tree_shap
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.trees import LEAF, Trees
 

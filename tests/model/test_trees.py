@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from reference import trees as reference
 from reference.trees import one_tree, random_ensemble, random_table, stump
 
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.table import tree_table
 from fastmargin._model.trees import Trees

@@ -3,7 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from fastmargin._kernels.cluster import Cluster
+from fastmargin._kernels.runtime.cluster import Cluster
 
 
 class _Machine(Cluster):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fastmargin import FastMarginClassifier, FastMarginRegressor
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._training import booster, crowding
 from fastmargin.compat import lightgbm
 
@@ -98,8 +98,8 @@ import os
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 import numpy as np
 from fastmargin import FastMarginRegressor
-from fastmargin._kernels import threads
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime import threads
+from fastmargin._kernels.runtime.team import Team
 team = Team(2)
 threads.Team = lambda size: team
 X, seen = np.random.default_rng(0).normal(size=(20_000, 20)), set()

@@ -5,9 +5,9 @@ from reference import losses as reference
 from reference.shards import on_shards
 from sklearn import metrics
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.cluster import LOCAL
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._training.objective import Targets
 from fastmargin._training.objectives import (
     REGRESSION_LOSSES,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastmargin._data.binned import Bins, DenseCodes
-from fastmargin._kernels.cluster import LOCAL
+from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._training.rows import hold_out, renumber
 from fastmargin._training.seating import choose_seating
 

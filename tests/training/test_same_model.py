@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from fastmargin import FastMarginClassifier, FastMarginRegressor
-from fastmargin._kernels import paths
-from fastmargin._kernels.simd import grower
+from fastmargin._kernels.boosting import grower
+from fastmargin._kernels.runtime import paths
 from fastmargin._training import booster, seating
 
 CASES = {

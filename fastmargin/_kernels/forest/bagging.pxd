@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmargin._kernels.forest.types cimport Bench, Problem, Target
-from fastmargin._kernels.hashing cimport derive_key, random_below
+from fastmargin._kernels.runtime.hashing cimport derive_key, random_below
 
 cdef enum Stream:
     ROWS, FEATURES

@@ -3,8 +3,8 @@ from typing import Any
 
 import numpy as np
 
-from fastmargin._kernels.growth.features import Features
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.tree.features import Features
 
 class Grove:
     def __init__(

@@ -10,9 +10,9 @@ from fastmargin._kernels.forest.tree cimport grow_tree, release
 from fastmargin._kernels.forest.types cimport (
     GROUPS, Bench, Bud, Limits, Load, Problem, Tally, Target, Tree
 )
-from fastmargin._kernels.growth.features cimport Arena, Features
-from fastmargin._kernels.system cimport atomic_fetch_add, atomic_load, atomic_store
-from fastmargin._kernels.team cimport Member, Team, interrupted, next_task, wait_a_little
+from fastmargin._kernels.tree.features cimport Arena, Features
+from fastmargin._kernels.runtime.system cimport atomic_fetch_add, atomic_load, atomic_store
+from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task, wait_a_little
 
 cdef enum:
     CODES_PER_THREAD = 1 << 14

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from fastmargin._kernels.forest.tree cimport release
 from fastmargin._kernels.forest.types cimport Node, Problem, Tree
-from fastmargin._kernels.team cimport Member, interrupted, next_task
+from fastmargin._kernels.runtime.team cimport Member, interrupted, next_task
 
 cdef enum:
     LEAF = -1

@@ -8,10 +8,10 @@ from fastmargin._kernels.forest.cuts cimport try_numeric
 from fastmargin._kernels.forest.levels cimport try_categorical
 from fastmargin._kernels.forest.tally cimport find_entries, tally_feature
 from fastmargin._kernels.forest.types cimport Bench, Choice, Problem
-from fastmargin._kernels.growth.partition cimport separate
-from fastmargin._kernels.growth.types cimport NO_FEATURE, Feature
-from fastmargin._kernels.hashing cimport random_below
-from fastmargin._kernels.team cimport interrupted
+from fastmargin._kernels.tree.partition cimport separate
+from fastmargin._kernels.tree.types cimport NO_FEATURE, Feature
+from fastmargin._kernels.runtime.hashing cimport random_below
+from fastmargin._kernels.runtime.team cimport interrupted
 
 cdef enum:
     WORK_PER_POLL = 1 << 16

@@ -4,11 +4,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.forest.types cimport PAIR, Bench, Load, Subject, Tally
-from fastmargin._kernels.growth.masks cimport first_listed
-from fastmargin._kernels.growth.types cimport Code, Feature
+from fastmargin._kernels.tree.masks cimport first_listed
+from fastmargin._kernels.tree.types cimport Code, Feature
 
 
-cdef extern from "bits.h" nogil:
+cdef extern from "runtime/bits.h" nogil:
     int lowest_set_bit "fm_lowest_set_bit" (uint64_t word) noexcept
 
 cdef enum:

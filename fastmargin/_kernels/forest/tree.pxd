@@ -9,8 +9,8 @@ from fastmargin._kernels.forest.bagging cimport FEATURES, fill_bag, stream_key
 from fastmargin._kernels.forest.node cimport load_rows, summarise
 from fastmargin._kernels.forest.split cimport choose_split, divide, may_spend
 from fastmargin._kernels.forest.types cimport Bench, Bud, Buffer, Choice, Limits, Node, Tree
-from fastmargin._kernels.growth.types cimport NO_FEATURE
-from fastmargin._kernels.hashing cimport derive_key
+from fastmargin._kernels.tree.types cimport NO_FEATURE
+from fastmargin._kernels.runtime.hashing cimport derive_key
 
 
 cdef inline void* extend(Buffer* buffer, size_t size) noexcept nogil:

@@ -1,7 +1,7 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from fastmargin._kernels.growth.types cimport Feature
-from fastmargin._kernels.team cimport Member
+from fastmargin._kernels.tree.types cimport Feature
+from fastmargin._kernels.runtime.team cimport Member
 
 cdef enum:
     GROUPS = 256  # into which a node's levels are ranked

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastmargin import losses
-from fastmargin._kernels.curve import CELLS_PER_DOUBLING, knots
+from fastmargin._kernels.objectives.curve import CELLS_PER_DOUBLING, knots
 from fastmargin._model.exchange.onnx_graph import Graph
 from fastmargin._model.exchange.portable import Link, Portable, refusal
 

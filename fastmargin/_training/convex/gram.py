@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_batches
 
-from fastmargin._kernels.coordinates import ascend_kernel_dual
+from fastmargin._kernels.toolbox.coordinates import ascend_kernel_dual
 from fastmargin._training.convex.design import Solution, relative_gap
 
 # The kernel between two sets of training rows, each a slice or an array of positions.

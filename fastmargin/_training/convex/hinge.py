@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import linprog
 
-from fastmargin._kernels.coordinates import ascend_linear_dual
+from fastmargin._kernels.toolbox.coordinates import ascend_linear_dual
 from fastmargin._training.convex.design import Design, Solution, relative_gap
 from fastmargin._training.convex.newton import L2, minimise
 from fastmargin._training.convex.risks import MarginRisk, RoundedHinge

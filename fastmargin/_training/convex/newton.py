@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from fastmargin._kernels.coordinates import descend_lasso
+from fastmargin._kernels.toolbox.coordinates import descend_lasso
 from fastmargin._training.convex.design import Design, Solution, relative_gap
 from fastmargin._training.convex.memory import require_memory
 from fastmargin._training.convex.risks import Curvature, Risk

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.cluster import Cluster
-from fastmargin._kernels.simd import class_losses
-from fastmargin._kernels.simd.loss_functions import log
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.objectives import class_losses
+from fastmargin._kernels.objectives.loss_functions import log
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._training.objective import Targets, Units
 from fastmargin._training.objectives.lazy import lazy
 from fastmargin._training.objectives.sums import unit_of

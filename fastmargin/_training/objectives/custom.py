@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.cluster import Cluster
-from fastmargin._kernels.simd import regression_losses
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.objectives import regression_losses
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._training.objective import Targets, Units
 from fastmargin._training.objectives.sums import largest_magnitude, unit_of
 from fastmargin._training.objectives.weighted import WeightedObjective

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastmargin._kernels.cluster import Cluster
-from fastmargin._kernels.leaf_selection import Selection
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.objectives.leaf_quantiles import Selection
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._training.objective import Targets
 
 

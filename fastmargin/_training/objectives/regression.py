@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastmargin._kernels import paths
-from fastmargin._kernels.cluster import Cluster
-from fastmargin._kernels.simd import regression_losses
-from fastmargin._kernels.simd.loss_functions import exp, log
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.objectives import regression_losses
+from fastmargin._kernels.objectives.loss_functions import exp, log
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._training.objective import Targets, Units
 from fastmargin._training.objectives.lazy import lazy
 from fastmargin._training.objectives.quantiles import leaf_quantiles

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from fastmargin._kernels import exact_sums
-from fastmargin._kernels.cluster import Cluster
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.runtime import exact_sums
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
 
 
 def exact_sum(values: np.ndarray, weight: np.ndarray | None, team: Team, cluster: Cluster) -> float:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastmargin._data.binned import Bins, SparseCodes
-from fastmargin._kernels.growth.grown import NODE
-from fastmargin._kernels.team import Team
+from fastmargin._kernels.boosting.grown import NODE
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.trees import Trees
 from fastmargin._training.booster import Booster, Scored
 from fastmargin._training.conversion import to_trees

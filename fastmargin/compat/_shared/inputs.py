@@ -14,7 +14,7 @@ from fastmargin._data.source import read
 from fastmargin._data.table import Table
 from fastmargin._data.targets import as_offset, as_values, as_weights
 from fastmargin._estimators.inputs import class_factors
-from fastmargin._kernels.cluster import LOCAL
+from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._parameters import Choice, Instance, check_value
 
 

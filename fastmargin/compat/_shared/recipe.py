@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastmargin._estimators.classifier import FastMarginClassifier
-from fastmargin._estimators.regressor import FastMarginRegressor
+from fastmargin._estimators.boosting.classifier import FastMarginClassifier
+from fastmargin._estimators.boosting.regressor import FastMarginRegressor
 
 # "own" is the link of our estimator's loss; "sigmoid" treats each output alone.
 Link = Literal["own", "identity", "sigmoid"]

@@ -11,10 +11,10 @@ from fastmargin._data.binning import apply_bins, learn_bins, take_codes
 from fastmargin._data.schema import Schema, learn_schema
 from fastmargin._data.table import Table
 from fastmargin._data.targets import as_offset, recode_labels
-from fastmargin._estimators.booster import RULES
+from fastmargin._estimators.boosting.booster import RULES
 from fastmargin._estimators.inputs import Prepared
-from fastmargin._kernels.cluster import LOCAL
-from fastmargin._kernels.threads import team_for
+from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.trees import Trees
 from fastmargin._parameters import check_parameters

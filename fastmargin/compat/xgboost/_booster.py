@@ -9,7 +9,7 @@ import numpy as np
 
 import fastmargin
 from fastmargin._data.targets import as_offset
-from fastmargin._kernels.threads import team_for
+from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath
 from fastmargin._parameters import Choice, Integer, check_value
 from fastmargin.compat._shared.options import refusal, refuse, refuse_changes

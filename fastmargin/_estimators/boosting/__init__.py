@@ -1,0 +1,1 @@
+"""The boosted classifier and regressor, and the models imported from the peers."""

@@ -1,0 +1,170 @@
+"""The boosted classifier."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastmargin._estimators.boosted_model import BoostedClassifier
+from fastmargin._estimators.boosting.booster import BaseBooster
+from fastmargin._estimators.boosting.shared_docs import with_shared_docs
+from fastmargin._estimators.inputs import Reader, score_count
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.costs import check_costs
+from fastmargin._parameters import (
+    CALLABLE,
+    NONE,
+    POSITIVE,
+    Choice,
+    Instance,
+    Rules,
+    check_parameters,
+)
+from fastmargin._training.objective import Objective, Targets
+from fastmargin._training.objectives import CustomObjective, classification_objective
+from fastmargin.losses import Logistic, MarginLoss, get_loss
+
+_RULES: Rules = {
+    "loss": [Instance(str | MarginLoss, "a loss or its name"), CALLABLE],
+    "margin_width": [NONE, POSITIVE],
+    "step": [Choice("newton", "gradient")],
+    "class_weight": [Choice(None, "balanced"), Instance(Mapping, "a mapping from class to weight")],
+}
+
+
+@with_shared_docs
+class FastMarginClassifier(BoostedClassifier, BaseBooster):
+    """Gradient-boosted trees for two classes or many, under any margin loss.
+
+    Parameters
+    ----------
+    loss : str, MarginLoss or callable, default="logistic"
+        A loss of `fastmargin.losses`, or its name. A callable takes the class codes and the raw
+        scores and returns `(gradient, hessian)`; its scores are then read as log-odds.
+    margin_width : float, optional
+        The width of a canonical loss. None keeps the loss's own, which is 1 for a name.
+    step : {"newton", "gradient"}, default="newton"
+        Divide a leaf's gradient by its Hessian, or by its weight. The hinge always does the latter.
+    class_weight : mapping or "balanced", optional
+        Factors on the sample weights, in the validation data too.
+    cost_matrix : array or frame of shape (classes, actions), optional
+        Makes `predict` choose the action of least expected cost.
+    {shared parameters}
+
+    Attributes
+    ----------
+    classes_ : array
+    loss_ : MarginLoss
+        The loss whose inverse link gives the probabilities.
+    {shared attributes}
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: Any = "logistic",
+        margin_width: float | None = None,
+        step: str = "newton",
+        class_weight: Any = None,
+        cost_matrix: Any = None,
+        n_estimators: int = 100,
+        learning_rate: float = 0.1,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        grow_policy: str = "best_first",
+        min_samples_leaf: int = 20,
+        min_child_weight: float = 0.0,
+        min_split_gain: float = 0.0,
+        l1_regularization: float = 0.0,
+        l2_regularization: float | str = "auto",
+        subsample: float = 1.0,
+        max_features: float = 1.0,
+        max_features_per_tree: float = 1.0,
+        max_bins: int = 255,
+        categorical_features: Any = "auto",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        early_stopping: bool | str = "auto",
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 0.0,
+        metric: Any = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.loss = loss
+        self.margin_width = margin_width
+        self.step = step
+        self.class_weight = class_weight
+        self.cost_matrix = cost_matrix
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_leaf_nodes = max_leaf_nodes
+        self.max_depth = max_depth
+        self.grow_policy = grow_policy
+        self.min_samples_leaf = min_samples_leaf
+        self.min_child_weight = min_child_weight
+        self.min_split_gain = min_split_gain
+        self.l1_regularization = l1_regularization
+        self.l2_regularization = l2_regularization
+        self.subsample = subsample
+        self.max_features = max_features
+        self.max_features_per_tree = max_features_per_tree
+        self.max_bins = max_bins
+        self.categorical_features = categorical_features
+        self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.metric = metric
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        check_parameters(self, _RULES)
+        if callable(self.loss):
+            self._warn_if_set(["margin_width", "step"], "with a custom loss")
+            return
+        loss = get_loss(self.loss, self.margin_width)
+        if self.cost_matrix is not None and not loss.has_probabilities:
+            raise ValueError(f"cost_matrix needs probabilities, which the {loss.name} loss lacks.")
+        penalties = (self.l2_regularization, self.min_child_weight, self.min_split_gain)
+        wide = getattr(loss, "margin_width", 1.0) != 1.0
+        if wide and self.step == "newton" and not any(penalties):
+            warnings.warn(
+                "margin_width cancels out under Newton steps with no penalty, so it only rescales "
+                'the scores. Set l2_regularization, or step="gradient".',
+                UserWarning,
+                stacklevel=5,
+            )
+
+    def _reader(self) -> Reader:
+        return Reader(
+            classifies=True,
+            categorical_features=self.categorical_features,
+            class_weight=self.class_weight,
+        )
+
+    def _adopt_loss(self, classes: Any) -> None:
+        self.classes_ = classes
+        self.loss_ = Logistic() if callable(self.loss) else get_loss(self.loss, self.margin_width)
+        self._costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
+
+    def _objective(self, targets: Targets, team: Team, cluster: Cluster) -> Objective:
+        if callable(self.loss):
+            n_outputs = score_count(self.classes_)
+            return CustomObjective(targets, team, cluster, function=self.loss, n_outputs=n_outputs)
+        return classification_objective(
+            targets, team, cluster, loss=self.loss_, n_classes=len(self.classes_), step=self.step
+        )
+
+    def _metric_input(self, scores: np.ndarray) -> np.ndarray:
+        return self._probabilities(scores) if self.loss_.has_probabilities else scores

@@ -1,0 +1,158 @@
+"""The boosted regressor."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmargin._estimators.boosted_model import BoostedRegressor
+from fastmargin._estimators.boosting.booster import BaseBooster
+from fastmargin._estimators.boosting.shared_docs import with_shared_docs
+from fastmargin._estimators.inputs import Reader
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._parameters import (
+    CALLABLE,
+    POSITIVE,
+    Choice,
+    Instance,
+    Real,
+    Rules,
+    check_parameters,
+)
+from fastmargin._training.objective import Objective, Targets
+from fastmargin._training.objectives import (
+    REGRESSION_LOSSES,
+    CustomObjective,
+    regression_objective,
+)
+
+_RULES: Rules = {
+    "loss": [Choice(*REGRESSION_LOSSES), CALLABLE],
+    "quantile": [Real(0, 1, "()"), Instance(list | tuple | np.ndarray, "a sequence of them")],
+    "huber_delta": [POSITIVE],
+    "tweedie_power": [Real(1, 2, "[]")],
+}
+_LOSS_OF_PARAMETER = {"quantile": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
+
+
+@with_shared_docs
+class FastMarginRegressor(BoostedRegressor, BaseBooster):
+    """Gradient-boosted trees for a mean, a median or quantiles.
+
+    Parameters
+    ----------
+    loss : str or callable, default="squared_error"
+        "squared_error", "absolute_error", "huber", "quantile", or, under a log link, "poisson",
+        "gamma" and "tweedie". A callable takes the targets and the scores and returns
+        `(gradient, hessian)`.
+    quantile : float or increasing sequence, default=0.5
+        What the quantile loss predicts. Several give a column each, and never cross.
+    huber_delta : float, default=1.0
+        The error, in the targets' units, at which the Huber loss turns linear.
+    tweedie_power : float, default=1.5
+        From 1 (Poisson) to 2 (gamma).
+    {shared parameters}
+
+    Attributes
+    ----------
+    loss_ : str
+        The name of the loss that was fitted, or "custom".
+    {shared attributes}
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: Any = "squared_error",
+        quantile: Any = 0.5,
+        huber_delta: float = 1.0,
+        tweedie_power: float = 1.5,
+        n_estimators: int = 100,
+        learning_rate: float = 0.1,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        grow_policy: str = "best_first",
+        min_samples_leaf: int = 20,
+        min_child_weight: float = 0.0,
+        min_split_gain: float = 0.0,
+        l1_regularization: float = 0.0,
+        l2_regularization: float | str = 0.0,
+        subsample: float = 1.0,
+        max_features: float = 1.0,
+        max_features_per_tree: float = 1.0,
+        max_bins: int = 255,
+        categorical_features: Any = "auto",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        early_stopping: bool | str = "auto",
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 0.0,
+        metric: Any = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.loss = loss
+        self.quantile = quantile
+        self.huber_delta = huber_delta
+        self.tweedie_power = tweedie_power
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_leaf_nodes = max_leaf_nodes
+        self.max_depth = max_depth
+        self.grow_policy = grow_policy
+        self.min_samples_leaf = min_samples_leaf
+        self.min_child_weight = min_child_weight
+        self.min_split_gain = min_split_gain
+        self.l1_regularization = l1_regularization
+        self.l2_regularization = l2_regularization
+        self.subsample = subsample
+        self.max_features = max_features
+        self.max_features_per_tree = max_features_per_tree
+        self.max_bins = max_bins
+        self.categorical_features = categorical_features
+        self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.metric = metric
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        check_parameters(self, _RULES)
+        for name, loss in _LOSS_OF_PARAMETER.items():
+            if self.loss != loss:
+                self._warn_if_set([name], f"unless loss={loss!r}")
+
+    def _reader(self) -> Reader:
+        return Reader(
+            classifies=False,
+            n_regression_outputs=np.size(self.quantile) if self.loss == "quantile" else 1,
+            categorical_features=self.categorical_features,
+        )
+
+    def _adopt_loss(self, classes: None) -> None:  # type: ignore[override]
+        self.loss_ = "custom" if callable(self.loss) else self.loss
+
+    def _objective(self, targets: Targets, team: Team, cluster: Cluster) -> Objective:
+        if callable(self.loss):
+            return CustomObjective(targets, team, cluster, function=self.loss, n_outputs=1)
+        return regression_objective(
+            targets,
+            team,
+            cluster,
+            loss=self.loss,
+            quantile=self.quantile,
+            huber_delta=self.huber_delta,
+            tweedie_power=self.tweedie_power,
+        )
+
+    def _metric_input(self, scores: np.ndarray) -> np.ndarray:
+        return self._predictions(scores)

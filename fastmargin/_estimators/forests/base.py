@@ -1,0 +1,244 @@
+"""The fit and the predictions that forests and single trees share."""
+
+import math
+import numbers
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+
+from fastmargin._data.binning import apply_bins, learn_bins
+from fastmargin._estimators.inputs import Given, Prepared, Reader
+from fastmargin._estimators.toolbox.minimum_cost import AbstainingMixin
+from fastmargin._estimators.tree_model import TreeModel
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._model.costs import Costs, check_costs, decide
+from fastmargin._model.ensemble import Ensemble
+from fastmargin._parameters import (
+    BOOLEAN,
+    CALLABLE,
+    N_JOBS,
+    NONE,
+    RANDOM_STATE,
+    SHARE,
+    VERBOSE,
+    Choice,
+    Instance,
+    Integer,
+    ParameterError,
+    Real,
+    Rules,
+    all_or_nothing,
+    check_parameters,
+    seed_from,
+)
+from fastmargin._training.forest import Forester, Limits
+
+_UNLIMITED_DEPTH = 2**31 - 1
+_RULES: Rules = {
+    "n_estimators": [Integer(1)],
+    "max_features": [Choice("sqrt", "log2", None), Integer(1), SHARE],
+    "max_depth": [NONE, Integer(1)],
+    "max_leaf_nodes": [NONE, Integer(2)],
+    "min_samples_split": [Integer(2), Real(0, 1, "()")],
+    "min_samples_leaf": [Integer(1), Real(0, 1, "()")],
+    "min_weight_fraction_leaf": [Real(0, 0.5, "[]")],
+    "bootstrap": [BOOLEAN],
+    "max_samples": [NONE, Integer(1), SHARE],
+    "oob_score": [BOOLEAN, CALLABLE],
+    "class_weight": [
+        Choice(None, "balanced", "balanced_subsample"),
+        Instance(Mapping, "a mapping from class to weight"),
+    ],
+    "max_bins": [Integer(2, 65_535)],
+    "n_jobs": N_JOBS,
+    "random_state": RANDOM_STATE,
+    "verbose": VERBOSE,
+}
+
+
+class BaseForest(TreeModel):
+    """An average of trees. The defaults here describe a single tree on all the rows."""
+
+    n_estimators: int = 1
+    bootstrap: bool = False
+    max_samples: float | None = None
+    oob_score: Any = False
+    class_weight: Any = None
+    verbose: bool | int = False
+    max_features: float | str | None
+    max_depth: int | None
+    max_leaf_nodes: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    max_bins: int
+    categorical_features: Any
+    random_state: Any
+
+    @all_or_nothing
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees. A fit that fails leaves the earlier model as it was.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, columns)
+        y : array-like of shape (rows,)
+        sample_weight : array-like of shape (rows,), optional
+            Non-negative. A row of weight zero is as good as absent.
+        """
+        self._check_parameters()
+        data = self._read(Given(X, y, sample_weight))
+        schema, team, limits = data.schema, team_for(self.n_jobs), self._limits(data)
+        bins = learn_bins(data.table, schema.n_levels, self.max_bins, team)
+        codes = apply_bins(data.table, bins, team)
+        n_classes = None if data.classes is None else len(data.classes)
+        forester = Forester(bins, codes, data.targets, n_classes, limits)
+        trees = forester.grow(self.n_estimators, team, bool(self.verbose))
+        self._adopt(schema, Ensemble(trees, np.zeros(n_classes or 1), schema.n_columns))
+        for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
+            self.__dict__.pop(name, None)
+        if self.oob_score:
+            self._score_out_of_bag(forester, data, X, team)
+        return self
+
+    def _read(self, given: Given) -> Prepared:
+        raise NotImplementedError
+
+    def _adopt_out_of_bag(self, scores: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _rate(self, y: np.ndarray, scores: np.ndarray) -> float:
+        """`oob_score_`, from encoded targets."""
+        raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        check_parameters(self, _RULES)
+        if not self.bootstrap and (self.oob_score or self.max_samples is not None):
+            name = "oob_score" if self.oob_score else "max_samples"
+            raise ParameterError(f"{name} needs bootstrap=True.")
+
+    def _limits(self, data: Prepared) -> Limits:
+        n_rows = len(data.targets.y)
+        n_draws = _count("max_samples", self.max_samples, n_rows, "rows")
+        return Limits(
+            seed=seed_from(self.random_state),
+            n_draws=n_draws if self.bootstrap else 0,
+            max_features=_feature_count(self.max_features, data.schema.n_columns),
+            max_depth=self.max_depth or _UNLIMITED_DEPTH,
+            max_leaves=self.max_leaf_nodes or 0,
+            min_split=_least_rows(self.min_samples_split, n_rows),
+            min_leaf=_least_rows(self.min_samples_leaf, n_rows),
+            min_leaf_share=self.min_weight_fraction_leaf,
+            balances=self.class_weight == "balanced_subsample",
+        )
+
+    def _score_out_of_bag(self, forester: Forester, data: Prepared, X: Any, team: Team) -> None:
+        scores = forester.out_of_bag_scores(self._ensemble, data.table, team)
+        scored = ~np.isnan(scores[:, 0])
+        if not scored.all():
+            warnings.warn(
+                f"Every tree drew {np.count_nonzero(~scored)} of the rows, so their out-of-bag "
+                "predictions are NaN and oob_score_ leaves them out. Raise n_estimators.",
+                UserWarning,
+                stacklevel=4,
+            )
+        y = data.targets.y[scored]
+        self.oob_score_ = self._rate(y, scores[scored]) if len(y) else math.nan
+        if data.kept is not None:  # a row of weight zero is out of every bag
+            of_kept, scores = scores, self._scores(X)
+            scores[data.kept] = of_kept
+        self._adopt_out_of_bag(scores)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        table = self._encode(X)
+        return self._ensemble.raw_scores(table, team_for(self.n_jobs))
+
+
+class ForestClassifier(AbstainingMixin, BaseForest):
+    """Leaves hold class shares, so the scores are probabilities."""
+
+    cost_matrix: Any
+    classes_: np.ndarray
+    _costs: Costs | None = None
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The mean class shares of the leaves, as (rows, classes) in the order of `classes_`."""
+        return _normalised(self._scores(X))
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def predict(self, X: Any, cost_matrix: Any = None) -> np.ndarray:
+        """The most probable class or, given costs here or at fit, the least costly action."""
+        costs = self._costs if cost_matrix is None else cost_matrix
+        return decide(self.predict_proba(X), self.classes_, costs)
+
+    def _read(self, given: Given) -> Prepared:
+        data = Reader(
+            classifies=True,
+            categorical_features=self.categorical_features,
+            class_weight=None if self.class_weight == "balanced_subsample" else self.class_weight,
+        ).read(given)
+        self.classes_ = classes = np.asarray(data.classes)
+        self._costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
+        return data
+
+    def _adopt_out_of_bag(self, scores: np.ndarray) -> None:
+        self.oob_decision_function_ = _normalised(scores)
+
+    def _rate(self, y: np.ndarray, scores: np.ndarray) -> float:
+        predicted = scores.argmax(axis=1)
+        if callable(self.oob_score):
+            return self.oob_score(self.classes_[y], self.classes_[predicted])
+        return accuracy_score(y, predicted)
+
+
+class ForestRegressor(RegressorMixin, BaseForest):
+    """Leaves hold means."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The mean of the leaves that each row reaches."""
+        return self._scores(X)[:, 0]
+
+    def _read(self, given: Given) -> Prepared:
+        return Reader(classifies=False, categorical_features=self.categorical_features).read(given)
+
+    def _adopt_out_of_bag(self, scores: np.ndarray) -> None:
+        self.oob_prediction_ = scores[:, 0]
+
+    def _rate(self, y: np.ndarray, scores: np.ndarray) -> float:
+        if callable(self.oob_score):
+            return self.oob_score(y, scores[:, 0])
+        unit = np.abs(y).max() or 1.0  # squares of the user's units may overflow
+        return r2_score(y / unit, scores[:, 0] / unit)
+
+
+def _normalised(shares: np.ndarray) -> np.ndarray:
+    """Rounding may take a sum of many shares just past one."""
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _count(name: str, wanted: Any, available: int, noun: str) -> int:
+    """From None for all, an integer, or a share."""
+    if not isinstance(wanted, numbers.Integral):
+        return available if wanted is None else max(1, int(wanted * available))
+    if int(wanted) > available:
+        raise ParameterError(f"{name}={wanted} is more than the {available} {noun} of X.")
+    return int(wanted)
+
+
+def _feature_count(max_features: float | str | None, n_columns: int) -> int:
+    if isinstance(max_features, str):
+        return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[max_features](n_columns)))
+    return _count("max_features", max_features, n_columns, "columns")
+
+
+def _least_rows(wanted: Any, n_rows: int) -> int:
+    return int(wanted) if isinstance(wanted, numbers.Integral) else math.ceil(wanted * n_rows)

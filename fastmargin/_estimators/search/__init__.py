@@ -1,0 +1,1 @@
+"""The boosters that choose their settings by cross-validation. They may import `boosting`."""

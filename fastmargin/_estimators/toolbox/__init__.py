@@ -1,0 +1,1 @@
+"""The other classifiers: linear, kernel, density, minimum-cost and the paper's booster."""

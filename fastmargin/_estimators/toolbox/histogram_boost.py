@@ -1,0 +1,201 @@
+"""The boosting algorithm of Masnadi-Shirazi and Vasconcelos (2010)."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fastmargin._data.binning import apply_bins, learn_bins
+from fastmargin._estimators.boosted_model import BoostedClassifier
+from fastmargin._estimators.inputs import Given, Reader
+from fastmargin._estimators.search.cv_results import results_table
+from fastmargin._estimators.search.folds import Split, make_splits
+from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._model.costs import check_costs
+from fastmargin._model.ensemble import Ensemble
+from fastmargin._parameters import (
+    N_JOBS,
+    POSITIVE,
+    RANDOM_STATE,
+    Choice,
+    Instance,
+    Integer,
+    Rules,
+    all_or_nothing,
+    check_parameters,
+    seed_from,
+)
+from fastmargin._training.histogram_boosting import HistogramBooster
+from fastmargin._training.histogram_trees import histogram_trees
+from fastmargin._training.objective import Targets
+from fastmargin._training.rows import Rows
+from fastmargin.losses import MarginLoss, get_loss
+
+# The paper's a is 0.1, 0.2, ..., 0.9, 1, 2, ..., 10.
+PAPER_WIDTHS = np.concatenate([10 / np.arange(1, 10), 1 / np.arange(1, 11)])
+
+_RULES: Rules = {
+    "loss": [Instance(str | MarginLoss, "a loss or its name")],
+    "margin_width": [Choice(None, "cv"), POSITIVE],
+    "n_estimators": [Integer(1)],
+    "learning_rate": [POSITIVE],
+    "max_bins": [Integer(2, 65_535)],
+    "n_jobs": N_JOBS,
+    "random_state": RANDOM_STATE,
+}
+
+
+class ShapeFunction(NamedTuple):
+    """What one column adds to the score. With many classes, scores have a last axis of classes."""
+
+    edges: np.ndarray | None  # of a numeric column: scores[i] is for edges[i-1] < x <= edges[i]
+    levels: tuple | None  # of a categorical column
+    scores: np.ndarray
+    missing: np.ndarray  # also for a level never seen
+
+
+class HistogramBoostClassifier(BoostedClassifier):
+    """Gradient boosting over one-feature histograms, which makes an additive model.
+
+    Each round takes the mean negative gradient of each bin, on every feature, and adds the
+    feature that cuts the squared error most.
+
+    Parameters
+    ----------
+    loss : str or MarginLoss, default="logistic"
+        The paper's are "logistic" (LogitBoost's loss at width 1), "boosting" and "exponential"
+        (AdaBoost's, which has no width).
+    margin_width : float or "cv", optional
+        The paper's 1/a. "cv" chooses among its 19 values, from 0.1 to 10, by cross-validated log
+        loss. None keeps the loss's own, which is 1 for a name.
+    n_estimators : int, default=50
+        The rounds. With many classes, each adds one histogram for each class.
+    learning_rate : float, default=1.0
+        The factor on every step.
+    max_bins : int, default=8
+        The most quantile bins of a numeric column, besides one for missing values.
+    categorical_features : "auto", names, positions or a mask, default="auto"
+        Category and text columns are always categorical. This names further ones.
+    class_weight : mapping or "balanced", optional
+        Factors on the sample weights.
+    cost_matrix : array or frame of shape (classes, actions), optional
+        Makes `predict` choose the action of least expected cost.
+    cv : int, splitter or list of (train, test), default=5
+        The folds of `margin_width="cv"`. A number shuffles the rows and spreads each class evenly.
+    n_jobs : int or None, default=None
+        The most threads: None is the physical cores, -1 all CPUs. It never changes the model.
+    random_state : int, generator or None, default=None
+        Seeds the folds. None is a fixed seed.
+
+    Attributes
+    ----------
+    margin_width_ : float
+        The width that was fitted.
+    cv_results_ : dict
+        With `margin_width="cv"`: as in `GridSearchCV`, where the score is minus the log loss,
+        and "mean_test_error_rate".
+    classes_, loss_, n_iter_, feature_importances_, n_features_in_, feature_names_in_
+        As in `FastMarginClassifier`.
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: Any = "logistic",
+        margin_width: float | str | None = None,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        max_bins: int = 8,
+        categorical_features: Any = "auto",
+        class_weight: Any = None,
+        cost_matrix: Any = None,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.loss = loss
+        self.margin_width = margin_width
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_bins = max_bins
+        self.categorical_features = categorical_features
+        self.class_weight = class_weight
+        self.cost_matrix = cost_matrix
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @all_or_nothing
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Fit the histograms. `groups` is for the folds of `margin_width="cv"`."""
+        loss, given = self._checked_loss(groups), Given(X, y, sample_weight)
+        data = Reader(True, 1, self.categorical_features, self.class_weight).read(given)
+        self.classes_ = classes = np.asarray(data.classes)
+        self._costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
+        team = team_for(self.n_jobs)
+        bins = learn_bins(data.table, data.schema.n_levels, self.max_bins, team)
+        rows = Rows(apply_bins(data.table, bins, team), data.targets)
+        booster = HistogramBooster(
+            bins, get_loss(loss, 1), len(classes), self.n_estimators, self.learning_rate, team
+        )
+        self.__dict__.pop("cv_results_", None)
+        self.margin_width_ = getattr(loss, "margin_width", 1.0)
+        if self.margin_width == "cv":
+            splits = make_splits(self.cv, given, data, groups, seed_from(self.random_state))
+            self._choose_width(booster, rows, splits)
+        self.loss_, self.n_iter_ = get_loss(loss, self.margin_width_), self.n_estimators
+        self._adopt(data.schema, self._boost(booster, rows, data.schema.n_columns))
+        return self
+
+    def shape_function(self, column: Any) -> ShapeFunction:
+        """What a column, by name or position, adds to `decision_function` in all rounds together.
+
+        Returns a named tuple: the upper `edges` of a numeric column's bins or the `levels` of a
+        categorical one, their `scores`, and the score for a `missing` value.
+        """
+        ensemble = self._fitted()
+        (position,) = self._schema.positions([column], "column")
+        levels, trees = self._schema.labels_by_column.get(position), ensemble.trees
+        edges = None
+        if levels is None:
+            edges = np.union1d(trees.threshold[trees.column == position], [np.inf])
+        probes = np.append(np.arange(len(levels or ())) if edges is None else edges, np.nan)
+        table = [probes] * ensemble.n_columns
+        scores, team = np.zeros((len(probes), ensemble.n_outputs)), team_for(1)
+        for tree in np.flatnonzero(trees.column[trees.starts[:-1]] == position).tolist():
+            ensemble.add_scores(scores, table, team, tree, tree + 1)
+        scores = scores[:, 0] if ensemble.n_outputs == 1 else scores
+        return ShapeFunction(edges, levels, scores[:-1], scores[-1])
+
+    def _checked_loss(self, groups: Any) -> MarginLoss:
+        check_parameters(self, _RULES)
+        chooses = self.margin_width == "cv"
+        loss = get_loss(self.loss, None if chooses else self.margin_width)  # type: ignore[arg-type]
+        if chooses and not hasattr(loss, "margin_width"):
+            raise ValueError(f'The {loss.name} loss has no width for margin_width="cv" to choose.')
+        if not chooses and (groups is not None or not Integer(5, 5).allows(self.cv)):
+            warnings.warn('cv and groups have no effect unless margin_width="cv".', stacklevel=4)
+        if self.cost_matrix is not None and not loss.has_probabilities:
+            raise ValueError(f"cost_matrix needs probabilities, which the {loss.name} loss lacks.")
+        return loss
+
+    def _choose_width(self, booster: HistogramBooster, rows: Rows, splits: list[Split]) -> None:
+        figures = [booster.validate(rows.take(a), rows.take(b), PAPER_WIDTHS) for a, b in splits]
+        log_losses, error_rates = np.transpose(figures)
+        params = [{"margin_width": width} for width in PAPER_WIDTHS.tolist()]
+        self.cv_results_ = results_table(params, -log_losses)
+        self.cv_results_["mean_test_error_rate"] = error_rates.mean(axis=1)
+        self.margin_width_ = params[self.cv_results_["rank_test_score"].argmin()]["margin_width"]
+
+    def _boost(self, booster: HistogramBooster, rows: Rows, n_columns: int) -> Ensemble:
+        width = self.margin_width_
+        model, binned = booster.fit(rows, np.array([width])), booster.binned(rows.codes)
+        trees = histogram_trees(
+            model.features[:, :, 0],
+            model.steps[:, :, 0] * width,
+            booster.bins,
+            counts=booster.bin_weights(binned, replace(rows, targets=Targets(rows.targets.y))),
+            weights=booster.bin_weights(binned, rows),
+        )
+        return Ensemble(trees, model.base_scores * width, n_columns)

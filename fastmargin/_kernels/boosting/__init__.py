@@ -1,0 +1,1 @@
+"""The best-first grower of boosted trees."""

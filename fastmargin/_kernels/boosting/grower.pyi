@@ -1,0 +1,35 @@
+from typing import Any
+
+import numpy as np
+
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.tree.features import RowLayout
+
+def compiled_path() -> str: ...
+
+class Grower:
+    leaf_of_row: np.ndarray
+    n_threads: int
+    barriers: int
+    max_leaves: int
+    def __init__(
+        self,
+        layout: RowLayout,
+        settings: dict[str, Any],
+        team: Team,
+        cluster: Cluster,
+        *,
+        n_crews: int,
+        n_shards: int,
+        n_slots: int,
+        least_kept: int,
+        most_trees: int,
+        scan_costs: np.ndarray,
+        monotone: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        row_ids: np.ndarray | None = None,
+    ) -> None: ...
+    def grow(
+        self, derivatives: np.ndarray, units: Any, first_tree: int, scores: np.ndarray | None
+    ) -> list[bytearray]: ...

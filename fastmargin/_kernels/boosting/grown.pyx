@@ -1,0 +1,84 @@
+"""Work with grown trees, each the bytes of its nodes, as the grower returned them."""
+
+import numpy as np
+
+from cpython.bytearray cimport PyByteArray_AsString
+from libc.stdint cimport int32_t
+
+from fastmargin._kernels.tree.features cimport Arena, Features
+from fastmargin._kernels.boosting.leaves cimport settle_values
+from fastmargin._kernels.tree.partition cimport add_along_tree, start_with_all_rows
+from fastmargin._kernels.tree.types cimport Feature, Node, Shard
+from fastmargin._kernels.runtime.team cimport Member, Team
+
+cdef Node example
+NODE = np.asarray(<Node[:1]>&example).dtype
+
+cdef enum:
+    ROWS_PER_THREAD = 2000
+
+
+cdef inline Node* nodes_of(bytearray tree):
+    return <Node*>PyByteArray_AsString(tree)
+
+
+cdef inline Py_ssize_t node_count(bytearray tree):
+    return len(tree) // sizeof(Node)
+
+
+def leaf_count(bytearray tree not None):
+    return (node_count(tree) + 1) // 2
+
+
+def set_leaf_steps(bytearray tree not None, steps, double max_step, double learning_rate):
+    """Replace the leaves' values by these steps, bounded and shrunk."""
+    cdef double[::1] values = np.array(steps, np.float64)
+    if values.shape[0] != leaf_count(tree):
+        raise ValueError("Expected a step for each leaf.")
+    settle_values(nodes_of(tree), node_count(tree), &values[0], max_step, learning_rate)
+
+
+cdef struct Routing:
+    const Feature* features
+    Shard* shards
+    int n_shards
+    const Node* nodes
+    Py_ssize_t n_nodes
+    double* scores
+
+
+cdef class Router:
+    """Add trees to the scores of any rows that have the bins of the training rows."""
+
+    cdef Routing routing
+    cdef Features features
+    cdef Arena arena
+    cdef Team team
+    cdef Py_ssize_t most_nodes
+
+    def __cinit__(self, Features features not None, int32_t max_leaves, Team team not None):
+        cdef int part, parts = max(1, min(team.size, features.n_rows // ROWS_PER_THREAD))
+        self.features, self.team, self.arena = features, team, Arena()
+        self.most_nodes = 2 * max_leaves
+        self.routing.features, self.routing.n_shards = features.at, parts
+        self.routing.shards = <Shard*>self.arena.take(parts, sizeof(Shard))
+        for part in range(parts):
+            self.routing.shards[part] = features.shard(self.arena, part, parts, self.most_nodes)
+
+    def add(self, bytearray tree not None, double[::1] scores not None):
+        if scores.shape[0] != self.features.n_rows or node_count(tree) > self.most_nodes:
+            raise ValueError("The tree or the scores do not match this router.")
+        self.routing.nodes, self.routing.n_nodes = nodes_of(tree), node_count(tree)
+        self.routing.scores = &scores[0]
+        self.team.run(route, &self.routing, self.routing.n_shards)
+
+
+cdef void route(void* context, Member* member) noexcept nogil:
+    cdef const Routing* routing = <Routing*>context
+    cdef Shard* shard
+    cdef int part = member.rank
+    while part < routing.n_shards:
+        shard = &routing.shards[part]
+        start_with_all_rows(shard)
+        add_along_tree(routing.features, routing.nodes, routing.n_nodes, shard, routing.scores)
+        part += member.size

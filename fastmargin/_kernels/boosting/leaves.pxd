@@ -1,0 +1,160 @@
+# Each row's leaf, and leaf values from the derivatives before they were rounded to cells.
+
+from libc.math cimport frexp, ldexp
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from fastmargin._kernels.tree.masks cimport set_bits
+from fastmargin._kernels.tree.partition cimport mask_at, rows_of
+from fastmargin._kernels.tree.types cimport N_MASKS, NO_MASK, WORD, Node, Shard, Span, Stretch
+
+cdef enum:
+    COPIES = 4  # of the leaves' sums, so that neighbouring rows do not wait for each other
+    HALF = 32  # of a word
+    CHUNK = 256  # rows converted at a time
+
+
+cdef inline Py_ssize_t label_listed(
+    const Shard* shard, Span span, Stretch stretch, uint16_t leaf, uint16_t* leaf_of_row
+) noexcept nogil:
+    """Label the span's rows within the stretch, and return their number."""
+    cdef const uint32_t* rows = rows_of(shard, span)
+    cdef uint32_t first = stretch.first_row, n_rows = stretch.n_rows
+    cdef Py_ssize_t i, count = span.count
+    while count and rows[0] - first >= n_rows:  # the rows are monotone
+        rows, count = rows + 1, count - 1
+    while count and rows[count - 1] - first >= n_rows:
+        count -= 1
+    for i in range(count):
+        leaf_of_row[rows[i]] = leaf
+    return count
+
+
+cdef inline void label_masked(
+    const uint64_t** masks, const uint16_t* leaves, Py_ssize_t n_masks, uint16_t other,
+    Stretch stretch, uint16_t* leaf_of_row,
+) noexcept nogil:
+    """Give every row of the stretch its mask's leaf, or `other`."""
+    cdef uint32_t labels[WORD]
+    cdef uint32_t bit[HALF]
+    cdef uint32_t low, high, change
+    cdef uint16_t* out
+    cdef Py_ssize_t word, m, k
+    for k in range(HALF):
+        bit[k] = 1U << k
+    for word in range(stretch.n_words):
+        for k in range(WORD):
+            labels[k] = other
+        for m in range(n_masks):
+            low, high, change = <uint32_t>masks[m][word], masks[m][word] >> 32, leaves[m] ^ other
+            for k in range(HALF):
+                labels[k] ^= change & -<uint32_t>(low & bit[k] != 0)
+                labels[HALF + k] ^= change & -<uint32_t>(high & bit[k] != 0)
+        out = leaf_of_row + stretch.first_row + WORD * word
+        for k in range(min(<Py_ssize_t>WORD, stretch.n_rows - WORD * word)):
+            out[k] = <uint16_t>labels[k]
+
+
+cdef inline void label_leaves(
+    const Node* nodes, Py_ssize_t n_nodes, const Shard* shard, Stretch stretch,
+    uint16_t* leaf_of_row, int64_t* tallies,
+) noexcept nogil:
+    """Label and count the stretch's rows. Those that the tree did not see go to one more leaf."""
+    cdef const uint64_t* masks[N_MASKS]
+    cdef uint16_t leaves[N_MASKS]
+    cdef Py_ssize_t node, word, count, n_masks = 0
+    for node in range(n_nodes):
+        if not nodes[node].left and shard.spans[node].mask != NO_MASK:
+            masks[n_masks] = mask_at(shard, shard.spans[node].mask) + stretch.first_word
+            leaves[n_masks], count = nodes[node].leaf, 0
+            for word in range(stretch.n_words):
+                count += set_bits(masks[n_masks][word])
+            tallies[3 * nodes[node].leaf + 2] = count
+            n_masks += 1
+    label_masked(masks, leaves, n_masks, (n_nodes + 1) // 2, stretch, leaf_of_row)
+    for node in range(n_nodes):
+        if not nodes[node].left and shard.spans[node].mask == NO_MASK:
+            tallies[3 * nodes[node].leaf + 2] = label_listed(
+                shard, shard.spans[node], stretch, nodes[node].leaf, leaf_of_row
+            )
+
+
+cdef inline void to_fixed_point(
+    const float* pairs, Py_ssize_t count, const double* scales, int64_t* out
+) noexcept nogil:
+    """Truncate pairs times their scales, in two halves: only 32-bit conversions vectorise."""
+    cdef float first[2]  # a scale may lie beyond float32, so it is split in two
+    cdef float second[2]
+    cdef float value
+    cdef int32_t high
+    cdef int exponent
+    cdef Py_ssize_t i, k
+    for k in range(2):
+        frexp(scales[k], &exponent)
+        exponent -= 1 + 31
+        first[k], second[k] = ldexp(1, exponent // 2), ldexp(1, exponent - exponent // 2)
+    for i in range(count):
+        for k in range(2):
+            value = pairs[2 * i + k] * first[k] * second[k]
+            high = <int32_t>value
+            value = (value - <float>high) * <float>2147483648.0
+            out[2 * i + k] = <int64_t>high * 2147483648LL + <int32_t>value
+
+
+cdef inline void add_pair(int64_t* sums, const int64_t* pair) noexcept nogil:
+    cdef int64_t gradient = sums[0] + pair[0], hessian = sums[1] + pair[1]
+    sums[0], sums[1] = gradient, hessian
+
+
+cdef inline void tally_leaves(
+    Stretch stretch, Py_ssize_t n_leaves, const uint16_t* leaf_of_row, const float* pairs,
+    const double* scales, int64_t* copies, int64_t* tallies,
+) noexcept nogil:
+    """Sum each leaf's gradient and Hessian in fixed point, in one sequential pass."""
+    cdef Py_ssize_t row = stretch.first_row, stop = row + stretch.n_rows, count, i, k, leaf
+    cdef int64_t fixed[2 * CHUNK]
+    cdef uint64_t labels = 0
+    memset(copies, 0, 2 * COPIES * (n_leaves + 1) * sizeof(int64_t))
+    while row < stop:
+        count = min(stop - row, <Py_ssize_t>CHUNK)
+        to_fixed_point(pairs + 2 * row, count, scales, fixed)
+        for i in range(count // COPIES):
+            memcpy(&labels, leaf_of_row + row + COPIES * i, sizeof(labels))
+            for k in range(COPIES):
+                leaf = <uint16_t>(labels >> 16 * k)
+                add_pair(copies + 2 * k + 2 * COPIES * leaf, fixed + 2 * (COPIES * i + k))
+        for i in range(count - count % COPIES, count):
+            add_pair(copies + 2 * COPIES * leaf_of_row[row + i], fixed + 2 * i)
+        row += count
+    for leaf in range(n_leaves):
+        tallies[3 * leaf] = tallies[3 * leaf + 1] = 0
+        for k in range(COPIES):
+            add_pair(tallies + 3 * leaf, copies + 2 * (COPIES * leaf + k))
+
+
+cdef inline void settle_values(
+    Node* nodes, Py_ssize_t n_nodes, double* steps, double max_step, double learning_rate
+) noexcept nogil:
+    """Bound and shrink each leaf's step, in place too. A branch gets the mean of its rows."""
+    cdef Node* node
+    cdef const Node* left
+    cdef double step, share
+    cdef Py_ssize_t index
+    for index in range(n_nodes - 1, -1, -1):
+        node = &nodes[index]
+        if node.left:
+            left = &nodes[node.left]
+            node.count, node.weight = left.count + left[1].count, left.weight + left[1].weight
+            share = <double>left.count / node.count
+            node.value = share * left.value + (1 - share) * left[1].value
+        else:
+            step = min(max(steps[node.leaf], node.lowest, -max_step), node.highest, max_step)
+            node.value = steps[node.leaf] = learning_rate * step
+
+
+cdef inline void add_by_label(
+    Stretch stretch, const uint16_t* leaf_of_row, const double* values, double* scores
+) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(stretch.first_row, stretch.first_row + stretch.n_rows):
+        scores[row] += values[leaf_of_row[row]]

@@ -1,1 +1,0 @@
-"""The steps of growing a boosted tree, inlined into `simd.grower`."""

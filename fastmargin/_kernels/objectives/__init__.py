@@ -1,0 +1,1 @@
+"""Derivatives, leaf quantiles and metrics."""

@@ -1,0 +1,20 @@
+import numpy as np
+
+from fastmargin._kernels.runtime.team import Team
+
+class Selection:
+    def __init__(
+        self,
+        y: np.ndarray,
+        scores: np.ndarray,
+        weight: np.ndarray | None,
+        leaf_of_row: np.ndarray,
+        n_leaves: int,
+        level: float,
+        team: Team,
+    ) -> None: ...
+    def extremes(self) -> np.ndarray: ...
+    def is_open(self, extremes: np.ndarray) -> bool: ...
+    def histograms(self) -> np.ndarray: ...
+    def narrow(self, histograms: np.ndarray) -> None: ...
+    def quantiles(self) -> np.ndarray: ...

@@ -1,0 +1,223 @@
+"""Derivatives and mean losses of regressors, from scores (outputs, rows) and targets."""
+
+from libc.math cimport fabs
+from libc.stdint cimport int64_t
+
+from fastmargin._kernels.runtime.accumulator cimport ACCUMULATOR
+from fastmargin._kernels.runtime.blocks cimport (
+    BLOCK, Weights, accumulate_block, narrowed, store_derivatives, sweep, weights_of
+)
+from fastmargin._kernels.runtime.elementary cimport at_least, at_most, clip, exp, log
+from fastmargin._kernels.runtime.system cimport COMPILED_PATH
+from fastmargin._kernels.runtime.team cimport Team
+
+from fastmargin._kernels.runtime.exact_sums import accumulators
+
+
+cdef enum Family:  # and the parameter that each output has
+    SQUARED  # none
+    PINBALL  # the quantile
+    HUBER  # delta
+    TWEEDIE  # the power, from 1 (Poisson) to 2 (gamma)
+
+cdef dict FAMILIES = {"squared": SQUARED, "pinball": PINBALL, "huber": HUBER, "tweedie": TWEEDIE}
+
+
+cdef struct Problem:
+    Family family
+    const double* parameters
+    const double* scores
+    const double* y
+    Weights weights
+    Py_ssize_t rows
+    Py_ssize_t outputs
+    double scale  # a power of two that multiplies residuals, or the terms of a deviance
+    float* out
+    int64_t* totals
+
+
+def compiled_path():
+    return COMPILED_PATH.decode()
+
+
+cdef Problem describe(
+    str family, const double[::1] parameters, double scale, const double[:, ::1] scores,
+    const double[::1] y, const double[::1] weight, double weight_scale,
+) except *:
+    cdef Py_ssize_t outputs = scores.shape[0], rows = scores.shape[1]
+    if outputs != parameters.shape[0] or rows != y.shape[0]:
+        raise ValueError(
+            f"Scores need the shape {(parameters.shape[0], y.shape[0])}, not {(outputs, rows)}."
+        )
+    return Problem(
+        <Family><int>FAMILIES[family], &parameters[0], &scores[0, 0], &y[0],
+        weights_of(weight, weight_scale, rows), rows, outputs, scale, NULL, NULL,
+    )
+
+
+def derivatives(
+    str family, const double[::1] parameters not None, double scale,
+    const double[:, ::1] scores not None, const double[::1] y not None, const double[::1] weight,
+    double weight_scale, float[:, :, ::1] out not None, Team team,
+):
+    cdef Problem work = describe(family, parameters, scale, scores, y, weight, weight_scale)
+    if out.shape[0] != work.outputs or out.shape[1] != work.rows or out.shape[2] != 2:
+        raise ValueError("The derivatives must have the shape (outputs, rows, 2).")
+    work.out = &out[0, 0, 0]
+    sweep(team, derive_block, &work, work.rows, work.outputs)
+
+
+def total(
+    str family, const double[::1] parameters not None, double scale,
+    const double[:, ::1] scores not None, const double[::1] y not None, const double[::1] weight,
+    double weight_scale, Team team not None,
+):
+    """Each thread's exact weighted total of the loss, over all outputs."""
+    cdef Problem work = describe(family, parameters, scale, scores, y, weight, weight_scale)
+    totals = accumulators(team.size, 1)
+    cdef int64_t[:, :, ::1] digits = totals
+    work.totals = &digits[0, 0, 0]
+    sweep(team, add_block, &work, work.rows, work.outputs)
+    return totals
+
+
+def store_given(
+    const double[:, ::1] gradient not None, const double[:, ::1] hessian not None,
+    const double[::1] weight, double weight_scale, float[:, :, ::1] out not None,
+):
+    """Weight and store derivatives that were computed elsewhere."""
+    cdef Py_ssize_t output, rows = out.shape[1], start
+    cdef Weights weights = weights_of(weight, weight_scale, rows)
+    if not (
+        gradient.shape[0] == hessian.shape[0] == out.shape[0]
+        and gradient.shape[1] == hessian.shape[1] == rows
+        and out.shape[2] == 2
+    ):
+        raise ValueError("The derivatives must have the shape (outputs, rows, 2).")
+    for output in range(out.shape[0]):
+        for start in range(0, rows, BLOCK):
+            store_derivatives(
+                &out[output, 0, 0], &gradient[output, start], &hessian[output, start], 1, weights,
+                start, <int>min(rows - start, <Py_ssize_t>BLOCK),
+            )
+
+
+cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) noexcept nogil:
+    cdef Problem* work = <Problem*>context
+    cdef const double* y = work.y + start
+    cdef const double* scores
+    cdef float* out
+    cdef double gradient[BLOCK]
+    cdef double hessian[BLOCK]
+    cdef double parameter, scale = work.scale
+    cdef Py_ssize_t output, i
+    if work.family == SQUARED and work.weights.values == NULL:  # the default, in one pass
+        for output in range(work.outputs):
+            scores = work.scores + output * work.rows + start
+            out = work.out + 2 * (output * work.rows + start)
+            for i in range(count):
+                out[2 * i], out[2 * i + 1] = narrowed(scores[i] * scale - y[i] * scale), 1
+        return
+    for i in range(count):
+        hessian[i] = 1
+    for output in range(work.outputs):
+        scores, parameter = work.scores + output * work.rows + start, work.parameters[output]
+        if work.family == SQUARED:
+            for i in range(count):
+                gradient[i] = scores[i] * scale - y[i] * scale
+        elif work.family == PINBALL:
+            for i in range(count):
+                gradient[i] = 1 - parameter if scores[i] > y[i] else -parameter
+                gradient[i] = 0.0 if scores[i] == y[i] else gradient[i]
+        elif work.family == HUBER:
+            for i in range(count):
+                gradient[i] = clip(scores[i] - y[i], parameter) * scale
+        else:
+            tweedie_derivatives(parameter, scale, scores, y, gradient, hessian, count)
+        store_derivatives(
+            work.out + 2 * output * work.rows, gradient, hessian, 1, work.weights, start, count
+        )
+
+
+cdef inline void fill_powers(
+    double exponent, const double* scores, double* out, int count
+) noexcept nogil:
+    """The mean to a power, kept finite and above zero."""
+    cdef Py_ssize_t i
+    if exponent == 0:
+        for i in range(count):
+            out[i] = 1
+    else:
+        for i in range(count):
+            out[i] = exp(clip(exponent * scores[i], 700))
+
+
+cdef void tweedie_derivatives(
+    double power, double scale, const double* scores, const double* y,
+    double* gradient, double* hessian, int count,
+) noexcept nogil:
+    cdef double fitted, observed
+    cdef Py_ssize_t i
+    fill_powers(2 - power, scores, gradient, count)
+    fill_powers(1 - power, scores, hessian, count)
+    for i in range(count):
+        fitted = at_most(gradient[i] * scale, 1e300)
+        observed = at_most(y[i] * hessian[i] * scale, 1e300)
+        gradient[i] = fitted - observed
+        # Far from the optimum Newton's step grows exponentially; the floor keeps it within 8.
+        hessian[i] = at_least(
+            (2 - power) * fitted + (power - 1) * observed, 0.125 * fabs(fitted - observed)
+        )
+
+
+cdef void add_block(void* context, Py_ssize_t start, int count, int rank) noexcept nogil:
+    cdef Problem* work = <Problem*>context
+    cdef const double* y = work.y + start
+    cdef const double* scores
+    cdef double losses[BLOCK]
+    cdef double parameter, inner, scale = work.scale
+    cdef Py_ssize_t output, i
+    for output in range(work.outputs):
+        scores, parameter = work.scores + output * work.rows + start, work.parameters[output]
+        for i in range(count):
+            losses[i] = y[i] * scale - scores[i] * scale
+        if work.family == SQUARED:
+            for i in range(count):
+                losses[i] *= losses[i]
+        elif work.family == PINBALL:
+            for i in range(count):
+                losses[i] *= parameter if losses[i] > 0 else parameter - 1
+        elif work.family == HUBER:
+            for i in range(count):
+                inner = at_most(fabs(losses[i]), parameter * scale)
+                losses[i] = inner * (fabs(losses[i]) - 0.5 * inner)
+        else:
+            fill_deviances(parameter, scale, scores, y, losses, count)
+        accumulate_block(work.totals + rank * ACCUMULATOR, losses, work.weights, start, count)
+
+
+cdef void fill_deviances(
+    double power, double scale, const double* scores, const double* y, double* out, int count
+) noexcept nogil:
+    cdef double logs[BLOCK]
+    cdef double fitted[BLOCK]
+    cdef double observed[BLOCK]
+    cdef Py_ssize_t i
+    for i in range(count):
+        logs[i] = log(at_least(y[i], 5e-324))
+    fill_powers(2 - power, scores, fitted, count)
+    fill_powers(1 - power, scores, observed, count)
+    if power == 1:
+        for i in range(count):
+            out[i] = 2 * (y[i] * scale * (logs[i] - scores[i] - 1) + fitted[i] * scale)
+    elif power == 2:
+        for i in range(count):
+            out[i] = 2 * scale * (scores[i] - logs[i] + y[i] * observed[i] - 1)
+    else:
+        fill_powers(2 - power, logs, out, count)
+        for i in range(count):
+            out[i] = 2 * scale * (
+                (out[i] if y[i] > 0 else 0.0) / ((1 - power) * (2 - power))
+                + y[i] * observed[i] / (power - 1)
+                + fitted[i] / (2 - power)
+            )

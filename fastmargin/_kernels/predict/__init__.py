@@ -1,0 +1,1 @@
+"""Scores, leaves and SHAP values from fitted trees."""

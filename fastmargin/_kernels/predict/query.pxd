@@ -1,0 +1,96 @@
+from cpython.buffer cimport Py_buffer
+from libc.stdint cimport int32_t, int64_t
+
+from fastmargin._kernels.binning.columns cimport FLOAT32, INT32, Column, Columns, read_values
+from fastmargin._kernels.predict.routes cimport Arena, Map, Routes, slot_of
+
+
+cdef struct Rows:  # a Query as threads see it
+    const Map* map
+    Py_ssize_t count
+    Py_ssize_t first_tree
+    Py_ssize_t stop_tree
+    int32_t* wanted  # the slots that these trees read, increasing
+    Py_ssize_t n_wanted
+    const Column* dense  # NULL for a sparse table, which has the fields below
+    Column row_starts
+    Column entry_columns
+    Column entry_values
+    Py_ssize_t n_entries
+    double absent
+
+
+cdef class Query:
+    cdef Rows rows
+    cdef Routes routes
+    cdef Arena arena
+    cdef Columns columns
+    cdef Columns row_starts
+    cdef Py_buffer result
+    cdef Py_buffer base
+    cdef readonly Py_ssize_t n_rows
+
+    cdef int open_sparse(self, table) except -1
+    cdef int find_wanted(self) except -1
+    cdef void* writable(self, array, bint floats, tuple row_shape) except? NULL
+    cdef const double* base_scores(self, base) except? NULL
+
+
+cdef inline int64_t index_at(const Column* indices, Py_ssize_t i) noexcept nogil:
+    cdef const char* item = indices.data + i * indices.stride
+    return (<const int32_t*>item)[0] if indices.kind == INT32 else (<const int64_t*>item)[0]
+
+
+cdef inline Py_ssize_t first_entry(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    return max(0, min(index_at(&rows.row_starts, row), rows.n_entries))
+
+
+cdef inline Py_ssize_t entry_slot(const Rows* rows, Py_ssize_t entry) noexcept nogil:
+    return slot_of(rows.map, index_at(&rows.entry_columns, entry))
+
+
+cdef inline double entry_value(const Rows* rows, Py_ssize_t entry) noexcept nogil:
+    cdef const char* item = rows.entry_values.data + entry * rows.entry_values.stride
+    if rows.entry_values.kind == FLOAT32:
+        return (<const float*>item)[0]
+    return (<const double*>item)[0]
+
+
+# A block holds some rows' values as float64, slot after slot, `pitch` values apart. Sparse rows
+# are written over a background of absent values and wiped again, so they cost only their entries.
+
+cdef inline void prepare_block(const Rows* rows, double* block, Py_ssize_t pitch) noexcept nogil:
+    cdef Py_ssize_t i
+    if rows.dense == NULL:
+        for i in range(rows.map.n_slots * pitch):
+            block[i] = rows.absent
+
+
+cdef inline void scatter_entries(
+    const Rows* rows, Py_ssize_t start, Py_ssize_t count, double* block, Py_ssize_t pitch, bint wipe
+) noexcept nogil:
+    cdef Py_ssize_t i, entry, slot
+    for i in range(count):
+        for entry in range(first_entry(rows, start + i), first_entry(rows, start + i + 1)):
+            slot = entry_slot(rows, entry)
+            if slot >= 0:
+                block[slot * pitch + i] = rows.absent if wipe else entry_value(rows, entry)
+
+
+cdef inline void read_block(
+    const Rows* rows, Py_ssize_t start, Py_ssize_t count, double* block, Py_ssize_t pitch
+) noexcept nogil:
+    cdef Py_ssize_t i, slot
+    if rows.dense == NULL:
+        scatter_entries(rows, start, count, block, pitch, False)
+        return
+    for i in range(rows.n_wanted):
+        slot = rows.wanted[i]
+        read_values(&rows.dense[rows.map.column[slot]], start, count, block + slot * pitch)
+
+
+cdef inline void release_block(
+    const Rows* rows, Py_ssize_t start, Py_ssize_t count, double* block, Py_ssize_t pitch
+) noexcept nogil:
+    if rows.dense == NULL:
+        scatter_entries(rows, start, count, block, pitch, True)

@@ -1,0 +1,105 @@
+"""One call's question to a model: which rows, and which of its trees."""
+
+import numpy as np
+
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+)
+from libc.math cimport NAN
+
+from fastmargin._kernels.binning.columns cimport FLOAT64, INT64
+
+cdef type ndarray = np.ndarray
+
+
+cdef class Query:
+    """The rows of a table, read in place, for the trees from `start` to `stop`. Use it once."""
+
+    def __cinit__(
+        self, Routes routes not None, table, Py_ssize_t start, Py_ssize_t stop,
+        bint absent_is_missing,
+    ):
+        routes.check_range(start, stop)
+        self.routes, self.arena = routes, Arena.__new__(Arena)
+        self.rows.map, self.rows.first_tree, self.rows.stop_tree = &routes.map, start, stop
+        self.rows.absent = NAN if absent_is_missing else 0
+        if isinstance(table, (ndarray, list)):
+            self.columns = Columns.__new__(Columns, table)
+            self.rows.dense, self.n_rows = self.columns.at, self.columns.n_rows
+            check_width(routes, self.columns.n_columns)
+        else:
+            check_width(routes, table.shape[1])
+            self.open_sparse(table.tocsr())
+        self.rows.count = self.n_rows
+        self.find_wanted()
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.result)
+        PyBuffer_Release(&self.base)
+
+    cdef int open_sparse(self, table) except -1:
+        cdef Rows* rows = &self.rows
+        self.row_starts = Columns([table.indptr])
+        self.columns = Columns([table.indices, table.data])
+        self.n_rows, rows.n_entries = table.shape[0], self.columns.n_rows
+        rows.row_starts = self.row_starts.at[0]
+        rows.entry_columns, rows.entry_values = self.columns.at[0], self.columns.at[1]
+        if self.row_starts.n_rows != self.n_rows + 1:
+            raise ValueError("A sparse table needs one more row start than it has rows.")
+        if (
+            rows.row_starts.kind not in (INT32, INT64)
+            or rows.entry_columns.kind not in (INT32, INT64)
+            or rows.entry_values.kind not in (FLOAT32, FLOAT64)
+        ):
+            raise TypeError("A sparse table needs float values and 32- or 64-bit indices.")
+        return 0
+
+    cdef int find_wanted(self) except -1:
+        cdef Rows* rows = &self.rows
+        cdef const Map* map = rows.map
+        cdef Py_ssize_t i
+        cdef bint every = rows.stop_tree - rows.first_tree == map.n_trees
+        rows.wanted = <int32_t*>self.arena.zeros(map.n_slots, sizeof(int32_t))
+        if not every:
+            for i in range(map.first_fork[rows.first_tree], map.first_fork[rows.stop_tree]):
+                rows.wanted[map.forks[i].slot] = True
+        for i in range(map.n_slots):
+            if every or rows.wanted[i]:
+                rows.wanted[rows.n_wanted] = i
+                rows.n_wanted += 1
+        return 0
+
+    cdef void* writable(self, array, bint floats, tuple row_shape) except? NULL:
+        """The memory of the array for the answer: float64 if `floats`, or else int32."""
+        cdef Py_buffer* view = &self.result
+        cdef Py_ssize_t i
+        PyBuffer_Release(view)
+        PyObject_GetBuffer(array, view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | PyBUF_WRITABLE)
+        cdef bint fits = (
+            view.ndim == len(row_shape) + 1
+            and view.shape[0] == self.n_rows
+            and view.itemsize == (8 if floats else 4)
+            and (view.format[0] == b"d" if floats else view.format[0] in b"il")
+        )
+        for i in range(len(row_shape)):
+            fits = fits and view.shape[i + 1] == row_shape[i]
+        if not fits:
+            dtype = "float64" if floats else "int32"
+            raise ValueError(f"Expected a {dtype} array of shape {(self.n_rows, *row_shape)}.")
+        return view.buf
+
+    cdef const double* base_scores(self, base) except? NULL:
+        """One float64 for each output, or NULL for None."""
+        if base is None:
+            return NULL
+        PyBuffer_Release(&self.base)
+        PyObject_GetBuffer(base, &self.base, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+        if self.base.format[0] != b"d" or self.base.len != 8 * self.rows.map.n_outputs:
+            raise ValueError(f"Expected {self.rows.map.n_outputs} float64 base scores.")
+        return <const double*>self.base.buf
+
+
+cdef int check_width(Routes routes, Py_ssize_t n_columns) except -1:
+    if n_columns != routes.n_columns:
+        raise ValueError(f"The model reads {routes.n_columns} columns, but got {n_columns}.")
+    return 0

@@ -1,0 +1,206 @@
+"""Predict many rows with small trees, by trying every fork on a whole block of rows at once.
+
+Each row carries the label of the node that it has reached, in one byte. A fork relabels those of
+its rows that go right, at three vector operations for 32 rows; then each row looks up its leaf.
+"""
+
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from fastmargin._kernels.predict.lanes cimport Block, fill_lanes
+from fastmargin._kernels.predict.query cimport Query, Rows
+from fastmargin._kernels.predict.routes cimport Arena, Map
+from fastmargin._kernels.predict.sweep_plan cimport ROWS, Layout, SweepPlan, Test
+from fastmargin._kernels.runtime.system cimport COMPILED_PATH
+from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
+
+
+cdef extern from "predict/byte_vectors.h" nogil:
+    ctypedef struct Bytes "fm_bytes":
+        pass
+    Bytes repeat "fm_repeat" (uint32_t four) noexcept
+    Bytes read_bytes "fm_read_bytes" (const uint8_t* source) noexcept
+    void write_bytes "fm_write_bytes" (uint8_t* target, Bytes) noexcept
+    Bytes both "fm_and" (Bytes, Bytes) noexcept
+    Bytes move "fm_move" (Bytes at, Bytes origin, Bytes x, Bytes limit, Bytes to) noexcept
+
+
+cdef enum:
+    VECTORS = 8  # of labels, held in registers
+    GROUP = 4  # trees whose values are added in one pass
+    TESTS_PER_COLUMN = 32  # as much work as binning one value
+    TESTS_PER_THREAD = 1 << 23  # about 0.3 ms, which repays waking it
+
+
+cdef struct Worker:
+    Block block
+    uint8_t* labels  # of a group of trees
+    double* totals  # of one output
+
+
+cdef struct Sweep:
+    const Layout* layout
+    const Rows* rows
+    Worker* workers
+    int32_t* order  # the trees by output
+    int32_t* ends  # an output's run from ends[output] to ends[output + 1]
+    const double* base
+    double* scores
+
+
+def compiled_path():
+    return COMPILED_PATH.decode()
+
+
+def add_scores(SweepPlan plan not None, Query query not None, Team team not None, scores, base):
+    """Add the trees' values to `scores`, after setting each row to `base` unless that is None."""
+    if plan.routes is not query.routes:
+        raise ValueError("The plan and the query are for different models.")
+    cdef const Rows* rows = &query.rows
+    cdef const Map* map = rows.map
+    cdef Py_ssize_t n_forks = map.first_fork[rows.stop_tree] - map.first_fork[rows.first_tree]
+    cdef Py_ssize_t threads = min(team.size, (rows.count + ROWS - 1) // ROWS), i
+    cdef Py_ssize_t row_work = 1 + n_forks + rows.n_wanted * TESTS_PER_COLUMN
+    cdef Sweep sweep
+    threads = max(1, min(threads, rows.count * row_work // TESTS_PER_THREAD))
+    sweep.layout, sweep.rows, sweep.base = &plan.layout, rows, query.base_scores(base)
+    sweep.scores = <double*>query.writable(scores, True, (map.n_outputs,))
+    sweep.workers = <Worker*>query.arena.take(threads, sizeof(Worker))
+    for i in range(threads):
+        equip(&sweep.workers[i], &sweep, query.arena)
+    sort_by_output(&sweep, query.arena)
+    team.run(sweep_blocks, &sweep, threads)
+
+
+cdef int equip(Worker* worker, const Sweep* sweep, Arena arena) except -1:
+    cdef Py_ssize_t n_lanes = sweep.layout.n_lanes
+    cdef Py_ssize_t n_ranked = 1 if sweep.rows.dense != NULL else sweep.rows.map.n_slots
+    worker.block.bytes = <uint8_t*>arena.take(n_lanes + 7, ROWS)
+    worker.block.lanes = <uint8_t**>arena.take(n_lanes, sizeof(uint8_t*))
+    worker.block.ranks = <uint16_t*>arena.take(n_ranked, ROWS * sizeof(uint16_t))
+    worker.block.floats = <float*>arena.zeros(ROWS, sizeof(float))
+    worker.block.doubles = <double*>arena.zeros(ROWS, sizeof(double))
+    worker.labels = <uint8_t*>arena.take(GROUP, ROWS)
+    worker.totals = <double*>arena.take(ROWS, sizeof(double))
+    return 0
+
+
+cdef int sort_by_output(Sweep* sweep, Arena arena) except -1:
+    cdef const Rows* rows = sweep.rows
+    cdef const int32_t* output = rows.map.output
+    cdef Py_ssize_t tree, k
+    sweep.order = <int32_t*>arena.take(rows.stop_tree - rows.first_tree, sizeof(int32_t))
+    sweep.ends = <int32_t*>arena.zeros(rows.map.n_outputs + 2, sizeof(int32_t))
+    for tree in range(rows.first_tree, rows.stop_tree):
+        sweep.ends[output[tree] + 2] += 1
+    for k in range(rows.map.n_outputs):
+        sweep.ends[k + 2] += sweep.ends[k + 1]
+    for tree in range(rows.first_tree, rows.stop_tree):
+        sweep.order[sweep.ends[output[tree] + 1]] = tree
+        sweep.ends[output[tree] + 1] += 1
+    return 0
+
+
+cdef void sweep_blocks(void* context, Member* member) noexcept nogil:
+    cdef const Sweep* sweep = <Sweep*>context
+    cdef const Rows* rows = sweep.rows
+    cdef Worker* worker = &sweep.workers[member.rank]
+    cdef Py_ssize_t start, count, k, n_outputs = rows.map.n_outputs
+    while not interrupted(member):
+        start = next_task(member) * ROWS
+        count = min(ROWS, rows.count - start)
+        if count <= 0:
+            return
+        fill_lanes(sweep.layout, rows, start, count, &worker.block)
+        if rows.map.width > 1:
+            add_wide_leaves(sweep, worker, sweep.scores + start * n_outputs, count)
+        else:
+            for k in range(n_outputs):
+                add_output(sweep, worker, k, sweep.scores + start * n_outputs + k, count)
+
+
+cdef void add_output(
+    const Sweep* sweep, Worker* worker, Py_ssize_t output, double* scores, Py_ssize_t count
+) noexcept nogil:
+    cdef const double* values[GROUP]
+    cdef double* totals = worker.totals
+    cdef const uint8_t* labels = worker.labels
+    cdef Py_ssize_t n_outputs = sweep.rows.map.n_outputs, i, j
+    cdef Py_ssize_t first = sweep.ends[output], stop = sweep.ends[output + 1]
+    cdef double total
+    for i in range(count):
+        totals[i] = scores[i * n_outputs] if sweep.base == NULL else sweep.base[output]
+    while first + GROUP <= stop:
+        for j in range(GROUP):
+            values[j] = label_rows(sweep, worker, sweep.order[first + j], j, count)
+        for i in range(count):
+            total = totals[i]
+            for j in range(GROUP):
+                total += values[j][labels[j * ROWS + i]]
+            totals[i] = total
+        first += GROUP
+    for j in range(first, stop):
+        values[0] = label_rows(sweep, worker, sweep.order[j], 0, count)
+        for i in range(count):
+            totals[i] += values[0][labels[i]]
+    for i in range(count):
+        scores[i * n_outputs] = totals[i]
+
+
+cdef void add_wide_leaves(
+    const Sweep* sweep, Worker* worker, double* scores, Py_ssize_t count
+) noexcept nogil:
+    cdef const Map* map = sweep.rows.map
+    cdef Py_ssize_t tree, i, k, n_outputs = map.n_outputs, width = map.width
+    cdef const double* values
+    cdef const double* leaf
+    cdef double* row
+    if sweep.base != NULL:
+        for i in range(count):
+            memcpy(scores + i * n_outputs, sweep.base, n_outputs * sizeof(double))
+    for tree in range(sweep.rows.first_tree, sweep.rows.stop_tree):
+        values = label_rows(sweep, worker, tree, 0, count)
+        for i in range(count):
+            row, leaf = scores + i * n_outputs + map.output[tree], values + worker.labels[i] * width
+            for k in range(width):
+                row[k] += leaf[k]
+
+
+cdef const double* label_rows(
+    const Sweep* sweep, Worker* worker, Py_ssize_t tree, Py_ssize_t place, Py_ssize_t count
+) noexcept nogil:
+    """Write the rows' leaf labels at a place in the group, and return the values by label."""
+    cdef const Map* map = sweep.rows.map
+    cdef const Test* tests = sweep.layout.tests + map.first_fork[tree]
+    cdef Py_ssize_t n_tests = map.first_fork[tree + 1] - map.first_fork[tree], row = 0
+    cdef uint8_t* labels = worker.labels + place * ROWS
+    while row < count:
+        if sweep.layout.masked[tree]:
+            row += apply_tests(tests, n_tests, worker.block.lanes, row, labels, True)
+        else:
+            row += apply_tests(tests, n_tests, worker.block.lanes, row, labels, False)
+    return sweep.layout.values + (map.first_fork[tree] + tree) * map.width
+
+
+cdef inline Py_ssize_t apply_tests(
+    const Test* tests, Py_ssize_t n_tests, uint8_t** lanes, Py_ssize_t row, uint8_t* labels,
+    bint masked,
+) noexcept nogil:
+    """Label as many rows as the registers hold, and return their number."""
+    cdef Py_ssize_t size = sizeof(Bytes), n_vectors = min(VECTORS, ROWS // size), i, v
+    cdef Bytes at[VECTORS]
+    cdef Bytes origin, mask, limit, to, x
+    cdef const uint8_t* lane
+    cdef uint32_t fresh = 0
+    for v in range(n_vectors):
+        at[v] = repeat(0)
+    for i in range(n_tests):
+        fresh += 0x01010101
+        lane, origin, to = lanes[tests[i].lane] + row, repeat(tests[i].label), repeat(fresh)
+        mask, limit = repeat(tests[i].mask), repeat(tests[i].limit)
+        for v in range(n_vectors):
+            x = read_bytes(lane + v * size)
+            at[v] = move(at[v], origin, both(x, mask) if masked else x, limit, to)
+    for v in range(n_vectors):
+        write_bytes(labels + row + v * size, at[v])
+    return n_vectors * size

@@ -1,0 +1,1 @@
+"""Threads, barriers, vector paths, exact sums, exp and log, and hashing."""

@@ -1,0 +1,181 @@
+"""Run a function on several threads. This is the only module that uses OpenMP."""
+
+from cython.parallel cimport parallel, threadid
+
+from fastmargin._kernels.runtime.system cimport (
+    OPENMP, region_size, release_pool, thread_limit, thread_nanoseconds, vector_level
+)
+
+cdef enum:
+    DISMISSED = -1
+    SIZE_BITS = 16
+    # Nanoseconds that tell whether the threads had CPUs: about one turn of the scheduler, or many
+    # steps of a clock that moves only at its ticks, as on Windows and in some sandboxes.
+    WINDOW = 3_000_000
+    COARSE_WINDOW = 1_000_000_000
+
+
+cdef class Team:
+    """Up to `size` threads, for use from one Python thread. OpenMP may grant fewer."""
+
+    def __cinit__(self, int size):
+        if not 1 <= size < 1 << SIZE_BITS:
+            raise ValueError(f"A team has 1 to {(1 << SIZE_BITS) - 1} threads, not {size}.")
+        self.size = self.post.active = size
+        self.board.team = <void*>self
+
+    @property
+    def active(self):
+        """The threads that take part in jobs. The others sleep."""
+        return min(self.size, self.post.active)
+
+    @active.setter
+    def active(self, int count):
+        if count < 1:
+            raise ValueError(f"A team needs an active thread, not {count}.")
+        atomic_store(&self.post.active, count)
+        self.report.wanted = self.report.granted = 0
+
+    def cores_granted(self):
+        """The CPUs that the held team's jobs have had since the last answer, as a fraction.
+
+        None until they have run for long enough to tell.
+        """
+        cdef int64_t wanted = self.report.wanted, granted = self.report.granted
+        cdef int active = min(self.size, self.post.active)
+        cdef int64_t window = COARSE_WINDOW if self.report.clock_is_coarse else WINDOW
+        if wanted < active * window:
+            return None
+        self.report.wanted = self.report.granted = 0
+        return active * <double>granted / wanted
+
+    def hold(self, function):
+        """Call `function` with the threads standing by, so that its jobs start at once.
+
+        They wait by our rules, not OpenMP's, whose spinning collapses on shared cores.
+        """
+        cdef void* team = <void*>self
+        cdef int wanted = self.size
+        cdef list call = [function]
+        cdef void* call_address = <void*>call
+        if self.held or wanted == 1:
+            return function()
+        self.held = True
+        self.post.job = 0
+        with nogil, parallel(num_threads=wanted):
+            lead_or_serve(team, call_address, threadid())
+        self.held = False
+        self.size = wanted
+        raise_if_failed(self)
+        return call[0]
+
+    cdef int run(self, Job job, void* context, Py_ssize_t most_threads) except -1:
+        cdef int size = max(1, min(self.size, self.post.active, most_threads))
+        cdef void* team = <void*>self
+        self.job, self.context = job, context
+        self.board.next_task.value = self.board.stopped.value = 0
+        self.board.next_poll = 0
+        atomic_store(&self.board.lost_a_turn.value, 0)
+        if size == 1:
+            with nogil:
+                take_part(team, 0, 1)
+        elif self.held:
+            with nogil:
+                lead_job(team, size)
+        else:
+            with nogil, parallel(num_threads=size):
+                take_part(team, threadid(), region_size())
+        return raise_if_failed(self)
+
+    cdef void abort(self, error) noexcept:
+        self.error = error
+        atomic_store(&self.board.stopped.value, 1)
+
+
+cdef int raise_if_failed(Team team) except -1:
+    error, team.error = team.error, None
+    if error is not None:
+        raise error
+    return 0
+
+
+cdef void take_part(void* team, int rank, int size) noexcept nogil:
+    cdef Member member = Member(rank, size, 0, rank == 0, &(<Team>team).board)
+    if rank == 0:
+        (<Team>team).last_size = size
+    (<Team>team).job((<Team>team).context, &member)
+
+
+cdef void take_part_and_report(void* team, int rank, int size) noexcept nogil:
+    cdef Report* report = &(<Team>team).report
+    cdef int64_t granted = -thread_nanoseconds(), wanted = -(<Team>team).post.time
+    take_part(team, rank, size)
+    granted += thread_nanoseconds()
+    wanted += nanoseconds()
+    if granted == 0:
+        atomic_store(&report.clock_is_coarse, 1)
+    atomic_fetch_add(&report.granted, granted)
+    atomic_fetch_add(&report.wanted, wanted)
+    atomic_fetch_add(&report.finished, 1)
+
+
+cdef void lead_job(void* team, int size) noexcept nogil:
+    cdef Post* post = &(<Team>team).post
+    cdef int64_t* finished = &(<Team>team).report.finished
+    cdef int64_t attempt = 0
+    atomic_store(finished, 0)
+    post.time = nanoseconds()
+    atomic_store(&post.job, (((post.job >> SIZE_BITS) + 1) << SIZE_BITS) + size)
+    take_part_and_report(team, 0, size)
+    while atomic_load(finished) < size:
+        wait_a_little(&(<Team>team).board, attempt)
+        attempt += 1
+
+
+cdef void lead(void* team, void* call) noexcept with gil:
+    (<Team>team).size = region_size()
+    try:
+        (<list>call)[0] = (<list>call)[0]()
+    except BaseException as error:
+        (<Team>team).error = error
+    atomic_store(&(<Team>team).post.job, DISMISSED)
+
+
+cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
+    cdef int64_t seen = 0, attempt = 0, posted
+    cdef int size
+    if rank == 0:
+        lead(team, call)
+        return
+    while True:
+        posted = atomic_load(&(<Team>team).post.job)
+        if posted == DISMISSED:
+            return
+        if posted != seen:
+            seen = posted
+            size = posted & ((1 << SIZE_BITS) - 1)
+            if rank < size:
+                take_part_and_report(team, rank, size)
+                attempt = 0
+        elif rank >= atomic_load(&(<Team>team).post.active):
+            nap(1000)
+        else:
+            wait_a_little(&(<Team>team).board, attempt)
+            attempt += 1
+
+
+def openmp_version():
+    """OpenMP's date stamp, such as 201511, or 0 in a build without it."""
+    return OPENMP
+
+
+def openmp_thread_limit():
+    return thread_limit()
+
+
+def release_threads():
+    release_pool()
+
+
+def cpu_vector_level():
+    return vector_level()

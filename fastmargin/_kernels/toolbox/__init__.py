@@ -1,0 +1,1 @@
+"""The linear, kernel and histogram learners' loops."""

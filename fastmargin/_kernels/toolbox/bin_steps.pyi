@@ -1,0 +1,24 @@
+import numpy as np
+
+from fastmargin._kernels.runtime.team import Team
+
+class BinnedRows:
+    def __init__(
+        self,
+        n_rows: int,
+        offsets: np.ndarray,
+        starts: np.ndarray,
+        codes: np.ndarray,
+        rows: np.ndarray | None = None,
+        default_codes: np.ndarray | None = None,
+    ) -> None: ...
+    def sums(self, values: np.ndarray, team: Team) -> np.ndarray: ...
+    def fit(
+        self,
+        sums: np.ndarray,
+        bin_weights: np.ndarray,
+        rates: np.ndarray,
+        chosen: np.ndarray,
+        steps: np.ndarray,
+    ) -> None: ...
+    def add(self, chosen: np.ndarray, steps: np.ndarray, scores: np.ndarray) -> None: ...
