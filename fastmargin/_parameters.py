@@ -94,6 +94,7 @@ RANDOM_STATE: list[Rule] = [
     Integer(0, 2**64 - 1),
     Instance((np.random.RandomState, np.random.Generator), "a NumPy random generator"),
 ]
+LIST = Instance(list | tuple, "a list")
 VERBOSE: list[Rule] = [BOOLEAN, Integer(0)]
 
 
@@ -108,6 +109,12 @@ def check_parameters(estimator: object, rules: Rules) -> None:
     """Each named attribute must satisfy one of its rules."""
     for name, alternatives in rules.items():
         check_value(name, getattr(estimator, name), alternatives)
+
+
+def check_values(values: Mapping[str, Any], rules: Rules) -> None:
+    """Each value that has rules must satisfy one of them."""
+    for name in filter(values.__contains__, rules):
+        check_value(name, values[name], rules[name])
 
 
 def seed_from(random_state: Any) -> int:

@@ -7,13 +7,13 @@ import numpy as np
 
 from fastmargin._data.binned import Bins
 from fastmargin._data.binning import apply_bins, learn_bins
-from fastmargin._estimators.inputs import Given, Prepared
+from fastmargin._data.reader import Given, Prepared
 from fastmargin._kernels.boosting.grown import Router
 from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
-from fastmargin._training.booster import Booster
-from fastmargin._training.rows import Rows
+from fastmargin._training.session import Booster
+from fastmargin._data.sharding import Rows
 from fastmargin._training.settings import TreeSettings
 
 from .common import Measured, Model, fitted_model, new_model, workload

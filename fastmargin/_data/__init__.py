@@ -1,1 +1,1 @@
-"""From data as users hold it to columns and bins."""
+"""From data as users hold it to a Dataset: schema, targets, bins. It may import `_kernels`."""

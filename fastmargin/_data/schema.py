@@ -8,14 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from fastmargin._data.categories import LevelCoder, factorize, learn_levels
-from fastmargin._data.column import Coded, Column, Kind, Scattered, is_readable, readable
-from fastmargin._data.names import find_columns, match_names, plain_names
-from fastmargin._data.quantities import as_numbers, as_ranks, decode, learn_landmarks, resolve
+from fastmargin._data.reading.categories import LevelCoder, factorize, learn_levels
+from fastmargin._data.reading.column import Coded, Column, Kind, Scattered, is_readable, readable
+from fastmargin._data.reading.names import find_columns, match_names, plain_names
+from fastmargin._data.reading.quantities import (
+    as_numbers,
+    as_ranks,
+    decode,
+    learn_landmarks,
+    resolve,
+)
+from fastmargin._data.reading.source import Source, count_rows, read
+from fastmargin._data.reading.sparse import (
+    join_columns,
+    replace_columns,
+    scatter_like,
+    with_float_values,
+)
+from fastmargin._data.reading.survey import blaming, survey
 from fastmargin._data.sampling import sample_rows
-from fastmargin._data.source import Source, count_rows, read
-from fastmargin._data.sparse import join_columns, replace_columns, scatter_like, with_float_values
-from fastmargin._data.survey import blaming, survey
 from fastmargin._data.table import Table
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 
@@ -81,7 +92,7 @@ class Schema:
                 f"X has {source.n_columns} features, but {estimator} is expecting "
                 f"{self.n_columns} features as input."
             )
-        return self._encode(source)
+        return self.encode_source(source)
 
     @functools.cached_property
     def _coders(self) -> dict[int, Callable[[Column], np.ndarray]]:
@@ -94,7 +105,8 @@ class Schema:
             for j in np.flatnonzero(~self.holds_own_numbers).tolist()
         }
 
-    def _encode(self, source: Source) -> Table:
+    def encode_source(self, source: Source) -> Table:
+        """For columns that are in this schema's order already."""
         data, coders = source.data, self._coders
         if isinstance(data, list):
             return self._encode_columns(data, source.n_rows)
@@ -193,7 +205,7 @@ def learn_schema(
     schema = Schema(
         source.n_columns, names, kinds, tuple(labels), tuple(ranked), tuple(ranked.values())
     )
-    return schema, schema._encode(source)
+    return schema, schema.encode_source(source)
 
 
 def _check_shape(source: Source, names: tuple | None, cluster: Cluster) -> None:

@@ -1,23 +1,50 @@
-"""Targets, class labels, weights and offsets as plain arrays. The results may share memory with
-the caller's data, so they must not be written to.
+"""Targets, class labels, weights, offsets and groups as plain arrays. The results may share memory
+with the caller's data, so they must not be written to.
 """
 
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 from sklearn.exceptions import DataConversionWarning
 
-from fastmargin._data.categories import as_list, count_codes, factorize, look_up
-from fastmargin._data.column import Coded, Column, Kind, Masked, Precise, Scattered, objects, unmask
-from fastmargin._data.frames import as_frame, is_a, read_series
-from fastmargin._data.labels import canonical, kind_of_value, sort_key
-from fastmargin._data.quantities import as_numbers, decode, resolve
-from fastmargin._data.source import read
+from fastmargin._data.reading.categories import as_list, count_codes, factorize, look_up
+from fastmargin._data.reading.column import (
+    Coded,
+    Column,
+    Kind,
+    Masked,
+    Precise,
+    Scattered,
+    objects,
+    unmask,
+)
+from fastmargin._data.reading.frames import as_frame, is_a, read_series
+from fastmargin._data.reading.labels import canonical, kind_of_value, sort_key
+from fastmargin._data.reading.quantities import as_numbers, decode, resolve
+from fastmargin._data.reading.source import read
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 
 _MOST_COUNTED_LABELS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What is to be learned, as contiguous arrays whose last axis is the rows."""
+
+    y: np.ndarray  # float64 values, (targets, rows) for several; or int32 class codes from 0
+    weight: np.ndarray | None = None  # float64, in the user's units
+    offset: np.ndarray | None = None  # float64 (outputs, rows), added to every score
+    groups: np.ndarray | None = None  # a code for each row
+
+    def __len__(self) -> int:
+        return self.y.shape[-1]
+
+    def take(self, rows: np.ndarray) -> "Targets":
+        parts = (None if a is None else a.take(rows, axis=-1) for a in vars(self).values())
+        return Targets(*parts)  # type: ignore[arg-type]
 
 
 def as_values(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
@@ -48,6 +75,13 @@ def as_offset(offset: Any, n_rows: int, n_outputs: int, name: str = "offset") ->
             "expected: a row for each row of X and a column for each score."
         )
     return np.stack([_finite_numbers(c, name) for c in source.columns(list(range(n_outputs)))])
+
+
+def as_groups(groups: Any, n_rows: int) -> np.ndarray:
+    array = objects(groups) if isinstance(groups, list | tuple) else np.asarray(groups)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"groups has the shape {array.shape}, but X has {n_rows} rows.")
+    return array.ravel()
 
 
 def encode_labels(y: Any, n_rows: int, cluster: Cluster = LOCAL) -> tuple[np.ndarray, np.ndarray]:

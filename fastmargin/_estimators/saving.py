@@ -5,10 +5,13 @@ import importlib
 import os
 from typing import Any
 
-from fastmargin._estimators.fitted_state import check_state
+from sklearn.base import is_classifier
+
+from fastmargin._estimators import format_1
 from fastmargin._model.atomic import FilePath
+from fastmargin._model.model import Model
 from fastmargin._model.storage import container, values
-from fastmargin._model.storage.records import RECORD_NAMES, RECORDS, require
+from fastmargin._model.storage.records import RECORD_NAMES, RECORDS, check_model, is_array, require
 
 # Each stored name, and the module that now defines the class of that name. A file can make no
 # other class, and entries are never removed.
@@ -29,15 +32,15 @@ ESTIMATORS = {
 _WIRING = ("_metadata_request", "_sklearn_", "_skl_", "_parent_callback")
 
 
-def save(model: Any, path: FilePath) -> None:
+def save(estimator: Any, path: FilePath) -> None:
     path = os.fspath(path)
-    if _stored_name(type(model)) is None:
+    if _stored_name(type(estimator)) is None:
         raise TypeError(
             f"A model file holds no code, so it cannot restore the subclass "
-            f"{type(model).__qualname__}. Use pickle or joblib."
+            f"{type(estimator).__qualname__}. Use pickle or joblib."
         )
     try:
-        container.write(path, *values.dump(model, _dismantle))
+        container.write(path, *values.dump(estimator, _dismantle))
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"Cannot save this model: {error}.") from None
@@ -57,13 +60,13 @@ def load(path: FilePath) -> Any:
 
 def _parse(description: bytes, data: bytes) -> Any:
     try:
-        model = values.parse(description, data, _assemble)
-        require(_stored_name(type(model)) and "_ensemble" in vars(model), "nothing is fitted")
+        estimator = values.parse(description, data, _assemble)
+        require(_stored_name(type(estimator)) and "_model" in vars(estimator), "nothing is fitted")
     except MemoryError:
         raise
     except Exception as error:  # content that is wrong in any way may upset any constructor
         raise ValueError(f"it holds an invalid model: {str(error)[:300]}") from None
-    return model
+    return estimator
 
 
 def _stored_name(cls: type) -> str | None:
@@ -83,19 +86,39 @@ def _new(name: str) -> Any:
 
 
 def _assemble(name: str, attributes: dict[str, Any]) -> Any:
-    model = _new(name)
+    estimator = _new(name)
     for key in attributes:
-        inherited = next((vars(cls)[key] for cls in type(model).__mro__ if key in vars(cls)), None)
+        inherited = next(
+            (vars(cls)[key] for cls in type(estimator).__mro__ if key in vars(cls)), None
+        )
         hides_code = key.startswith("__") or callable(inherited) or hasattr(inherited, "__get__")
         require(not hides_code, f"the attribute {key!r} would hide a method")
-    vars(model).update(attributes)
-    check_state(model)
-    return model
+    vars(estimator).update(format_1.upgraded(attributes))
+    if "_model" in vars(estimator):
+        _check_fitted(estimator, estimator._model)
+    return estimator
 
 
-def reduce_estimator(model: Any) -> tuple[Any, ...]:
-    kind = _stored_name(type(model)) or type(model)
-    return _restore, (container.VERSION, kind), model.__getstate__()
+def _check_fitted(estimator: Any, model: Any) -> None:
+    require(type(model) is Model, "the model is missing")
+    check_model(model)
+    state, classes = vars(estimator), model.classes
+    require(model.link.kind in estimator._links, "the link does not suit the estimator")
+    require(state.get("n_features_in_") == model.schema.n_columns, "the columns do not match")
+    if hasattr(estimator, "staged_predict"):
+        require(state.get("n_iter_") == model.n_rounds, "n_iter_ does not match the trees")
+        require(state.get("loss_") == model.link.loss, "loss_ is not the model's loss")
+    require(is_classifier(estimator) == (classes is not None), "the classes are out of place")
+    require(
+        classes is None
+        or (is_array(state.get("classes_"), 1) and len(state["classes_"]) == len(classes)),
+        "the classes do not match the scores",
+    )
+
+
+def reduce_estimator(estimator: Any) -> tuple[Any, ...]:
+    kind = _stored_name(type(estimator)) or type(estimator)
+    return _restore, (container.VERSION, kind), estimator.__getstate__()
 
 
 def _reduce_record(value: Any) -> tuple[Any, ...]:

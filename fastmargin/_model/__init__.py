@@ -1,1 +1,1 @@
-"""The fitted ensemble: predict, explain, save, export."""
+"""The fitted Model: predict, explain, save, export. It may import `_data` and `losses`."""

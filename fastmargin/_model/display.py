@@ -7,6 +7,8 @@ import numpy as np
 from fastmargin._data.schema import Kind, Schema
 from fastmargin._data.table import Table
 from fastmargin._extras import require
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.model import Model
 
 
 def column_titles(schema: Schema) -> list[str]:
@@ -19,19 +21,14 @@ def unranked(values: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(values), numbers, values)
 
 
-def as_explanation(
-    contributions: np.ndarray,
-    table: Table,
-    schema: Schema,
-    labels: dict[int, tuple],
-    absent: float,
-    output_names: list[str] | None,
-) -> Any:
-    """From (rows, outputs, columns + 1). shap colours by `data` and prints `display_data`."""
-    shap = require("shap", "shap")
+def explanation(model: Model, table: Table, team: Team) -> Any:
+    """SHAP values as a `shap.Explanation`. shap colours by `data` and prints `display_data`."""
+    shap, schema, labels = require("shap", "shap"), model.schema, model.category_labels()
+    contributions = model.ensemble.contributions(table, team)
     values, base = contributions[..., :-1].transpose(0, 2, 1), contributions[..., -1]
-    single = contributions.shape[1] == 1
-    data = _as_matrix(table, absent)
+    single = model.n_outputs == 1
+    outputs = range(model.n_outputs) if model.classes is None else model.classes
+    data = _as_matrix(table, np.nan if model.ensemble.absent_is_missing else 0.0)
     for j, landmarks in zip(schema.ranked_columns, schema.landmarks, strict=True):
         data[:, j] = unranked(data[:, j], landmarks)
     for j, known in labels.items():  # shap puts a tick at each code, so missing needs one too
@@ -42,8 +39,8 @@ def as_explanation(
         data=data,
         display_data=_readable(data, schema, labels),
         # A lone dollar sign is safe, and a name that is left alone still indexes the result.
-        feature_names=[_escaped(n) if n.count("$") > 1 else n for n in column_titles(schema)],
-        output_names=None if single else output_names,
+        feature_names=[literal(n) if n.count("$") > 1 else n for n in column_titles(schema)],
+        output_names=None if single else list(map(str, outputs)),
     )
 
 
@@ -65,11 +62,11 @@ def _readable(data: np.ndarray, schema: Schema, labels: dict[int, tuple]) -> np.
     for j in dates:
         shown[:, j] = np.datetime_as_string(data[:, j].astype("M8[s]"), "auto").tolist()
     for j, known in labels.items():
-        texts = np.array([*(_escaped(str(label)) for label in known), "missing"], object)
+        texts = np.array([*(literal(label) for label in known), "missing"], object)
         shown[:, j] = texts[data[:, j].astype(np.intp)]
     return shown
 
 
-def _escaped(text: str) -> str:
-    """shap hands text to matplotlib, which reads what lies between dollar signs as maths."""
-    return text.replace("$", r"\$")
+def literal(text: object) -> str:
+    """A user's text, escaped so that matplotlib does not read it as maths."""
+    return str(text).replace("$", r"\$")

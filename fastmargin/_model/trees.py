@@ -78,6 +78,12 @@ class Trees:
             },
         )
 
+    def is_set_split(self) -> np.ndarray:
+        return (self.column != LEAF) & np.isnan(self.threshold)
+
+    def levels_of(self, node: int) -> np.ndarray:
+        return self.levels[self.level_starts[node] : self.level_starts[node + 1]]
+
     def tree_of_nodes(self) -> np.ndarray:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
@@ -150,7 +156,7 @@ class Trees:
         _require(n_parents == 1, "a node has no parent or more than one")
 
     def _validate_levels(self) -> None:
-        categorical = (self.column != LEAF) & np.isnan(self.threshold)
+        categorical = self.is_set_split()
         sizes = np.diff(self.level_starts)
         _require(sizes[~categorical] == 0, "a node has levels but is not a categorical split")
         _require(self.levels >= 0, "a level code is negative")

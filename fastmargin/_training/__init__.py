@@ -1,1 +1,1 @@
-"""The loops that drive the kernels: boosting, forests, stopping, selection."""
+"""What drives the kernels: Session, rounds, stopping, selection, forests and convex solvers."""

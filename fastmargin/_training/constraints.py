@@ -11,7 +11,7 @@ from fastmargin._data.schema import Schema
 _MOST_PAIRWISE_COLUMNS = 500
 
 
-def monotone_trends(monotonic_cst: Any, schema: Schema, n_classes: int) -> np.ndarray | None:
+def monotone_trends(monotonic_cst: Any, schema: Schema) -> np.ndarray | None:
     """-1, 0 or 1 for each column, from a sequence of them or a mapping by name or position."""
     if monotonic_cst is None:
         return None
@@ -29,8 +29,6 @@ def monotone_trends(monotonic_cst: Any, schema: Schema, n_classes: int) -> np.nd
     if len(unordered := np.flatnonzero(schema.is_categorical & (trends != 0))):
         name = unordered[0] if schema.names is None else repr(schema.names[unordered[0]])
         raise ValueError(f"monotonic_cst cannot apply to the categorical column {name}.")
-    if trends.any() and n_classes > 2:
-        raise ValueError("monotonic_cst has no meaning with more than two classes.")
     return trends if trends.any() else None
 
 

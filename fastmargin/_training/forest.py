@@ -6,15 +6,14 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from tqdm.auto import tqdm
 
-from fastmargin._data.binned import Bins, Codes
 from fastmargin._data.binning import take_rows
+from fastmargin._data.dataset import Dataset
 from fastmargin._data.table import Table, row_count
 from fastmargin._kernels.forest.grove import Grove
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.trees import Trees
-from fastmargin._training.objective import Targets
 
 _LEAST_WEIGHT = 2.0**-400  # relative to the greatest; products of it must not vanish
 _MOST_EXPONENT = 900  # of a unit: sums over all rows and trees stay finite, and small ones nonzero
@@ -38,13 +37,13 @@ class Limits:
 class Forester:
     """Grows trees on targets and weights that it scales, by powers of two, to about one."""
 
-    def __init__(
-        self, bins: Bins, codes: Codes, targets: Targets, n_classes: int | None, limits: Limits
-    ) -> None:
+    def __init__(self, train: Dataset, limits: Limits) -> None:
+        bins, targets = train.bins, train.targets
+        n_classes = None if train.classes is None else len(train.classes)
         y = targets.y.astype(np.float64, copy=False)
         self._y_exponent = 0 if n_classes else _exponent(y)
         weight, self._weight_unit = _relative_weights(targets.weight)
-        features = Features(codes, bins.sizes, bins.is_categorical)
+        features = Features(train.codes, bins.sizes, bins.is_categorical)
         y = np.ldexp(y, -self._y_exponent)
         self._bins, self._grove = bins, Grove(features, y, weight, n_classes or 1, asdict(limits))
 

@@ -1,39 +1,45 @@
-"""Set up the kernel that grows trees: its threads, its memory and the width of its cells."""
+"""The kernel that grows trees, with its threads, its memory and the width of its cells."""
 
 import numpy as np
 
-from fastmargin._data.binned import Bins
+from fastmargin._data.dataset import Dataset
 from fastmargin._kernels.boosting import grower
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.tree.features import Features, RowLayout
+from fastmargin._objectives.base import Objective
+from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._training import seating
-from fastmargin._training.objective import Objective
-from fastmargin._training.rows import Rows, total_count
 from fastmargin._training.settings import TreeSettings
 
 HISTOGRAM_BYTES = 512 * 2**20  # past this, a leaf's children are counted instead of subtracted
 
 
 def make_grower(
-    features: Features, bins: Bins, rows: Rows, objective: Objective, settings: TreeSettings
+    train: Dataset,
+    features: Features,
+    targets: WeightedTargets,
+    objective: Objective,
+    settings: TreeSettings,
 ) -> grower.Grower:
-    team, cluster, sizes = objective.team, objective.cluster, bins.sizes
-    n_rows = total_count(features.n_rows, cluster)
+    """For the threads that the team has now. Make and use it inside `team.hold`."""
+    team, cluster, bins, sizes = targets.team, train.cluster, train.bins, train.bins.sizes
+    n_rows, factor = targets.all_rows, objective.hessian_factor
     n_leaves = settings.most_leaves(n_rows)
     trees_at_once = 1 if objective.renews_leaves else objective.n_outputs
     seats = seating.choose_seating(
-        rows.codes, bins, n_leaves, trees_at_once, team.active, cluster.distributed
+        train.codes, bins, n_leaves, trees_at_once, team.active, cluster.distributed
     )
     one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * seats.n_crews
     monotone, groups = settings.monotone, settings.interactions
+    # The step G / (factor H + l2) is G / (H + l2 / factor), shrunk by the factor.
     kernel_settings = {
-        "learning_rate": settings.learning_rate,
+        "learning_rate": settings.learning_rate / factor,
         "l1": settings.l1_regularization,
-        "l2": settings.l2_regularization,
-        "min_child_weight": settings.min_child_weight,
-        "min_split_gain": settings.min_split_gain,
-        "max_step": settings.max_step,
-        "row_curvature": objective.row_curvature(),
+        "l2": settings.l2_regularization / factor,
+        "min_child_weight": settings.min_child_weight / factor,
+        "min_split_gain": settings.min_split_gain * factor,
+        "max_step": settings.max_step * factor,
+        "row_curvature": objective.row_curvature(targets),
         "subsample": settings.subsample,
         "tree_share": settings.max_features_per_tree,
         "level_share": settings.max_features_per_level,
@@ -43,7 +49,7 @@ def make_grower(
         "max_leaves": n_leaves,
         "max_depth": settings.max_depth or n_leaves,
         "min_count": settings.min_samples_leaf,
-        "count_bits": _count_bits(n_rows, objective),
+        "count_bits": _count_bits(targets),
         "counts_by_hessian": settings.counts_by_hessian,
         "depthwise": settings.depthwise,
     }
@@ -60,19 +66,19 @@ def make_grower(
         scan_costs=seating.scan_costs(bins),
         monotone=None if monotone is None else monotone[bins.columns],
         groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),
-        row_ids=rows.ids,
+        row_ids=train.row_ids,
     )
 
 
-def _count_bits(n_rows: int, objective: Objective) -> int:
+def _count_bits(targets: WeightedTargets) -> int:
     """Fewer bits of count leave more for the derivatives, and cost more drains.
 
     Light rows among far heavier ones need those bits, or their Hessians would be mostly noise.
     """
-    weight, bits = objective.targets.weight, 12
+    weight, bits = targets.weight, 12
     if weight is not None:
         extremes = np.array([weight.max(initial=0), -weight.min(initial=np.inf)])
-        heaviest, minus_lightest = objective.cluster.max(extremes)
+        heaviest, minus_lightest = targets.cluster.max(extremes)
         spread = np.frexp(heaviest)[1] - np.frexp(minus_lightest)[1]
         bits = 12 if spread <= 12 else 10 if spread <= 16 else 8
-    return max(4, min(bits, n_rows.bit_length()))
+    return max(4, min(bits, targets.all_rows.bit_length()))

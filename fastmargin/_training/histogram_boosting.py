@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastmargin._data.binned import Bins, Codes, SparseCodes
-from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._data.dataset import Dataset
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.toolbox.bin_steps import BinnedRows
-from fastmargin._training.objective import Targets
-from fastmargin._training.objectives import MarginObjective, classification_objective
-from fastmargin._training.rows import Rows, take_targets
-from fastmargin.losses import MarginLoss
+from fastmargin._objectives.class_metrics import error_rate, log_loss
+from fastmargin._objectives.classification import MarginObjective
+from fastmargin._objectives.metrics import EvalSet
+from fastmargin._objectives.targets import WeightedTargets
 
 _MOST_SCORES_AT_ONCE = 2**22
 
@@ -32,15 +32,14 @@ class Histograms:
 @dataclass(frozen=True)
 class HistogramBooster:
     bins: Bins
-    loss: MarginLoss  # at width 1
-    n_classes: int
+    objective: MarginObjective  # at width 1, with gradient steps
     n_rounds: int
     learning_rate: float
     team: Team
 
-    def fit(self, rows: Rows, widths: np.ndarray) -> Histograms:
-        n_rows, n_widths = rows.codes.n_rows, len(widths)
-        base_scores = self._objective(rows.targets).base_scores()
+    def fit(self, rows: Dataset, widths: np.ndarray) -> Histograms:
+        n_rows, n_widths = rows.n_rows, len(widths)
+        base_scores = self.objective.base_scores(WeightedTargets(rows.targets, self.team))
         shape = (self.n_rounds, len(base_scores), n_widths)
         features, steps = (
             np.zeros(shape, np.int32),
@@ -49,14 +48,14 @@ class HistogramBooster:
         if not len(self.bins.columns):
             return Histograms(base_scores, features, steps)
         binned = self.binned(rows.codes)
-        objective = self._objective(take_targets(rows.targets, np.arange(n_rows).repeat(n_widths)))
-        bin_weights = self.bin_weights(binned, rows) * objective.weights.scale
+        targets = WeightedTargets(rows.targets.take(np.arange(n_rows).repeat(n_widths)), self.team)
+        bin_weights = self.bin_weights(binned, rows) * targets.scale
         scores = np.tile(base_scores[:, None, None], (1, n_rows, n_widths))
         derivatives = np.empty((len(scores), n_rows * n_widths, 2), np.float32)
         gradients = derivatives[..., 0].reshape(scores.shape)
         rates = -self.learning_rate / widths
         for chosen, added in zip(features, steps, strict=True):
-            objective.derivatives(scores.reshape(len(scores), -1), derivatives)
+            self.objective.derivatives(targets, scores.reshape(len(scores), -1), derivatives)
             for output, gradient in enumerate(gradients):
                 sums = binned.sums(gradient.astype(np.float64), self.team)
                 binned.fit(sums, bin_weights, rates, chosen[output], added[output])
@@ -65,14 +64,15 @@ class HistogramBooster:
             raise FloatingPointError("Training diverged; lower learning_rate or widen the margin.")
         return Histograms(base_scores, features, steps)
 
-    def validate(self, training: Rows, validation: Rows, widths: np.ndarray) -> np.ndarray:
+    def validate(self, training: Dataset, validation: Dataset, widths: np.ndarray) -> np.ndarray:
         """Each width's log loss and error rate, as (widths, 2)."""
-        batch = max(1, _MOST_SCORES_AT_ONCE // (training.codes.n_rows * self.n_classes))
-        objective, figures = self._objective(validation.targets), []
+        batch = max(1, _MOST_SCORES_AT_ONCE // (training.n_rows * max(2, self.objective.n_outputs)))
+        targets, figures = WeightedTargets(validation.targets, self.team), []
         for first in range(0, len(widths), batch):
             scores = self._scores(self.fit(training, widths[first : first + batch]), validation)
             for each in np.ascontiguousarray(np.moveaxis(scores, 2, 0)):
-                figures.append((objective.log_loss(each), objective.error_rate(each)))
+                rows = EvalSet(self.objective, targets, each)
+                figures.append((log_loss(rows), error_rate(rows)))
         return np.array(figures)
 
     def binned(self, codes: Codes) -> BinnedRows:
@@ -84,23 +84,18 @@ class HistogramBooster:
         starts = np.arange(len(offsets), dtype=np.int64) * n_rows
         return BinnedRows(n_rows, offsets, starts, np.array(codes.codes, np.uint16).ravel())
 
-    def bin_weights(self, binned: BinnedRows, rows: Rows) -> np.ndarray:
+    def bin_weights(self, binned: BinnedRows, rows: Dataset) -> np.ndarray:
         weight = rows.targets.weight
-        values = np.ones(rows.codes.n_rows) if weight is None else weight
+        values = np.ones(rows.n_rows) if weight is None else weight
         return binned.sums(values.reshape(-1, 1), self.team).ravel()
 
-    def _scores(self, models: Histograms, rows: Rows) -> np.ndarray:
+    def _scores(self, models: Histograms, rows: Dataset) -> np.ndarray:
         """(outputs, rows, widths)."""
         n_widths = models.features.shape[2]
-        scores = np.tile(models.base_scores[:, None, None], (1, rows.codes.n_rows, n_widths))
+        scores = np.tile(models.base_scores[:, None, None], (1, rows.n_rows, n_widths))
         if len(self.bins.columns):
             binned = self.binned(rows.codes)
             for chosen, added in zip(models.features, models.steps, strict=True):
                 for output, total in enumerate(scores):
                     binned.add(chosen[output], added[output], total)
         return scores
-
-    def _objective(self, targets: Targets) -> MarginObjective:
-        return classification_objective(
-            targets, self.team, LOCAL, loss=self.loss, n_classes=self.n_classes, step="gradient"
-        )

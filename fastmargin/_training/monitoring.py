@@ -1,12 +1,14 @@
 """Watch a fit: metrics after each round, early stopping, callbacks and the progress bar."""
 
+import contextlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tqdm.auto import tqdm
 
-from fastmargin._training.booster import Booster, Scored
+from fastmargin._objectives.metrics import EvalSet, Metric
+from fastmargin._training.session import Session, boost
 
 Figures = dict[str, dict[str, float]]
 History = dict[str, dict[str, list[float]]]
@@ -21,12 +23,7 @@ class Progress:
     metrics: Figures  # by the name of the set, then of the metric
 
 
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    measure: Callable[[Scored], float]
-    greater_is_better: bool = False
-    rank: Callable[[Scored], float] | None = None  # orders rounds where `measure` may overflow
+Callback = Callable[[Progress], object]
 
 
 @dataclass
@@ -54,49 +51,46 @@ class Monitor:
 
     metrics: Sequence[Metric]
     patience: Patience | None = None
-    callbacks: Sequence[Callable[[Progress], object]] = ()
+    callbacks: Sequence[Callback] = ()
     show_progress: bool = False
     history: History = field(default_factory=dict)
 
-    def run(self, booster: Booster, watched: Mapping[str, Scored], n_estimators: int) -> int:
+    def run(self, session: Session, watched: Mapping[str, EvalSet], n_estimators: int) -> int:
         """Boost until something says stop. Returns the number of rounds to keep."""
-        bar = None
+        first, bar = session.n_rounds, None
         if self.show_progress:
-            bar = tqdm(total=n_estimators, initial=booster.n_rounds, unit="round")
-        if self.patience is not None and booster.n_rounds:  # the model so far may stay the best
-            self._runs_out(self.patience, watched, {}, booster.n_rounds)
-        try:
-            while booster.n_rounds < n_estimators:
-                booster.boost()
-                figures = {name: self._measure(name, scored) for name, scored in watched.items()}
-                if bar is not None:
-                    bar.set_postfix(next(reversed(figures.values()), None), refresh=False)
-                    bar.update()
-                done = booster.n_rounds
-                stops = [call(Progress(done, n_estimators, figures)) for call in self.callbacks]
-                if self.patience is not None:
-                    stops.append(self._runs_out(self.patience, watched, figures, done))
-                if any(stops):
-                    break
-        finally:
-            if bar is not None:
-                bar.close()
-        return (self.patience and self.patience.best_round) or booster.n_rounds
+            bar = tqdm(total=n_estimators, initial=first, unit="round")
+        if self.patience is not None and first:  # the model so far may stay the best
+            self._runs_out(self.patience, watched, {}, first)
 
-    def _measure(self, name: str, scored: Scored) -> dict[str, float]:
-        figures = {metric.name: metric.measure(scored) for metric in self.metrics}
+        def should_stop(done: int) -> bool:
+            figures = {name: self._measure(name, rows) for name, rows in watched.items()}
+            if bar is not None:
+                bar.set_postfix(next(reversed(figures.values()), None), refresh=False)
+                bar.update()
+            stops = [call(Progress(first + done, n_estimators, figures)) for call in self.callbacks]
+            if self.patience is not None:
+                stops.append(self._runs_out(self.patience, watched, figures, first + done))
+            return any(stops)
+
+        with contextlib.nullcontext() if bar is None else bar:
+            boost([session], n_estimators - first, should_stop)
+        return (self.patience and self.patience.best_round) or session.n_rounds
+
+    def _measure(self, name: str, rows: EvalSet) -> dict[str, float]:
+        figures = {metric.name: metric.measure(rows) for metric in self.metrics}
         for metric_name, value in figures.items():
             self.history.setdefault(name, {}).setdefault(metric_name, []).append(value)
         return figures
 
     def _runs_out(
-        self, patience: Patience, watched: Mapping[str, Scored], figures: Figures, n_rounds: int
+        self, patience: Patience, watched: Mapping[str, EvalSet], figures: Figures, n_rounds: int
     ) -> bool:
-        metric, (name, scored) = self.metrics[0], list(watched.items())[-1]
+        metric, (name, rows) = self.metrics[0], list(watched.items())[-1]
         if metric.rank is not None and patience.tol == 0:
-            value = metric.rank(scored)
+            value = metric.rank(rows)
         else:
-            value = figures[name][metric.name] if figures else metric.measure(scored)
+            value = figures[name][metric.name] if figures else metric.measure(rows)
         if math.isnan(value):
             raise ValueError(f"The metric {metric.name} is NaN on the validation data.")
         return patience.runs_out(-value if metric.greater_is_better else value, n_rounds)

@@ -1,11 +1,38 @@
 """How boosted trees are grown."""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from fastmargin import _parameters as rules
+from fastmargin._data.schema import Schema
+from fastmargin._training.constraints import interaction_groups, monotone_trends
+
 MOST_LEAVES = 65_535  # a row's leaf is kept in 16 bits, and one number means "left out"
+
+# The parameters of boosting, under the native estimators' names.
+RULES: rules.Rules = {
+    "n_estimators": [rules.Integer(1)],
+    "learning_rate": [rules.POSITIVE],
+    "max_leaf_nodes": [rules.NONE, rules.Integer(2, MOST_LEAVES)],
+    "max_depth": [rules.NONE, rules.Integer(1)],
+    "grow_policy": [rules.Choice("best_first", "depthwise")],
+    "min_samples_leaf": [rules.Integer(1)],
+    "min_child_weight": [rules.NON_NEGATIVE],
+    "min_split_gain": [rules.NON_NEGATIVE],
+    "l1_regularization": [rules.NON_NEGATIVE],
+    "l2_regularization": [rules.Choice("auto"), rules.NON_NEGATIVE],
+    "subsample": [rules.SHARE],
+    "max_features": [rules.SHARE],
+    "max_features_per_tree": [rules.SHARE],
+    "max_bins": [rules.Integer(2, 65_535)],
+    "monotonic_cst": [rules.NONE, rules.Instance(Iterable, "a sequence or a mapping")],
+    "interaction_cst": [rules.Choice(None, "pairwise", "no_interactions"), rules.LIST],
+    "random_state": rules.RANDOM_STATE,
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +57,18 @@ class TreeSettings:
     monotone: np.ndarray | None = None  # int8 for each column: -1, 0 or 1
     interactions: np.ndarray | None = None  # bool (groups, columns)
     seed: int = 0
+
+    @classmethod
+    def from_parameters(cls, parameters: Mapping[str, Any], schema: Schema) -> "TreeSettings":
+        """From checked parameters by the names in RULES. The caller resolves "auto"."""
+        same = parameters.keys() & cls.__dataclass_fields__
+        return cls(
+            **{name: parameters[name] for name in same},
+            depthwise=parameters.get("grow_policy") == "depthwise",
+            monotone=monotone_trends(parameters.get("monotonic_cst"), schema),
+            interactions=interaction_groups(parameters.get("interaction_cst"), schema),
+            seed=rules.seed_from(parameters.get("random_state")),
+        )
 
     def most_leaves(self, n_rows: int) -> int:
         """The most leaves that a tree on so many rows can have."""

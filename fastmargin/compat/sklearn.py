@@ -15,13 +15,20 @@ from sklearn.utils.validation import check_is_fitted
 from fastmargin import _parameters as rules
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_values, as_weights, encode_labels, recode_labels
+from fastmargin._estimators.tree_estimator import describe_columns
+from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._model.link import squeezed, top_class
+from fastmargin._model.model import Model
+from fastmargin._objectives import metrics
+from fastmargin._objectives.metrics import EvalSet
+from fastmargin._training.session import boost
 from fastmargin._training.settings import MOST_LEAVES
-from fastmargin.compat._shared import metrics
+from fastmargin.compat._shared import recipe
+from fastmargin.compat._shared.fitting import Binning, PeerSession
 from fastmargin.compat._shared.inputs import weighted_by_class
 from fastmargin.compat._shared.options import refuse
-from fastmargin.compat._shared.recipe import Data, Loss, Recipe, class_loss
-from fastmargin.compat._shared.session import Binning, Session, Watched
-from fastmargin.compat._shared.trained import altered, flatten
+from fastmargin.compat._shared.recipe import Data, Loss, Recipe
+from fastmargin.compat._shared.trained import as_native, from_native
 
 __all__ = ["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"]
 
@@ -53,14 +60,19 @@ _RULES: rules.Rules = {
 class _HistGradientBoosting(BaseEstimator):
     """Subclasses read the targets and name the loss."""
 
-    _model: Any
+    _model: Model
     # While a scorer runs: the rows that it was given, whose scores are known already.
-    _being_scored: tuple[Any, Watched] | None = None
+    _being_scored: tuple[Any, EvalSet, PeerSession] | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(state.get("_model"), BaseEstimator):
+            self._model = from_native(state["_model"])
 
     @rules.all_or_nothing
     def fit(
@@ -94,15 +106,14 @@ class _HistGradientBoosting(BaseEstimator):
         if self.do_early_stopping_ and validation is None and self.validation_fraction is not None:
             training, validation = self._split(training)
         self._describe(binning)
-        binning.team.hold(lambda: self._boost(Session(binning, training), validation))
+        self._boost(PeerSession(binning, training), validation)
         return self
 
     def to_fastmargin(self) -> Any:
         """The same trees as one of fastmargin's own fitted estimators, to explain or export."""
-        labels = {"classes_": self.classes_} if hasattr(self, "classes_") else {}
-        return altered(self._fitted(), **labels)
+        return as_native(self._fitted(), classes=getattr(self, "classes_", None))
 
-    def _earlier_model(self) -> Any:
+    def _earlier_model(self) -> Model | None:
         if not (self.warm_start and hasattr(self, "_model")):
             return None
         if self.max_iter < self.n_iter_:
@@ -115,16 +126,15 @@ class _HistGradientBoosting(BaseEstimator):
     def _recipe(self) -> Recipe:
         declared, loss = self.categorical_features, self._loss()
         from_dtype = isinstance(declared, str) and declared == "from_dtype"
-        if self.monotonic_cst is not None and loss.n_outputs > 1:
+        if self.monotonic_cst is not None and loss.objective.n_outputs > 1:
             raise ValueError("monotonic_cst is not supported for multiclass classification.")
         ours = {name: getattr(self, name) for name in _SAME_NAMES} | {
             "n_estimators": self.max_iter,
             "max_leaf_nodes": self.max_leaf_nodes and min(self.max_leaf_nodes, MOST_LEAVES),
             "min_child_weight": 1e-3,
-            "categorical_features": "auto" if from_dtype else declared,
             "random_state": self._seed,
         }
-        return Recipe(loss, ours, round_columns=math.ceil)
+        return Recipe(loss, ours, None, "auto" if from_dtype else declared, round_columns=math.ceil)
 
     def _split(self, data: Data) -> list[Data]:
         """The same rows as scikit-learn holds out for the same `random_state`."""
@@ -142,30 +152,23 @@ class _HistGradientBoosting(BaseEstimator):
         ]
 
     def _describe(self, binning: Binning) -> None:
-        schema = binning.schema
-        self.n_trees_per_iteration_ = binning.recipe.loss.n_outputs
-        self.n_features_in_ = schema.n_columns
+        describe_columns(self, schema := binning.schema)
+        self.n_trees_per_iteration_ = binning.recipe.loss.objective.n_outputs
         self.is_categorical_ = schema.is_categorical.copy() if schema.is_categorical.any() else None
-        self.__dict__.pop("feature_names_in_", None)
-        if schema.names is not None and all(isinstance(name, str) for name in schema.names):
-            self.feature_names_in_ = np.array(schema.names, dtype=object)
 
-    def _boost(self, session: Session, validation: Data | None) -> None:
+    def _boost(self, session: PeerSession, validation: Data | None) -> None:
         curves = [self.train_score_.tolist(), self.validation_score_.tolist()]
         sets = [session.data] + ([] if validation is None else [validation])
-        scorers = [self._scorer(session.watch(d)) for d in sets] if self.do_early_stopping_ else []
+        scorers = [self._scorer(session, data) for data in sets] if self.do_early_stopping_ else []
 
-        def record() -> None:
+        def record(_: int) -> bool:
             for curve, scorer in zip(curves, scorers, strict=False):
                 curve.append(scorer())
+            return bool(scorers) and self._has_stalled(curves[len(scorers) - 1])
 
         if not session.n_rounds:
-            record()
-        while session.n_rounds < self.max_iter:
-            session.boost()
-            record()
-            if scorers and self._has_stalled(curves[len(scorers) - 1]):
-                break
+            record(0)
+        boost([session], self.max_iter - session.n_rounds, record)
         self.train_score_, self.validation_score_ = map(np.array, curves)
         self._model, self.n_iter_ = session.model(), session.n_rounds
         if self.verbose:
@@ -175,26 +178,38 @@ class _HistGradientBoosting(BaseEstimator):
         window = self.n_iter_no_change
         return len(curve) > window and not max(curve[-window:]) > curve[-window - 1] + self.tol
 
-    def _scorer(self, rows: Watched) -> Callable[[], float]:
+    def _scorer(self, session: PeerSession, data: Data) -> Callable[[], float]:
+        rows = session.watch_data(data)
         if self.scoring == "loss":
             return lambda: -self._mean_loss(rows)
-        data, stand_in = rows.data, copy.copy(self)
+        stand_in = copy.copy(self)
         X = data.X if data.rows is None else _safe_indexing(data.X, data.rows)
         y = self.classes_[data.y] if hasattr(self, "classes_") else data.y
         weights = {} if data.weight is None else {"sample_weight": data.weight}
-        stand_in._model, stand_in._being_scored = rows.session.model(), (X, rows)
+        stand_in._model, stand_in._being_scored = session.model(), (X, rows, session)
         scorer = check_scoring(stand_in, self.scoring)
         return lambda: scorer(stand_in, X, y, **weights)
 
-    def _fitted(self) -> Any:
+    def _fitted(self) -> Model:
         check_is_fitted(self)
         return self._model
 
     def _scores(self, X: Any) -> np.ndarray:
         if self._being_scored is None:
-            return self._fitted()._scores(X)
-        known, rows = self._being_scored
-        return rows.scores.T.copy() if X is known else rows.session.model()._scores(X)
+            model = self._fitted()
+        else:
+            known, rows, session = self._being_scored
+            if X is known:
+                return rows.scores.T.copy()
+            model = session.model()
+        return model.scores(model.encode(X, type(self).__name__), team_for(None))
+
+    def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
+        model = self._fitted()
+        return model.staged_scores(model.encode(X, type(self).__name__), team_for(None))
+
+    def _predictions(self, scores: np.ndarray) -> np.ndarray:
+        return squeezed(self._model.link.apply(scores, team_for(None)))
 
 
 class HistGradientBoostingRegressor(RegressorMixin, _HistGradientBoosting):
@@ -229,11 +244,11 @@ class HistGradientBoostingRegressor(RegressorMixin, _HistGradientBoosting):
 
     def predict(self, X: Any) -> np.ndarray:
         """The predicted values."""
-        return self._fitted()._predictions(self._scores(X))
+        return self._predictions(self._scores(X))
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """`predict` after each iteration."""
-        return self._fitted().staged_predict(X)
+        return map(self._predictions, self._staged_scores(X))
 
     def _read_y(self, y: Any, n_rows: int, name: str) -> np.ndarray:
         return as_values(y, n_rows, name)
@@ -246,15 +261,15 @@ class HistGradientBoostingRegressor(RegressorMixin, _HistGradientBoosting):
         names = rules.Choice("squared_error", "absolute_error", "poisson", "gamma", "quantile")
         rules.check_value("loss", self.loss, [names])
         if self.loss != "quantile":
-            return Loss({"loss": self.loss})
+            return recipe.regression(self.loss)
         rules.check_value("quantile", self.quantile, [rules.Real(0, 1, "()")])
-        return Loss({"loss": "quantile", "quantile": self.quantile})
+        return recipe.regression("quantile", quantile=self.quantile)
 
-    def _mean_loss(self, rows: Watched) -> float:
+    def _mean_loss(self, rows: EvalSet) -> float:
         """scikit-learn halves the squared error, and drops the constants of the deviances."""
         if self.loss in ("poisson", "gamma"):
-            return (metrics.poisson if self.loss == "poisson" else metrics.gamma)(rows)
-        return rows.objective.mean_loss(rows.scores) / (2 if self.loss == "squared_error" else 1)
+            return metrics.pointwise("tweedie", 1 if self.loss == "poisson" else 2)(rows)
+        return metrics.loss(rows) / (2 if self.loss == "squared_error" else 1)
 
 
 class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
@@ -289,28 +304,30 @@ class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable classes."""
-        codes = self._fitted()._decisions(self._scores(X))
-        return self.classes_[codes]
+        return self._decisions(self._scores(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities, as (rows, classes)."""
-        return self._fitted()._probabilities(self._scores(X))
+        return self._predictions(self._scores(X))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The raw scores: (rows,) for two classes, else (rows, classes)."""
-        return flatten(self._scores(X))
+        return squeezed(self._scores(X))
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """`predict` after each iteration."""
-        return (self.classes_[codes] for codes in self._fitted().staged_predict(X))
+        return map(self._decisions, self._staged_scores(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
         """`predict_proba` after each iteration."""
-        return self._fitted().staged_predict_proba(X)
+        return map(self._predictions, self._staged_scores(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
         """`decision_function` after each iteration."""
-        return self._fitted().staged_decision_function(X)
+        return map(squeezed, self._staged_scores(X))
+
+    def _decisions(self, scores: np.ndarray) -> np.ndarray:
+        return self.classes_.take(top_class(scores))
 
     def _read_y(self, y: Any, n_rows: int, name: str) -> np.ndarray:
         return recode_labels(y, self.classes_, n_rows, name)
@@ -325,7 +342,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
 
     def _loss(self) -> Loss:
         rules.check_value("loss", self.loss, [rules.Choice("log_loss")])
-        return class_loss(max(2, len(self.classes_)))
+        return recipe.softmax(len(self.classes_)) if len(self.classes_) > 2 else recipe.binary()
 
-    def _mean_loss(self, rows: Watched) -> float:
-        return metrics.log_loss(rows)
+    def _mean_loss(self, rows: EvalSet) -> float:
+        return metrics.loss(rows)

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
-from fastmargin._estimators.boosted_model import _has_probabilities
+from fastmargin._estimators.boosted import has_probabilities
 from fastmargin._estimators.boosting.classifier import FastMarginClassifier
 from fastmargin._estimators.boosting.regressor import FastMarginRegressor
 from fastmargin.dask._model import DaskModel
@@ -34,12 +34,12 @@ class DaskFastMarginClassifier(DaskModel, FastMarginClassifier):
         """The raw scores."""
         return self._lazily("decision_function", X, offset=offset, n_iter=n_iter)
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     def predict_proba(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
         """The probabilities, as (rows, classes) in the order of `classes_`."""
         return self._lazily("predict_proba", X, offset=offset, n_iter=n_iter)
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     def predict_log_proba(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
         """The logarithm of `predict_proba`."""
         return self._lazily("predict_log_proba", X, offset=offset, n_iter=n_iter)
@@ -52,7 +52,7 @@ class DaskFastMarginClassifier(DaskModel, FastMarginClassifier):
         """`decision_function` after each round."""
         return self._in_stages("decision_function", X, offset)
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[Any]:
         """`predict_proba` after each round."""
         return self._in_stages("predict_proba", X, offset)

@@ -1,15 +1,16 @@
 """What the two Dask estimators share."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+import functools
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
 
 import dask
 
-from fastmargin._estimators.boosting.booster import RULES, BaseBooster, Callback
-from fastmargin._estimators.inputs import Given
-from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
+from fastmargin._estimators.boosting.booster import BaseBooster, fit_arguments
+from fastmargin._estimators.boosting.plan import BoosterPlan
+from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._model.atomic import FilePath
-from fastmargin._parameters import check_parameters, seed_from
+from fastmargin._parameters import seed_from
 from fastmargin.dask._partitions import in_one_block, is_lazy
 from fastmargin.dask._prediction import by_partition
 from fastmargin.dask._training import current_client, train
@@ -19,6 +20,17 @@ class DaskModel(BaseBooster):
     """Goes before a local estimator among a class's bases, and hands the work to copies of it."""
 
     _local_type: ClassVar[type[BaseBooster]]
+
+    @functools.wraps(BaseBooster.fit)
+    def fit(self, *args: Any, **kwargs: Any) -> Self:
+        training, validation, callbacks = fit_arguments(*args, **kwargs)
+        local = self.to_local()
+        BoosterPlan(local).check(bool(validation))  # here, where the user sees the warnings
+        local.random_state = seed_from(self.random_state)
+        with current_client() as client:
+            fitted = train(client, local, training, validation, callbacks)
+        self.__dict__ = vars(fitted) | self.get_params(deep=False)
+        return self
 
     def to_local(self) -> Any:
         """The same parameters and trees, in an estimator that needs no Dask."""
@@ -44,22 +56,6 @@ class DaskModel(BaseBooster):
         predicted, y, sample_weight = dask.compute(*vectors, traverse=False)
         return float(self._score(y, predicted, sample_weight=sample_weight))
 
-    def _fit(
-        self,
-        given: Given,
-        validation: Mapping[str, Given],
-        callbacks: Sequence[Callback],
-        cluster: Cluster = LOCAL,
-    ) -> None:
-        model = self.to_local()
-        check_parameters(model, RULES)  # here too, where the user sees their warnings
-        model._check_parameters()
-        model._stops_early(bool(validation))
-        model.random_state = seed_from(self.random_state)
-        with current_client() as client:
-            fitted = train(client, model, given, validation, callbacks)
-        self.__dict__ = vars(fitted) | self.get_params(deep=False)
-
     def _lazily(self, method: str, X: Any, **options: Any) -> Any:
         local = self.to_local()
         if not is_lazy(X):
@@ -69,7 +65,7 @@ class DaskModel(BaseBooster):
         return by_partition(local, method, X, **options)
 
     def _in_stages(self, method: str, X: Any, offset: Any) -> Iterator[Any]:
-        self._fitted()
+        model_of(self)
         if not is_lazy(X):
             return getattr(self.to_local(), f"staged_{method}")(X, offset=offset)
         rounds = range(1, self.n_iter_ + 1)

@@ -10,8 +10,8 @@ import dask
 import numpy as np
 from distributed import Client, Future, futures_of
 
-from fastmargin._data.source import MAX_ROWS
-from fastmargin._estimators.inputs import Given
+from fastmargin._data.reader import RawData
+from fastmargin._data.reading.source import MAX_ROWS
 from fastmargin.dask import _partitions as partitions
 from fastmargin.dask._watching import Watch
 
@@ -40,22 +40,22 @@ class Placed:
         return {"blocks": blocks, "spans": spans, "suffix": self.suffix, **self.constants}
 
 
-def assemble(blocks: dict[str, list], spans: list[tuple[int, int]], **others: Any) -> Given:
+def assemble(blocks: dict[str, list], spans: list[tuple[int, int]], **others: Any) -> RawData:
     """On a worker: its rows of a data set, in one piece."""
     ids = np.concatenate([np.arange(*span, dtype=np.uint32) for span in spans or [(0, 0)]])
     joined = {name: partitions.join(each) for name, each in blocks.items()}
-    return Given(**joined, **others, row_ids=ids)
+    return RawData(**joined, **others, row_ids=ids)
 
 
-def place(watch: Watch, given: Given) -> Placed:
+def place(watch: Watch, raw: RawData) -> Placed:
     """The blocks of X stay where they are; those of the other arguments will come to them."""
     client = watch.client
-    partitions.check_table(given.X, f"X{given.suffix}")
-    arguments = {name: getattr(given, name) for name in _ARGUMENTS}
+    partitions.check_table(raw.X, f"X{raw.suffix}")
+    arguments = {name: getattr(raw, name) for name in _ARGUMENTS}
     constants = {name: v for name, v in arguments.items() if not partitions.is_per_row(v)}
     blocks = _persist(client, {name: v for name, v in arguments.items() if name not in constants})
     lengths = {name: _lengths(watch, each) for name, each in blocks.items()}
-    _check_lengths({name: sum(each) for name, each in lengths.items()}, given.suffix)
+    _check_lengths({name: sum(each) for name, each in lengths.items()}, raw.suffix)
     starts = np.unique(np.cumsum([0, *lengths["X"]]))
     blocks = {name: _recut(client, each, lengths[name], starts) for name, each in blocks.items()}
     homes = _homes(client, blocks["X"], np.diff(starts).tolist())
@@ -63,7 +63,7 @@ def place(watch: Watch, given: Given) -> Placed:
         name: _submit_at(client, homes[0], partitions.without_rows, each[0])
         for name, each in blocks.items()
     }
-    return Placed(blocks, constants, empty, starts, homes, given.suffix)
+    return Placed(blocks, constants, empty, starts, homes, raw.suffix)
 
 
 def _submit_at(client: Client, address: str, function: Callable, block: Future) -> Future:

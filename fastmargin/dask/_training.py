@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from distributed import Client, get_client, get_worker, secede, worker_client
 
-from fastmargin._estimators.boosting.booster import BaseBooster, Callback
-from fastmargin._estimators.inputs import Given
+from fastmargin._data.reader import RawData
+from fastmargin._estimators.boosting.booster import BaseBooster
+from fastmargin._estimators.boosting.plan import BoosterPlan
 from fastmargin._kernels.runtime.cluster import Cluster
-from fastmargin._training.monitoring import Progress
+from fastmargin._training.monitoring import Callback, Progress
 from fastmargin.dask._cluster import Abandoned, WorkerCluster
 from fastmargin.dask._links import directory
 from fastmargin.dask._placement import assemble, place
@@ -37,13 +38,13 @@ def current_client() -> AbstractContextManager[Client]:
 def train(
     client: Client,
     model: BaseBooster,
-    given: Given,
-    validation: Mapping[str, Given],
+    raw: RawData,
+    validation: Mapping[str, RawData],
     callbacks: Sequence[Callback],
 ) -> BaseBooster:
     """A fitted copy of the local estimator `model`."""
     watch = Watch(client)
-    training = place(watch, given)
+    training = place(watch, raw)
     watched = {name: place(watch, each) for name, each in validation.items()}
     addresses = sorted({home for each in (training, *watched.values()) for home in each.homes})
     fit, tasks = _Fit(uuid.uuid4().hex, len(addresses), model, callbacks), {}
@@ -79,7 +80,7 @@ class _Fit:
         try:
             with WorkerCluster(worker, self.name, rank, self.n_workers) as cluster:
                 validation = {name: assemble(**share) for name, share in watched.items()}
-                model._fit(
+                BoosterPlan(model).fit(
                     assemble(**training), validation, self._callbacks(rank, cluster), cluster
                 )
         except Abandoned as reason:

@@ -95,6 +95,13 @@ class MarginLoss(ABC):
         return type(self), tuple(getattr(self, field.name) for field in dataclasses.fields(self))
 
 
+def curve_of(loss: MarginLoss, needs_probabilities: bool = False) -> Curve:
+    """The loss as the kernels take it."""
+    if needs_probabilities:
+        loss._require_probabilities()
+    return loss._curve
+
+
 def checked_probabilities(eta: ArrayLike) -> np.ndarray:
     eta = np.asarray(eta, np.float64)
     outside = (eta < 0) | (eta > 1)

@@ -12,8 +12,3 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
     if ax is not None:
         return ax
     return require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
-
-
-def literal(text: object) -> str:
-    """A user's text, escaped so that matplotlib does not read it as maths."""
-    return str(text).replace("$", r"\$")

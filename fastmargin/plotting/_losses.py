@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastmargin._model.display import literal
 from fastmargin.losses import MarginLoss, get_loss
-from fastmargin.plotting._axes import axes_or_new, literal
+from fastmargin.plotting._axes import axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fastmargin._data.targets import recode_labels
+from fastmargin._model.display import literal
 from fastmargin.losses import get_loss
-from fastmargin.plotting._axes import axes_or_new, literal
+from fastmargin.plotting._axes import axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastmargin._estimators.tree_model import TreeModel
-from fastmargin._model.display import column_titles
+from fastmargin._estimators.tree_estimator import TreeEstimator, model_of
+from fastmargin._model.display import column_titles, literal
 from fastmargin._parameters import NONE, Choice, Instance, Integer, check_value
-from fastmargin.plotting._axes import axes_or_new, literal
+from fastmargin.plotting._axes import axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MODEL = Instance(TreeModel, "one of fastmargin's tree estimators")
+_MODEL = Instance(TreeEstimator, "one of fastmargin's tree estimators")
 _AMOUNTS = {"gain": "total gain", "split": "number of splits", "cover": "total Hessian"}
 _LONGEST_TITLE = 40
 
@@ -32,7 +32,7 @@ def plot_importances(
     """
     check_value("model", model, [_MODEL])
     check_value("max_columns", max_columns, [NONE, Integer(1)])
-    amounts, titles = model.importances(kind), column_titles(model._schema)
+    amounts, titles = model.importances(kind), column_titles(model_of(model).schema)
     shown = np.argsort(-amounts, kind="stable")[:max_columns]
     ax = axes_or_new(ax)
     bars = ax.barh(np.arange(len(shown)), amounts[shown])
@@ -59,7 +59,7 @@ def plot_learning_curve(
     ax : matplotlib Axes, optional
     """
     check_value("model", model, [_MODEL])
-    model._fitted()
+    model_of(model)
     history = getattr(model, "history_", {})
     names = list(dict.fromkeys(name for figures in history.values() for name in figures))
     if not names:

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmargin._estimators.toolbox.histogram_boost import HistogramBoostClassifier
-from fastmargin.plotting._axes import axes_or_new, literal
+from fastmargin._estimators.tree_estimator import model_of
+from fastmargin._model.display import literal
+from fastmargin.plotting._axes import axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +30,7 @@ def plot_shape_function(
     """
     if not isinstance(model, HistogramBoostClassifier):
         raise TypeError(f"Only a HistogramBoostClassifier is additive; got {type(model).__name__}.")
-    shape, schema = model.shape_function(column), model._schema
+    shape, schema = model.shape_function(column), model_of(model).schema
     (position,) = schema.positions([column], "column")
     curves, missing = shape.scores.reshape(len(shape.scores), -1).T, np.ravel(shape.missing)
     ax, handles = axes_or_new(ax), []

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from fastmargin import FastMarginClassifier, FastMarginRegressor
 from fastmargin._data import sampling
-from fastmargin._estimators.inputs import Given
+from fastmargin._data.reader import Given
 from fastmargin._kernels.runtime.cluster import Cluster
 
 N_ROWS = 1500

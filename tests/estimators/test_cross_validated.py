@@ -19,7 +19,7 @@ from fastmargin import (
     FastMarginRegressor,
     FastMarginRegressorCV,
 )
-from fastmargin._estimators.inputs import Given, Reader
+from fastmargin._data.reader import Given, Reader
 from fastmargin._estimators.search.folds import make_splits
 from fastmargin._training.selection import race, workers
 

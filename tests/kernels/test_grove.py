@@ -13,7 +13,7 @@ from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
 from fastmargin._model.trees import LEAF, Trees
 from fastmargin._training.forest import Forester, Limits
-from fastmargin._training.objective import Targets
+from fastmargin._objectives.base import Targets
 
 PLAIN = Limits(
     seed=0,

@@ -20,9 +20,9 @@ from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree import bundles
 from fastmargin._kernels.tree.features import Features
 from fastmargin._training import growers, seating
-from fastmargin._training.objective import Targets, Units
+from fastmargin._objectives.base import Targets, Units
 from fastmargin._training.objectives import regression_objective
-from fastmargin._training.rows import Rows
+from fastmargin._data.sharding import Rows
 from fastmargin._training.settings import TreeSettings
 
 SEEDS = st.integers(0, 2**32 - 1)

@@ -13,7 +13,7 @@ from fastmargin._kernels.objectives.curve import Curve, Family
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._kernels.runtime.team import Team
-from fastmargin._training.objective import Targets
+from fastmargin._objectives.base import Targets
 from fastmargin._training.objectives import exact_mean, exact_sum
 from fastmargin._training.objectives.quantiles import leaf_quantiles
 

@@ -11,7 +11,7 @@ from reference.mixed_data import answers
 
 import fastmargin
 from fastmargin._estimators.saving import ESTIMATORS
-from fastmargin._estimators.tree_model import TreeModel
+from fastmargin._estimators.tree_estimator import TreeEstimator
 
 EXPECTED = sorted(Path(__file__).parent.glob("format_*/*.json"))
 
@@ -25,7 +25,7 @@ def test_a_stored_model_predicts_as_it_did(expected):
 
 def test_every_tree_estimator_has_a_stable_name_and_a_stored_example():
     classes = inspect.getmembers(fastmargin, inspect.isclass)
-    public = {name for name, cls in classes if issubclass(cls, TreeModel)}
+    public = {name for name, cls in classes if issubclass(cls, TreeEstimator)}
     stored = {type(fastmargin.load(path.with_suffix(".fastmargin"))).__name__ for path in EXPECTED}
     assert public <= set(ESTIMATORS) == stored
 

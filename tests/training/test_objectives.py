@@ -8,7 +8,7 @@ from sklearn import metrics
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._kernels.runtime.team import Team
-from fastmargin._training.objective import Targets
+from fastmargin._objectives.base import Targets
 from fastmargin._training.objectives import (
     REGRESSION_LOSSES,
     CustomObjective,

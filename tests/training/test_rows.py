@@ -3,7 +3,7 @@ import pytest
 
 from fastmargin._data.binned import Bins, DenseCodes
 from fastmargin._kernels.runtime.cluster import LOCAL
-from fastmargin._training.rows import hold_out, renumber
+from fastmargin._data.sharding import hold_out, renumber
 from fastmargin._training.seating import choose_seating
 
 

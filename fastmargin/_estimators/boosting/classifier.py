@@ -4,15 +4,14 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from fastmargin._estimators.boosted_model import BoostedClassifier
+from fastmargin._data.reader import Reader, score_count
+from fastmargin._estimators.boosted import BoostedClassifier
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.shared_docs import with_shared_docs
-from fastmargin._estimators.inputs import Reader, score_count
-from fastmargin._kernels.runtime.cluster import Cluster
-from fastmargin._kernels.runtime.team import Team
-from fastmargin._model.costs import check_costs
+from fastmargin._model.link import MARGIN, Link
+from fastmargin._objectives.base import Objective
+from fastmargin._objectives.classification import classification_objective
+from fastmargin._objectives.custom import CustomObjective
 from fastmargin._parameters import (
     CALLABLE,
     NONE,
@@ -22,8 +21,6 @@ from fastmargin._parameters import (
     Rules,
     check_parameters,
 )
-from fastmargin._training.objective import Objective, Targets
-from fastmargin._training.objectives import CustomObjective, classification_objective
 from fastmargin.losses import Logistic, MarginLoss, get_loss
 
 _RULES: Rules = {
@@ -153,18 +150,10 @@ class FastMarginClassifier(BoostedClassifier, BaseBooster):
             class_weight=self.class_weight,
         )
 
-    def _adopt_loss(self, classes: Any) -> None:
-        self.classes_ = classes
-        self.loss_ = Logistic() if callable(self.loss) else get_loss(self.loss, self.margin_width)
-        self._costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
-
-    def _objective(self, targets: Targets, team: Team, cluster: Cluster) -> Objective:
+    def _objective(self, classes: Any) -> Objective:
+        n_outputs = score_count(classes)
         if callable(self.loss):
-            n_outputs = score_count(self.classes_)
-            return CustomObjective(targets, team, cluster, function=self.loss, n_outputs=n_outputs)
-        return classification_objective(
-            targets, team, cluster, loss=self.loss_, n_classes=len(self.classes_), step=self.step
-        )
-
-    def _metric_input(self, scores: np.ndarray) -> np.ndarray:
-        return self._probabilities(scores) if self.loss_.has_probabilities else scores
+            link = Link(MARGIN, Logistic())
+            return CustomObjective(function=self.loss, link=link, n_outputs=n_outputs)
+        loss = get_loss(self.loss, self.margin_width)
+        return classification_objective(loss, n_outputs, self.step == "newton")

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fastmargin._estimators.boosted_model import BoostedRegressor
+from fastmargin._data.reader import Reader
+from fastmargin._estimators.boosted import BoostedRegressor
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.shared_docs import with_shared_docs
-from fastmargin._estimators.inputs import Reader
-from fastmargin._kernels.runtime.cluster import Cluster
-from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.link import IDENTITY, Link
+from fastmargin._objectives.base import Objective
+from fastmargin._objectives.custom import CustomObjective
+from fastmargin._objectives.regression import REGRESSION_LOSSES, regression_objective
 from fastmargin._parameters import (
     CALLABLE,
     POSITIVE,
@@ -18,12 +20,6 @@ from fastmargin._parameters import (
     Real,
     Rules,
     check_parameters,
-)
-from fastmargin._training.objective import Objective, Targets
-from fastmargin._training.objectives import (
-    REGRESSION_LOSSES,
-    CustomObjective,
-    regression_objective,
 )
 
 _RULES: Rules = {
@@ -138,21 +134,7 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
             categorical_features=self.categorical_features,
         )
 
-    def _adopt_loss(self, classes: None) -> None:  # type: ignore[override]
-        self.loss_ = "custom" if callable(self.loss) else self.loss
-
-    def _objective(self, targets: Targets, team: Team, cluster: Cluster) -> Objective:
+    def _objective(self, classes: None) -> Objective:
         if callable(self.loss):
-            return CustomObjective(targets, team, cluster, function=self.loss, n_outputs=1)
-        return regression_objective(
-            targets,
-            team,
-            cluster,
-            loss=self.loss,
-            quantile=self.quantile,
-            huber_delta=self.huber_delta,
-            tweedie_power=self.tweedie_power,
-        )
-
-    def _metric_input(self, scores: np.ndarray) -> np.ndarray:
-        return self._predictions(scores)
+            return CustomObjective(function=self.loss, link=Link(IDENTITY, "custom"))
+        return regression_objective(self.loss, self.quantile, self.huber_delta, self.tweedie_power)

@@ -7,17 +7,19 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
+from sklearn.base import RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
-from fastmargin._data.binning import apply_bins, learn_bins
-from fastmargin._estimators.inputs import Given, Prepared, Reader
-from fastmargin._estimators.toolbox.minimum_cost import AbstainingMixin
-from fastmargin._estimators.tree_model import TreeModel
+from fastmargin._data.dataset import Dataset
+from fastmargin._data.reader import EncodedData, RawData, Reader
+from fastmargin._estimators.abstaining import AbstainingMixin
+from fastmargin._estimators.tree_estimator import TreeEstimator, model_of
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
-from fastmargin._model.costs import Costs, check_costs, decide
+from fastmargin._model.costs import check_costs, decide
 from fastmargin._model.ensemble import Ensemble
+from fastmargin._model.link import IDENTITY, SHARES, Link
+from fastmargin._model.model import Model
 from fastmargin._parameters import (
     BOOLEAN,
     CALLABLE,
@@ -61,7 +63,7 @@ _RULES: Rules = {
 }
 
 
-class BaseForest(TreeModel):
+class BaseForest(TreeEstimator):
     """An average of trees. The defaults here describe a single tree on all the rows."""
 
     n_estimators: int = 1
@@ -69,6 +71,7 @@ class BaseForest(TreeModel):
     max_samples: float | None = None
     oob_score: Any = False
     class_weight: Any = None
+    cost_matrix: Any = None
     verbose: bool | int = False
     max_features: float | str | None
     max_depth: int | None
@@ -92,22 +95,25 @@ class BaseForest(TreeModel):
             Non-negative. A row of weight zero is as good as absent.
         """
         self._check_parameters()
-        data = self._read(Given(X, y, sample_weight))
-        schema, team, limits = data.schema, team_for(self.n_jobs), self._limits(data)
-        bins = learn_bins(data.table, schema.n_levels, self.max_bins, team)
-        codes = apply_bins(data.table, bins, team)
-        n_classes = None if data.classes is None else len(data.classes)
-        forester = Forester(bins, codes, data.targets, n_classes, limits)
+        data = self._reader().read(RawData(X, y, sample_weight))
+        schema, classes, team = data.schema, data.classes, team_for(self.n_jobs)
+        costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
+        forester = Forester(Dataset.build(data, self.max_bins, team), self._limits(data))
         trees = forester.grow(self.n_estimators, team, bool(self.verbose))
-        self._adopt(schema, Ensemble(trees, np.zeros(n_classes or 1), schema.n_columns))
+        ensemble = Ensemble(trees, np.zeros(trees.value.shape[1]), schema.n_columns)
+        self._adopt(Model(schema, ensemble, Link(*self._links), 1, classes, costs, averaged=True))
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
         if self.oob_score:
             self._score_out_of_bag(forester, data, X, team)
         return self
 
-    def _read(self, given: Given) -> Prepared:
-        raise NotImplementedError
+    def _reader(self) -> Reader:
+        return Reader(
+            classifies=is_classifier(self),
+            categorical_features=self.categorical_features,
+            class_weight=None if self.class_weight == "balanced_subsample" else self.class_weight,
+        )
 
     def _adopt_out_of_bag(self, scores: np.ndarray) -> None:
         raise NotImplementedError
@@ -122,7 +128,7 @@ class BaseForest(TreeModel):
             name = "oob_score" if self.oob_score else "max_samples"
             raise ParameterError(f"{name} needs bootstrap=True.")
 
-    def _limits(self, data: Prepared) -> Limits:
+    def _limits(self, data: EncodedData) -> Limits:
         n_rows = len(data.targets.y)
         n_draws = _count("max_samples", self.max_samples, n_rows, "rows")
         return Limits(
@@ -137,8 +143,8 @@ class BaseForest(TreeModel):
             balances=self.class_weight == "balanced_subsample",
         )
 
-    def _score_out_of_bag(self, forester: Forester, data: Prepared, X: Any, team: Team) -> None:
-        scores = forester.out_of_bag_scores(self._ensemble, data.table, team)
+    def _score_out_of_bag(self, forester: Forester, data: EncodedData, X: Any, team: Team) -> None:
+        scores = forester.out_of_bag_scores(self._model.ensemble, data.table, team)
         scored = ~np.isnan(scores[:, 0])
         if not scored.all():
             warnings.warn(
@@ -155,20 +161,18 @@ class BaseForest(TreeModel):
         self._adopt_out_of_bag(scores)
 
     def _scores(self, X: Any) -> np.ndarray:
-        table = self._encode(X)
-        return self._ensemble.raw_scores(table, team_for(self.n_jobs))
+        return model_of(self).scores(self._encode(X), team_for(self.n_jobs))
 
 
 class ForestClassifier(AbstainingMixin, BaseForest):
     """Leaves hold class shares, so the scores are probabilities."""
 
-    cost_matrix: Any
     classes_: np.ndarray
-    _costs: Costs | None = None
+    _links = (SHARES,)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The mean class shares of the leaves, as (rows, classes) in the order of `classes_`."""
-        return _normalised(self._scores(X))
+        return model_of(self).link.apply(self._scores(X), Team(1))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
@@ -177,21 +181,11 @@ class ForestClassifier(AbstainingMixin, BaseForest):
 
     def predict(self, X: Any, cost_matrix: Any = None) -> np.ndarray:
         """The most probable class or, given costs here or at fit, the least costly action."""
-        costs = self._costs if cost_matrix is None else cost_matrix
+        costs = model_of(self).costs if cost_matrix is None else cost_matrix
         return decide(self.predict_proba(X), self.classes_, costs)
 
-    def _read(self, given: Given) -> Prepared:
-        data = Reader(
-            classifies=True,
-            categorical_features=self.categorical_features,
-            class_weight=None if self.class_weight == "balanced_subsample" else self.class_weight,
-        ).read(given)
-        self.classes_ = classes = np.asarray(data.classes)
-        self._costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
-        return data
-
     def _adopt_out_of_bag(self, scores: np.ndarray) -> None:
-        self.oob_decision_function_ = _normalised(scores)
+        self.oob_decision_function_ = self._model.link.apply(scores, Team(1))
 
     def _rate(self, y: np.ndarray, scores: np.ndarray) -> float:
         predicted = scores.argmax(axis=1)
@@ -203,12 +197,11 @@ class ForestClassifier(AbstainingMixin, BaseForest):
 class ForestRegressor(RegressorMixin, BaseForest):
     """Leaves hold means."""
 
+    _links = (IDENTITY,)
+
     def predict(self, X: Any) -> np.ndarray:
         """The mean of the leaves that each row reaches."""
         return self._scores(X)[:, 0]
-
-    def _read(self, given: Given) -> Prepared:
-        return Reader(classifies=False, categorical_features=self.categorical_features).read(given)
 
     def _adopt_out_of_bag(self, scores: np.ndarray) -> None:
         self.oob_prediction_ = scores[:, 0]
@@ -218,11 +211,6 @@ class ForestRegressor(RegressorMixin, BaseForest):
             return self.oob_score(y, scores[:, 0])
         unit = np.abs(y).max() or 1.0  # squares of the user's units may overflow
         return r2_score(y / unit, scores[:, 0] / unit)
-
-
-def _normalised(shares: np.ndarray) -> np.ndarray:
-    """Rounding may take a sum of many shares just past one."""
-    return shares / shares.sum(axis=1, keepdims=True)
 
 
 def _count(name: str, wanted: Any, available: int, noun: str) -> int:

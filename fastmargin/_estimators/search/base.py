@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.base import clone
 from tqdm.auto import tqdm
 
-from fastmargin._estimators.boosted_model import BoostedModel
-from fastmargin._estimators.boosting.booster import RULES, BaseBooster
-from fastmargin._estimators.inputs import Given
+from fastmargin._data.reader import RawData
+from fastmargin._estimators.boosted import BoostedEstimator
+from fastmargin._estimators.boosting.booster import BaseBooster
+from fastmargin._estimators.boosting.plan import RULES, BoosterPlan
 from fastmargin._estimators.search.candidates import (
     Params,
     listed_candidates,
@@ -21,6 +22,7 @@ from fastmargin._estimators.search.candidates import (
 from fastmargin._estimators.search.cv_results import results_table
 from fastmargin._estimators.search.folded_data import FoldedData
 from fastmargin._estimators.search.folds import make_splits
+from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.threads import thread_count
 from fastmargin._parameters import (
     BOOLEAN,
@@ -49,11 +51,10 @@ _RULES: Rules = {
 }
 
 
-class BaseSearch(BoostedModel, ABC):
+class BaseSearch(BoostedEstimator, ABC):
     """Subclasses set the parameters in _RULES, `estimator` and `cv`."""
 
     _booster_class: ClassVar[type[BaseBooster]]
-    _learned_attributes: ClassVar[tuple[str, ...]]  # what `_adopt_loss` sets on a booster
     # Scorers that are metrics of our own, which can judge a candidate after every round.
     _metric_of_scorer: ClassVar[dict[str, str]]
 
@@ -75,10 +76,10 @@ class BaseSearch(BoostedModel, ABC):
             A known part of each raw score, to be given to `predict` too.
         """
         check_parameters(self, _RULES)
-        base, given = self._base(), Given(X, y, sample_weight, offset)
+        base, raw = self._base(), RawData(X, y, sample_weight, offset, groups)
         listed = None if self.param_grid is None else listed_candidates(self.param_grid, base)
-        data = base._reader().read(given)
-        splits = make_splits(self.cv, given, data, groups, base.random_state)
+        data = BoosterPlan(base).reader().read(raw)
+        splits = make_splits(self.cv, raw, data, base.random_state)
         shared, n_rows = {}, len(data.targets.y)
         if self.estimator is None or listed is None:
             shared = thorough_settings(base, n_rows)
@@ -86,7 +87,7 @@ class BaseSearch(BoostedModel, ABC):
         shared.pop("n_iter_no_change", None)  # of no use to a booster made from `best_params_`
         first = listed or tree_sizes(base, n_rows)
         base.metric, scoring = self._yardstick(base, first)
-        folded = FoldedData(base, given, data, splits, scoring)
+        folded = FoldedData(base, raw, data, splits, scoring)
         race, params = self._race(folded, first, [] if listed else self._refinements(base))
         self._record(race, [shared | each for each in params])
         if self.refit:
@@ -95,20 +96,18 @@ class BaseSearch(BoostedModel, ABC):
             best = self._best_booster(base).fit(X, y, sample_weight, offset=offset)
         else:
             best = folded.fitted(params[self.best_index_], race.winner.average())
-        self.n_iter_ = self.best_params_["n_estimators"]
-        _copy_model(best, self, self._learned_attributes)
+        self._adopt(model_of(best))
         return self
 
     @property
     def best_estimator_(self) -> BaseBooster:
         """The booster with `best_params_`, fitted on all rows. It needs `refit=True`."""
-        self._fitted()
-        if self._trees_per_round() != self._ensemble.n_outputs or not self.refit:
+        model = model_of(self)
+        if model.trees_per_round != model.n_outputs or not self.refit:
             raise AttributeError("best_estimator_ needs refit=True; the search itself predicts.")
         best = self._best_booster(self._base())
-        best.n_iter_, best.history_ = self.n_iter_, {}
-        _copy_model(self, best, self._learned_attributes)
-        return best
+        best.history_ = {}
+        return BoosterPlan(best).adopt(model, model.costs, best.random_state)
 
     @abstractmethod
     def _default_metric(self, boosters: Sequence[BaseBooster]) -> str:
@@ -150,7 +149,7 @@ class BaseSearch(BoostedModel, ABC):
         n_fits = (len(first) + len(refinements)) * len(folds)
         quiet = not (self.verbose or folded.base.verbose)
         with (
-            Workers(n_threads, folds[0].n_cells * candidates[0].n_outputs) as workers,
+            Workers(n_threads, folds[0].n_cells * candidates[0].objective.n_outputs) as workers,
             tqdm(total=n_fits, unit="fit", miniters=0, disable=quiet) as bar,
         ):
             race = Race(workers, self.prune, bar.update)
@@ -187,9 +186,3 @@ class BaseSearch(BoostedModel, ABC):
 
 def _mean_seconds(trial: Trial) -> float:
     return sum(run.seconds for run in trial.runs) / len(trial.runs)
-
-
-def _copy_model(source: BoostedModel, target: BoostedModel, attributes: Sequence[str]) -> None:
-    for name in attributes:
-        setattr(target, name, getattr(source, name))
-    target._adopt(source._schema, source._ensemble)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from fastmargin._estimators.boosted_model import BoostedClassifier, BoostedRegressor
+from fastmargin._estimators.boosted import BoostedClassifier, BoostedRegressor
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.classifier import FastMarginClassifier
 from fastmargin._estimators.boosting.regressor import FastMarginRegressor
@@ -67,7 +67,6 @@ class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
     """
 
     _booster_class = FastMarginClassifier
-    _learned_attributes = ("classes_", "loss_", "_costs")
     _metric_of_scorer: ClassVar = {"neg_log_loss": "log_loss"}
 
     def __init__(
@@ -124,7 +123,6 @@ class FastMarginRegressorCV(BoostedRegressor, BaseSearch):
     """
 
     _booster_class = FastMarginRegressor
-    _learned_attributes = ("loss_",)
     _metric_of_scorer: ClassVar = {
         "neg_mean_squared_error": "mse",
         "neg_root_mean_squared_error": "rmse",

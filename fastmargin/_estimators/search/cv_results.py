@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.stats
 
-from fastmargin._data.column import objects
+from fastmargin._data.reading.column import objects
 
 
 def results_table(

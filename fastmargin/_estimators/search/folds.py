@@ -7,22 +7,20 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, check_cv
 
-from fastmargin._data.categories import factorize
-from fastmargin._data.column import objects
+from fastmargin._data.reader import EncodedData, RawData
 from fastmargin._data.schema import count_rows
-from fastmargin._estimators.inputs import Given, Prepared
+from fastmargin._data.targets import as_groups
 from fastmargin._parameters import Integer, ParameterError
 
 Split = tuple[np.ndarray, np.ndarray]
 
 
-def make_splits(cv: Any, given: Given, data: Prepared, groups: Any, seed: int) -> list[Split]:
-    """Positions among the prepared rows. A splitter sees the rows as the user gave them."""
-    n_given = count_rows(given.X)
-    if groups is not None:
-        groups = _as_groups(groups, n_given)
+def make_splits(cv: Any, raw: RawData, data: EncodedData, seed: int) -> list[Split]:
+    """Positions among the encoded rows. A splitter sees the rows as the user gave them."""
     if cv is None or Integer(2).allows(cv):
-        return _own_splits(5 if cv is None else int(cv), data, groups, seed)
+        return _own_splits(5 if cv is None else int(cv), data, seed)
+    n_given = count_rows(raw.X)
+    groups = None if raw.groups is None else as_groups(raw.groups, n_given)
     is_splitter = hasattr(cv, "split")
     if isinstance(cv, str | numbers.Number) or not (is_splitter or isinstance(cv, Iterable)):
         raise ParameterError(
@@ -36,19 +34,11 @@ def make_splits(cv: Any, given: Given, data: Prepared, groups: Any, seed: int) -
         position[data.kept] = np.arange(len(data.kept))
     splits = [
         (_positions(train, position, "training"), _positions(test, position, "validation"))
-        for train, test in check_cv(cv).split(given.X, given.y, groups)
+        for train, test in check_cv(cv).split(raw.X, raw.y, groups)
     ]
     if not splits:
         raise ValueError("cv gave no folds. A generator is spent after one fit: pass a list.")
     return splits
-
-
-def _as_groups(groups: Any, n_rows: int) -> np.ndarray:
-    is_list = isinstance(groups, list | tuple)
-    array = objects(groups) if is_list else np.asarray(groups)
-    if array.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"groups has the shape {array.shape}, but X has {n_rows} rows.")
-    return array.ravel()
 
 
 def _positions(rows: Any, position: np.ndarray, role: str) -> np.ndarray:
@@ -61,11 +51,9 @@ def _positions(rows: Any, position: np.ndarray, role: str) -> np.ndarray:
     return np.sort(found[found >= 0])
 
 
-def _own_splits(n_folds: int, data: Prepared, groups: Any, seed: int) -> list[Split]:
-    y = data.targets.y
-    if groups is not None:
-        codes = factorize(groups).codes
-        codes = codes if data.kept is None else codes[data.kept]
+def _own_splits(n_folds: int, data: EncodedData, seed: int) -> list[Split]:
+    y, codes = data.targets.y, data.targets.groups
+    if codes is not None:
         if (n_groups := len(np.unique(codes))) < n_folds:
             raise ValueError(f"cv={n_folds} needs as many groups, but groups has {n_groups}.")
         shuffler = np.random.RandomState(np.random.MT19937(seed))

@@ -6,14 +6,19 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastmargin._data.binning import apply_bins, learn_bins
-from fastmargin._estimators.boosted_model import BoostedClassifier
-from fastmargin._estimators.inputs import Given, Reader
+from fastmargin._data.dataset import Dataset
+from fastmargin._data.reader import RawData, Reader, score_count
+from fastmargin._data.targets import Targets
+from fastmargin._estimators.boosted import BoostedClassifier
 from fastmargin._estimators.search.cv_results import results_table
 from fastmargin._estimators.search.folds import Split, make_splits
+from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.costs import check_costs
 from fastmargin._model.ensemble import Ensemble
+from fastmargin._model.link import MARGIN, Link
+from fastmargin._model.model import Model
+from fastmargin._objectives.classification import classification_objective
 from fastmargin._parameters import (
     N_JOBS,
     POSITIVE,
@@ -28,8 +33,6 @@ from fastmargin._parameters import (
 )
 from fastmargin._training.histogram_boosting import HistogramBooster
 from fastmargin._training.histogram_trees import histogram_trees
-from fastmargin._training.objective import Targets
-from fastmargin._training.rows import Rows
 from fastmargin.losses import MarginLoss, get_loss
 
 # The paper's a is 0.1, 0.2, ..., 0.9, 1, 2, ..., 10.
@@ -129,23 +132,26 @@ class HistogramBoostClassifier(BoostedClassifier):
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Fit the histograms. `groups` is for the folds of `margin_width="cv"`."""
-        loss, given = self._checked_loss(groups), Given(X, y, sample_weight)
-        data = Reader(True, 1, self.categorical_features, self.class_weight).read(given)
-        self.classes_ = classes = np.asarray(data.classes)
-        self._costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
-        team = team_for(self.n_jobs)
-        bins = learn_bins(data.table, data.schema.n_levels, self.max_bins, team)
-        rows = Rows(apply_bins(data.table, bins, team), data.targets)
+        loss, raw = self._checked_loss(groups), RawData(X, y, sample_weight)
+        raw = replace(raw, groups=groups) if self.margin_width == "cv" else raw
+        data = Reader(True, 1, self.categorical_features, self.class_weight).read(raw)
+        classes, team = np.asarray(data.classes), team_for(self.n_jobs)
+        costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
+        rows = Dataset.build(data, self.max_bins, team)
+        objective = classification_objective(get_loss(loss, 1), score_count(classes), newton=False)
         booster = HistogramBooster(
-            bins, get_loss(loss, 1), len(classes), self.n_estimators, self.learning_rate, team
+            rows.bins, objective, self.n_estimators, self.learning_rate, team
         )
         self.__dict__.pop("cv_results_", None)
         self.margin_width_ = getattr(loss, "margin_width", 1.0)
         if self.margin_width == "cv":
-            splits = make_splits(self.cv, given, data, groups, seed_from(self.random_state))
+            splits = make_splits(self.cv, raw, data, seed_from(self.random_state))
             self._choose_width(booster, rows, splits)
-        self.loss_, self.n_iter_ = get_loss(loss, self.margin_width_), self.n_estimators
-        self._adopt(data.schema, self._boost(booster, rows, data.schema.n_columns))
+        link, ensemble = (
+            Link(MARGIN, get_loss(loss, self.margin_width_)),
+            self._boost(booster, rows),
+        )
+        self._adopt(Model(data.schema, ensemble, link, ensemble.n_outputs, classes, costs))
         return self
 
     def shape_function(self, column: Any) -> ShapeFunction:
@@ -154,9 +160,9 @@ class HistogramBoostClassifier(BoostedClassifier):
         Returns a named tuple: the upper `edges` of a numeric column's bins or the `levels` of a
         categorical one, their `scores`, and the score for a `missing` value.
         """
-        ensemble = self._fitted()
-        (position,) = self._schema.positions([column], "column")
-        levels, trees = self._schema.labels_by_column.get(position), ensemble.trees
+        ensemble, schema = model_of(self).ensemble, self._model.schema
+        (position,) = schema.positions([column], "column")
+        levels, trees = schema.labels_by_column.get(position), ensemble.trees
         edges = None
         if levels is None:
             edges = np.union1d(trees.threshold[trees.column == position], [np.inf])
@@ -180,7 +186,7 @@ class HistogramBoostClassifier(BoostedClassifier):
             raise ValueError(f"cost_matrix needs probabilities, which the {loss.name} loss lacks.")
         return loss
 
-    def _choose_width(self, booster: HistogramBooster, rows: Rows, splits: list[Split]) -> None:
+    def _choose_width(self, booster: HistogramBooster, rows: Dataset, splits: list[Split]) -> None:
         figures = [booster.validate(rows.take(a), rows.take(b), PAPER_WIDTHS) for a, b in splits]
         log_losses, error_rates = np.transpose(figures)
         params = [{"margin_width": width} for width in PAPER_WIDTHS.tolist()]
@@ -188,7 +194,7 @@ class HistogramBoostClassifier(BoostedClassifier):
         self.cv_results_["mean_test_error_rate"] = error_rates.mean(axis=1)
         self.margin_width_ = params[self.cv_results_["rank_test_score"].argmin()]["margin_width"]
 
-    def _boost(self, booster: HistogramBooster, rows: Rows, n_columns: int) -> Ensemble:
+    def _boost(self, booster: HistogramBooster, rows: Dataset) -> Ensemble:
         width = self.margin_width_
         model, binned = booster.fit(rows, np.array([width])), booster.binned(rows.codes)
         trees = histogram_trees(
@@ -198,4 +204,4 @@ class HistogramBoostClassifier(BoostedClassifier):
             counts=booster.bin_weights(binned, replace(rows, targets=Targets(rows.targets.y))),
             weights=booster.bin_weights(binned, rows),
         )
-        return Ensemble(trees, model.base_scores * width, n_columns)
+        return Ensemble(trees, model.base_scores * width, rows.schema.n_columns)

@@ -14,11 +14,11 @@ from sklearn.utils.validation import validate_data
 from fastmargin._data.targets import as_weights, encode_labels
 from fastmargin._estimators.toolbox.minimum_cost import CostAwareMixin
 from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.link import MARGIN, Link
 from fastmargin._parameters import NON_NEGATIVE, POSITIVE, Integer, Rules
 from fastmargin._training.convex.design import Solution
 from fastmargin._training.convex.machines import Task, signs_of
 from fastmargin.losses import Hinge, SquaredHinge, get_loss
-from fastmargin.losses._probabilities import probabilities
 
 RULES: Rules = {"alpha": [NON_NEGATIVE], "tol": [POSITIVE], "max_iter": [Integer(1)]}
 
@@ -55,7 +55,7 @@ class MarginMachine(CostAwareMixin, BaseEstimator):
         """The probability of each class, by the loss's inverse link. The hinge has none."""
         scores = self.decision_function(X)
         scores = np.ascontiguousarray(scores.reshape(len(scores), -1))
-        return probabilities(self.loss_, scores, Team(1))
+        return Link(MARGIN, self.loss_).apply(scores, Team(1))
 
     def predict(self, X: Any, cost_matrix: Any = None) -> np.ndarray:
         """The class with the highest score or, given costs, the action of least expected cost.

@@ -4,25 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from fastmargin._data.targets import as_weights
+from fastmargin._estimators.abstaining import AbstainingMixin, as_labels
 from fastmargin._model.costs import check_costs, decide, incurred_costs, is_labelled, read_frame
 from fastmargin._parameters import all_or_nothing
-
-
-class AbstainingMixin(ClassifierMixin):
-    """`score` for a classifier whose `cost_matrix` may hold actions that are not classes."""
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. An action that is not a class, such as abstaining, counts as wrong."""
-        if getattr(self, "cost_matrix", None) is None:
-            return super().score(X, y, sample_weight)
-        truths, actions = _as_labels(y, "y"), self.predict(X).astype(object)
-        check_consistent_length(truths, actions)
-        return float(np.average(truths == actions, weights=as_weights(sample_weight, len(truths))))
 
 
 class CostAwareMixin(AbstainingMixin):
@@ -108,11 +97,11 @@ def mean_cost(
     `labels` are the classes in the order of an array's rows. The default is a frame's own row
     labels, or else the sorted classes of `y_true`, which must then hold them all.
     """
-    y_true, y_pred = _as_labels(y_true, "y_true"), _as_labels(y_pred, "y_pred")
+    y_true, y_pred = as_labels(y_true, "y_true"), as_labels(y_pred, "y_pred")
     check_consistent_length(y_true, y_pred)
     if labels is None:
         labels = read_frame(cost_matrix)[1] if is_labelled(cost_matrix) else np.unique(y_true)
-    costs = incurred_costs(y_true, y_pred, _as_labels(labels, "labels"), cost_matrix)
+    costs = incurred_costs(y_true, y_pred, as_labels(labels, "labels"), cost_matrix)
     return float(np.average(costs, weights=as_weights(sample_weight, len(costs))))
 
 
@@ -133,10 +122,3 @@ class _CostScorer:
 def make_cost_scorer(cost_matrix: Any) -> _CostScorer:
     """A value for scikit-learn's `scoring`: minus the mean cost of an estimator's `predict`."""
     return _CostScorer(cost_matrix)
-
-
-def _as_labels(values: Any, name: str) -> np.ndarray:
-    labels = np.asarray(values, dtype=object)
-    if not labels.size or labels.shape not in {(labels.size,), (labels.size, 1)}:
-        raise ValueError(f"{name} must be one column of labels; got the shape {labels.shape}.")
-    return labels.ravel()

@@ -1,1 +1,1 @@
-"""Derivatives, leaf quantiles and metrics."""
+"""Derivatives, leaf quantiles and metrics. These may import `runtime` alone."""

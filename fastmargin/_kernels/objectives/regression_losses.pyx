@@ -1,6 +1,9 @@
-"""Derivatives and mean losses of regressors, from scores (outputs, rows) and targets."""
+"""Derivatives and mean losses of regressors, from scores (outputs, rows) and targets.
 
-from libc.math cimport fabs
+Targets are (outputs, rows) too, or (1, rows) if all outputs share them.
+"""
+
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t
 
 from fastmargin._kernels.runtime.accumulator cimport ACCUMULATOR
@@ -19,8 +22,16 @@ cdef enum Family:  # and the parameter that each output has
     PINBALL  # the quantile
     HUBER  # delta
     TWEEDIE  # the power, from 1 (Poisson) to 2 (gamma)
+    # These have derivatives alone. Their mean loss is the metric of the same name.
+    FAIR  # the error at which the loss bends
+    PSEUDO_HUBER  # the same
+    SQUARED_LOG  # none
+    CROSS_ENTROPY  # the weight of a target of 1
 
-cdef dict FAMILIES = {"squared": SQUARED, "pinball": PINBALL, "huber": HUBER, "tweedie": TWEEDIE}
+cdef dict FAMILIES = {
+    "squared": SQUARED, "pinball": PINBALL, "huber": HUBER, "tweedie": TWEEDIE, "fair": FAIR,
+    "pseudo_huber": PSEUDO_HUBER, "squared_log": SQUARED_LOG, "cross_entropy": CROSS_ENTROPY,
+}
 
 
 cdef struct Problem:
@@ -28,6 +39,7 @@ cdef struct Problem:
     const double* parameters
     const double* scores
     const double* y
+    Py_ssize_t y_stride  # from one output's targets to the next one's
     Weights weights
     Py_ssize_t rows
     Py_ssize_t outputs
@@ -42,23 +54,24 @@ def compiled_path():
 
 cdef Problem describe(
     str family, const double[::1] parameters, double scale, const double[:, ::1] scores,
-    const double[::1] y, const double[::1] weight, double weight_scale,
+    const double[:, ::1] y, const double[::1] weight, double weight_scale,
 ) except *:
     cdef Py_ssize_t outputs = scores.shape[0], rows = scores.shape[1]
-    if outputs != parameters.shape[0] or rows != y.shape[0]:
+    if outputs != parameters.shape[0] or rows != y.shape[1] or y.shape[0] not in (1, outputs):
         raise ValueError(
-            f"Scores need the shape {(parameters.shape[0], y.shape[0])}, not {(outputs, rows)}."
+            f"Scores need the shape {(parameters.shape[0], y.shape[1])}, not {(outputs, rows)}."
         )
     return Problem(
-        <Family><int>FAMILIES[family], &parameters[0], &scores[0, 0], &y[0],
-        weights_of(weight, weight_scale, rows), rows, outputs, scale, NULL, NULL,
+        <Family><int>FAMILIES[family], &parameters[0], &scores[0, 0], &y[0, 0],
+        rows if y.shape[0] > 1 else 0, weights_of(weight, weight_scale, rows), rows, outputs, scale,
+        NULL, NULL,
     )
 
 
 def derivatives(
     str family, const double[::1] parameters not None, double scale,
-    const double[:, ::1] scores not None, const double[::1] y not None, const double[::1] weight,
-    double weight_scale, float[:, :, ::1] out not None, Team team,
+    const double[:, ::1] scores not None, const double[:, ::1] y not None,
+    const double[::1] weight, double weight_scale, float[:, :, ::1] out not None, Team team,
 ):
     cdef Problem work = describe(family, parameters, scale, scores, y, weight, weight_scale)
     if out.shape[0] != work.outputs or out.shape[1] != work.rows or out.shape[2] != 2:
@@ -69,11 +82,13 @@ def derivatives(
 
 def total(
     str family, const double[::1] parameters not None, double scale,
-    const double[:, ::1] scores not None, const double[::1] y not None, const double[::1] weight,
-    double weight_scale, Team team not None,
+    const double[:, ::1] scores not None, const double[:, ::1] y not None,
+    const double[::1] weight, double weight_scale, Team team not None,
 ):
     """Each thread's exact weighted total of the loss, over all outputs."""
     cdef Problem work = describe(family, parameters, scale, scores, y, weight, weight_scale)
+    if work.family > TWEEDIE:
+        raise ValueError(f"The family {family} has derivatives alone.")
     totals = accumulators(team.size, 1)
     cdef int64_t[:, :, ::1] digits = totals
     work.totals = &digits[0, 0, 0]
@@ -104,16 +119,17 @@ def store_given(
 
 cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) noexcept nogil:
     cdef Problem* work = <Problem*>context
-    cdef const double* y = work.y + start
+    cdef const double* y
     cdef const double* scores
     cdef float* out
     cdef double gradient[BLOCK]
     cdef double hessian[BLOCK]
-    cdef double parameter, scale = work.scale
+    cdef double parameter, term, scale = work.scale
     cdef Py_ssize_t output, i
     if work.family == SQUARED and work.weights.values == NULL:  # the default, in one pass
         for output in range(work.outputs):
             scores = work.scores + output * work.rows + start
+            y = work.y + output * work.y_stride + start
             out = work.out + 2 * (output * work.rows + start)
             for i in range(count):
                 out[2 * i], out[2 * i + 1] = narrowed(scores[i] * scale - y[i] * scale), 1
@@ -122,6 +138,7 @@ cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) no
         hessian[i] = 1
     for output in range(work.outputs):
         scores, parameter = work.scores + output * work.rows + start, work.parameters[output]
+        y = work.y + output * work.y_stride + start
         if work.family == SQUARED:
             for i in range(count):
                 gradient[i] = scores[i] * scale - y[i] * scale
@@ -132,8 +149,27 @@ cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) no
         elif work.family == HUBER:
             for i in range(count):
                 gradient[i] = clip(scores[i] - y[i], parameter) * scale
-        else:
+        elif work.family == TWEEDIE:
             tweedie_derivatives(parameter, scale, scores, y, gradient, hessian, count)
+        elif work.family == FAIR:
+            for i in range(count):
+                term = parameter / (fabs(scores[i] - y[i]) + parameter)
+                gradient[i], hessian[i] = term * (scores[i] - y[i]), term * term
+        elif work.family == PSEUDO_HUBER:
+            for i in range(count):
+                gradient[i] = clip((scores[i] - y[i]) / parameter, 1e150)
+                term = 1 / sqrt(1 + gradient[i] * gradient[i])
+                gradient[i], hessian[i] = parameter * gradient[i] * term, term * term * term
+        elif work.family == SQUARED_LOG:
+            for i in range(count):
+                term = at_least(scores[i] + 1, 1e-6)
+                gradient[i] = log(term / (y[i] + 1))
+                hessian[i] = at_least((1 - gradient[i]) / (term * term), 1e-6)
+                gradient[i] /= term
+        else:
+            for i in range(count):
+                term, hessian[i] = 1 / (1 + exp(-scores[i])), parameter if y[i] == 1 else 1.0
+                gradient[i], hessian[i] = hessian[i] * (term - y[i]), hessian[i] * term * (1 - term)
         store_derivatives(
             work.out + 2 * output * work.rows, gradient, hessian, 1, work.weights, start, count
         )
@@ -172,13 +208,14 @@ cdef void tweedie_derivatives(
 
 cdef void add_block(void* context, Py_ssize_t start, int count, int rank) noexcept nogil:
     cdef Problem* work = <Problem*>context
-    cdef const double* y = work.y + start
+    cdef const double* y
     cdef const double* scores
     cdef double losses[BLOCK]
     cdef double parameter, inner, scale = work.scale
     cdef Py_ssize_t output, i
     for output in range(work.outputs):
         scores, parameter = work.scores + output * work.rows + start, work.parameters[output]
+        y = work.y + output * work.y_stride + start
         for i in range(count):
             losses[i] = y[i] * scale - scores[i] * scale
         if work.family == SQUARED:

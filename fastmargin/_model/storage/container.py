@@ -9,7 +9,7 @@ from typing import Any
 
 from fastmargin._model.atomic import FilePath, write_atomically
 
-VERSION = 1
+VERSION = 2
 MOST_DESCRIPTION_BYTES = 1 << 28
 MOST_DATA_BYTES = 1 << 36
 

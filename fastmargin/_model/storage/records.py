@@ -1,7 +1,7 @@
 """The parts of a model under the names that files and pickles know them by.
 
 Names and fields are frozen with the format. If a class changes, its entry here must go on reading
-the old fields.
+the old fields. A later release may add an optional field, which is stored only when it is in use.
 """
 
 from collections import Counter
@@ -12,14 +12,28 @@ from typing import Any
 import numpy as np
 
 from fastmargin import losses
-from fastmargin._data.categories import MAX_LEVELS
+from fastmargin._data.reading.categories import MAX_LEVELS
 from fastmargin._data.schema import Kind, Schema
+from fastmargin._model import link as links
 from fastmargin._model.costs import Costs
 from fastmargin._model.ensemble import Ensemble
+from fastmargin._model.model import Model
+from fastmargin._model.peer_inputs import PeerInputs
 from fastmargin._model.storage.parameters import SavedByName
 from fastmargin._model.trees import Trees
 
 _MOST_EQUAL_HASHES = 64
+_NEWER = "unknown here, and may be from a newer release of fastmargin"
+_MODEL_TYPES: dict[str, Any] = {
+    "schema": Schema,
+    "ensemble": Ensemble,
+    "link": links.Link,
+    "trees_per_round": int,
+    "classes": np.ndarray | None,
+    "costs": Costs | None,
+    "averaged": bool,
+    "peer_inputs": PeerInputs | None,
+}
 
 
 def require(holds: Any, fault: str) -> None:
@@ -74,8 +88,7 @@ def _check_schema(schema: Schema) -> None:
     )
     ranked = schema.ranked_columns
     require(
-        _are_distinct(ranked, 0, n_columns)
-        and all(type(j) is int and 0 <= j < n_columns for j in ranked)
+        _are_columns(ranked, n_columns)
         and type(schema.landmarks) is tuple
         and len(schema.landmarks) == len(ranked)
         and all(map(_are_landmarks, schema.landmarks)),
@@ -103,23 +116,80 @@ def _check_costs(costs: Costs) -> None:
     )
 
 
+def _check_link(link: links.Link) -> None:
+    require(link.kind in links.KINDS, f"the link {link.kind!r} is {_NEWER}")
+    is_margin = link.kind in (links.MARGIN, links.SIGMOIDS)
+    expected = losses.MarginLoss if is_margin else str | None
+    require(isinstance(link.loss, expected), "the loss does not suit the link")
+
+
+def check_peer_inputs(inputs: PeerInputs) -> None:
+    for labels in inputs.frame_categories or ():
+        require(
+            _are_distinct(labels, 0, len(labels))
+            and all(isinstance(label, str | int | float) for label in labels),
+            "the labels of pandas_categorical are not distinct strings and numbers",
+        )
+
+
+def check_model(model: Model) -> None:
+    """The parts have each been checked alone."""
+    for name, cls in _MODEL_TYPES.items():
+        require(
+            isinstance(getattr(model, name), cls), f"the {name} is missing or of the wrong type"
+        )
+    n_columns, n_outputs, classes = model.schema.n_columns, model.n_outputs, model.classes
+    require(
+        n_columns == model.ensemble.n_columns,
+        "the schema and the trees differ in their number of columns",
+    )
+    require(
+        model.trees_per_round > 0 and not len(model.ensemble.trees) % model.trees_per_round,
+        "the trees do not make whole rounds",
+    )
+    require(
+        classes is None or (classes.ndim == 1 and len(classes) in (n_outputs, max(n_outputs, 2))),
+        "the classes do not match the scores",
+    )
+    require(
+        model.costs is None or (classes is not None and len(model.costs.matrix) == len(classes)),
+        "the costs do not match the classes",
+    )
+    require(
+        model.peer_inputs is None or _are_columns(model.peer_inputs.zero_is_missing, n_columns),
+        "the columns whose zeros are missing do not exist",
+    )
+    require(all(type(each) is dict for each in model.parameters.values()), "parameters lack names")
+
+
+def _are_columns(columns: Any, n_columns: int) -> bool:
+    distinct = _are_distinct(columns, 0, n_columns)
+    return distinct and all(type(j) is int and 0 <= j < n_columns for j in columns)
+
+
 @dataclass(frozen=True)
 class Record:
     cls: type
     field_names: str = ""
     check: Callable[[Any], None] | None = None  # where the constructor does not validate
-    holds_labels: bool = False
+    labels: str = ""  # the fields that hold labels, which cannot be kept by name
+    optional: str = ""  # further fields, which are left out when None, False or empty
 
     def fields_of(self, value: Any) -> dict[str, Any]:
-        return {name: getattr(value, name) for name in self.field_names.split()}
+        optional = {name: getattr(value, name) for name in self.optional.split()}
+        return {name: getattr(value, name) for name in self.field_names.split()} | {
+            name: each for name, each in optional.items() if isinstance(each, np.ndarray) or each
+        }
 
     def build(self, fields: dict[str, Any]) -> Any:
+        unknown = fields.keys() - {*self.field_names.split(), *self.optional.split()}
+        require(not unknown, f"the fields {sorted(unknown)} are {_NEWER}")
         return self.cls(**fields)
 
     def checked(self, fields: dict[str, Any]) -> Any:
         """Build from fields that cannot be trusted."""
         expected = self.field_names.split()
-        require(set(fields) == set(expected), f"{self.cls.__name__} needs the fields {expected}")
+        require(fields.keys() >= set(expected), f"{self.cls.__name__} needs the fields {expected}")
         value = self.build(fields)
         if self.check:
             self.check(value)
@@ -127,6 +197,15 @@ class Record:
 
 
 RECORDS = {
+    "model": Record(
+        Model,
+        "schema ensemble link trees_per_round",
+        check_model,
+        labels="classes",
+        optional="classes costs averaged peer_inputs parameters",
+    ),
+    "link": Record(links.Link, "kind loss", _check_link),
+    "peer inputs": Record(PeerInputs, "zero_is_missing frame_categories", check_peer_inputs),
     "trees": Record(
         Trees,
         "starts outputs column threshold missing_left left right value gain count weight "
@@ -135,9 +214,12 @@ RECORDS = {
     ),
     "ensemble": Record(Ensemble, "trees base_scores n_columns absent_is_missing", _check_ensemble),
     "schema": Record(
-        Schema, "n_columns names kinds labels ranked_columns landmarks", _check_schema, True
+        Schema,
+        "n_columns names kinds labels ranked_columns landmarks",
+        _check_schema,
+        "names labels",
     ),
-    "costs": Record(Costs, "matrix actions", _check_costs, True),
+    "costs": Record(Costs, "matrix actions", _check_costs, "actions"),
     "saved by name": Record(SavedByName, "name parameter"),
     "logistic loss": Record(losses.Logistic, "margin_width"),
     "boosting loss": Record(losses.Boosting, "margin_width"),

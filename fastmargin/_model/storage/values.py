@@ -73,9 +73,8 @@ class _Writer:
             return {"estimator": [name, written]}
         tag, parts = self._describe(value, where, is_label)
         if tag in RECORDS:
-            is_label = RECORDS[tag].holds_labels
-            fields = parts[0].items()
-            return {tag: [{k: self.write(v, where, depth + 1, is_label) for k, v in fields}]}
+            labels, fields = RECORDS[tag].labels.split(), parts[0].items()
+            return {tag: [{k: self.write(v, where, depth + 1, k in labels) for k, v in fields}]}
         written_parts = [self.write(part, where, depth + 1, is_label) for part in parts]
         return written_parts if tag == "list" else {tag: written_parts}
 

@@ -111,7 +111,7 @@ class Race:
         best = min(self._with_leader(field), key=lambda trial: trial.best_loss(n_folds))
         loss = best.best_loss(n_folds)
         gain = abs(best.curve(n_folds)[0] - loss)
-        n_rows = sum(fold.validation.codes.n_rows for fold in best.candidate.folds[:n_folds])
+        n_rows = sum(fold.validation.n_rows for fold in best.candidate.folds[:n_folds])
         return loss + _ALLOWANCE * math.sqrt(gain / n_rows) * math.sqrt(abs(loss))
 
     def _conclude(self, trial: Trial) -> None:
@@ -133,12 +133,12 @@ def _alive(trials: list[Trial]) -> list[Trial]:
 
 def _cost_of_a_round(trial: Trial) -> int:
     candidate = trial.candidate
-    return candidate.settings.most_leaves(candidate.folds[0].training.codes.n_rows)
+    return candidate.settings.most_leaves(candidate.folds[0].training.n_rows)
 
 
 def _rungs(folds: Sequence[Fold]) -> list[int]:
     """The numbers of folds after which to judge: the first with enough rows, then doubling."""
-    totals = itertools.accumulate(fold.validation.codes.n_rows for fold in folds)
+    totals = itertools.accumulate(fold.validation.n_rows for fold in folds)
     count = 1 + sum(total < _FEWEST_ROWS_TO_JUDGE for total in totals)
     rungs = []
     while 2 * count <= len(folds) + 1 and count < len(folds):

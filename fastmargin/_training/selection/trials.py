@@ -1,4 +1,4 @@
-"""One candidate's boosters, a fold each, which advance in step and can pause at any round."""
+"""One candidate's sessions, a fold each, which advance in step and can pause at any round."""
 
 import functools
 import math
@@ -9,18 +9,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastmargin._data.binned import Bins, SparseCodes
+from fastmargin._data.binned import SparseCodes
+from fastmargin._data.dataset import Dataset
 from fastmargin._kernels.boosting.grown import NODE
 from fastmargin._kernels.runtime.team import Team
-from fastmargin._model.trees import Trees
-from fastmargin._training.booster import Booster, Scored
-from fastmargin._training.conversion import to_trees
-from fastmargin._training.monitoring import Metric, Patience
-from fastmargin._training.objective import Objective
-from fastmargin._training.rows import Rows
+from fastmargin._model.model import Model
+from fastmargin._objectives.base import Objective
+from fastmargin._objectives.metrics import EvalSet, Metric
+from fastmargin._training.monitoring import Patience
+from fastmargin._training.session import Session, boost
 from fastmargin._training.settings import TreeSettings
-
-Model = tuple[Trees, np.ndarray]  # with its base scores
 
 _FIRST_STRIDE = 10
 _USUAL_ROUNDS = 300
@@ -28,8 +26,8 @@ _USUAL_ROUNDS = 300
 
 @dataclass(frozen=True)
 class Fold:
-    training: Rows
-    validation: Rows
+    training: Dataset
+    validation: Dataset
 
     @property
     def n_cells(self) -> int:
@@ -44,11 +42,9 @@ class Fold:
 class Candidate:
     """All candidates of a race have the same rows in their folds, and comparable metrics."""
 
-    bins: Bins
     folds: Sequence[Fold]
-    make_objective: Callable[..., Objective]  # from targets and a `team`
+    objective: Objective
     settings: TreeSettings
-    n_outputs: int
     n_estimators: int
     metric: Metric
     patience: Patience | None  # None keeps every round
@@ -56,20 +52,21 @@ class Candidate:
 
     @property
     def n_bytes(self) -> int:
-        """Roughly the working memory of the boosters of all folds."""
+        """Roughly the working memory of the sessions of all folds."""
         fold = self.folds[0]
-        n_rows = fold.training.codes.n_rows
+        n_rows = fold.training.n_rows
         n_nodes = 2 * self.settings.most_leaves(n_rows)
-        histograms = 6 * n_nodes * int(self.bins.offsets[-1])
+        histograms = 6 * n_nodes * int(fold.training.bins.offsets[-1])
         per_output = 24 * n_rows + min(self.n_estimators, _USUAL_ROUNDS) * n_nodes * NODE.itemsize
-        return len(self.folds) * (2 * fold.n_cells + histograms + self.n_outputs * per_output)
+        per_fold = 2 * fold.n_cells + histograms + self.objective.n_outputs * per_output
+        return len(self.folds) * per_fold
 
 
 class Run:
     """One fold. `losses[r]` is the metric after r rounds, signed so that less is better."""
 
-    booster: Booster
-    _validation: Scored
+    session: Session
+    _validation: EvalSet
 
     def __init__(self, candidate: Candidate, fold: int, n_threads: int) -> None:
         self.losses: list[float] = []
@@ -87,18 +84,20 @@ class Run:
         self.seconds += time.perf_counter() - start
 
     def release(self) -> None:
-        """Free the booster, and keep the figures."""
-        for name in ("booster", "_validation"):
+        """Free the session, and keep the figures."""
+        for name in ("session", "_validation"):
             vars(self).pop(name, None)
 
     def _boost(self, n_rounds: int, cancelled: threading.Event) -> None:
         if not self.losses:
             self._start()
-        while self.booster.n_rounds < n_rounds and not cancelled.is_set():
-            self.booster.boost()
-            self._measure()
-            if not math.isfinite(self.losses[-1]):
-                raise FloatingPointError
+        more = n_rounds - self.session.n_rounds
+        boost([self.session], more, self._record_round, lambda _: cancelled.is_set())
+
+    def _record_round(self, _: int) -> None:
+        self._measure()
+        if not math.isfinite(self.losses[-1]):
+            raise FloatingPointError
 
     def _start(self) -> None:
         candidate, fold = self._candidate, self._candidate.folds[self._fold]
@@ -106,13 +105,8 @@ class Run:
         if min(settings.max_features, settings.max_features_per_tree) < 1:
             # Folds that draw different features make a better average.
             settings = replace(settings, seed=(settings.seed + self._fold) % 2**64)
-        self.booster = Booster(
-            candidate.bins,
-            fold.training,
-            functools.partial(candidate.make_objective, team=self._team),
-            settings,
-        )
-        self._validation = self.booster.watch(fold.validation)
+        self.session = Session(fold.training, candidate.objective, settings, self._team)
+        self._validation = self.session.watch(fold.validation)
         self._measure()
         metric, first = candidate.metric, self.losses[0]
         underflows = first == 0 and metric.rank is not None and metric.rank(self._validation) > 0
@@ -179,9 +173,7 @@ class Trial:
         scorer, n_rounds = self.candidate.scorer, self._best_round(self.curve())
         self.n_rounds = n_rounds
         self.scores = [
-            -run.losses[n_rounds]
-            if scorer is None
-            else scorer(fold, (run.booster.trees(n_rounds), run.booster.base_scores))
+            -run.losses[n_rounds] if scorer is None else scorer(fold, run.session.model(n_rounds))
             for fold, run in enumerate(self.runs)
         ]
 
@@ -197,16 +189,7 @@ class Trial:
 
     def average(self) -> Model:
         """The mean of the folds' raw scores as one model, whose rounds hold every fold's trees."""
-        boosters, size = [run.booster for run in self.runs], self.candidate.n_outputs
-        grown = [
-            tree
-            for first in range(0, self.n_rounds * size, size)
-            for booster in boosters
-            for tree in booster.grown[first : first + size]
-        ]
-        trees = to_trees(grown, self.candidate.bins, size)
-        base_scores = functools.reduce(np.add, (each.base_scores for each in boosters))
-        return replace(trees, value=trees.value / len(boosters)), base_scores / len(boosters)
+        return Session.mean_model([run.session for run in self.runs], self.n_rounds)
 
     def _best_round(self, curve: np.ndarray) -> int:
         return len(curve) - 1 if self.candidate.patience is None else 1 + int(curve[1:].argmin())

@@ -1,4 +1,4 @@
-"""Share the cores among boosters. No choice made here can change a result."""
+"""Share the cores among sessions. No choice made here can change a result."""
 
 import threading
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _CELLS_FOR_EACH_TEAM_MEMBER = 100_000
 
 
 class Workers:
-    """Python threads that each drive a booster, with no more than `n_threads` busy in all."""
+    """Python threads that each drive a session, with no more than `n_threads` busy in all."""
 
     def __init__(self, n_threads: int, n_cells: int) -> None:
         self._n_threads = n_threads if n_cells >= _FEWEST_CELLS_FOR_THREADS else 1

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from fastmargin._data.quantities import resolve
+from fastmargin._data.reader import class_factors
+from fastmargin._data.reading.quantities import resolve
+from fastmargin._data.reading.source import read
 from fastmargin._data.schema import Kind, Schema
-from fastmargin._data.source import read
 from fastmargin._data.table import Table
 from fastmargin._data.targets import as_offset, as_values, as_weights
-from fastmargin._estimators.inputs import class_factors
 from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._parameters import Choice, Instance, check_value
 

@@ -1,9 +1,9 @@
 """The nodes of a model as Python objects, from which the peers' dumps are written."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields, replace
 
+from fastmargin._model.model import Model
 from fastmargin._model.table import tree_table
 
 
@@ -31,9 +31,9 @@ class Node:
         return self.left < 0
 
 
-def trees_of(model: Any, first_round_holds_base: bool = False) -> list[list[Node]]:
-    ensemble = model._ensemble
-    table = tree_table(ensemble, None, model._schema.labels_by_column)
+def trees_of(model: Model, first_round_holds_base: bool = False) -> list[list[Node]]:
+    ensemble = model.ensemble
+    table = tree_table(replace(model, schema=replace(model.schema, names=None), peer_inputs=None))
     if first_round_holds_base:
         first = table["tree"] < ensemble.n_outputs
         table["value"][first] += ensemble.base_scores[table["output"][first]]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from fastmargin._extras import require
-from fastmargin.plotting._axes import literal
+from fastmargin._model.display import literal
 
 
 def axes(ax: Any, figsize: Any = None, dpi: Any = None) -> Any:

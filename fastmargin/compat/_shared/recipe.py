@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from fastmargin._estimators.boosting.classifier import FastMarginClassifier
-from fastmargin._estimators.boosting.regressor import FastMarginRegressor
-
-# "own" is the link of our estimator's loss; "sigmoid" treats each output alone.
-Link = Literal["own", "identity", "sigmoid"]
+from fastmargin._objectives.base import Objective
+from fastmargin._objectives.classification import classification_objective
+from fastmargin._objectives.pointwise import pointwise_objective
+from fastmargin._objectives.regression import regression_objective
+from fastmargin._objectives.targets import WeightedTargets
+from fastmargin.losses import Logistic
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,22 +30,27 @@ class Data:
 
 @dataclass(frozen=True)
 class Loss:
-    """One of our losses or, with `derivatives`, a formula that applies the weights itself."""
+    """One of our objectives, and what the peer does differently around it."""
 
-    parameters: Mapping[str, Any] = field(default_factory=dict)  # of our estimator
+    objective: Objective
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # of our estimator for it
     n_classes: int = 0
-    n_outputs: int = 1
-    link: Link = "own"
-    derivatives: Callable[[Data, np.ndarray], Any] | None = None
-    start: Callable[[Data], Any] | None = None  # the base scores; None is the best constant
+    start: Callable[[WeightedTargets], Any] | None = None  # None is the best constant
     row_factors: Callable[[np.ndarray], np.ndarray] | None = None  # unseen by the metrics
-    hessian_factor: float = 1.0  # the peers damp some Newton steps by overstating the Hessian
+    # The user's own, which replace the objective's and apply the weights themselves.
+    derivatives: Callable[[Data, np.ndarray], Any] | None = None
+
+    def adjusted(self, **fields: Any) -> "Loss":
+        """With another `link` or `hessian_factor`."""
+        return replace(self, objective=replace(self.objective, **fields))
 
 
 @dataclass(frozen=True)
 class Recipe:
     loss: Loss
-    parameters: Mapping[str, Any]  # of our estimator
+    parameters: Mapping[str, Any]  # by the names in `_training.settings.RULES`
+    n_jobs: int | None = None
+    categorical_features: Any = "auto"
     max_step: float = math.inf
     counts_by_hessian: bool = False
     max_features_per_level: float = 1.0
@@ -58,13 +64,29 @@ class Recipe:
     absent_is_missing: bool = False
     offset_replaces_base: bool = False
 
-    def estimator(self) -> Any:
-        kind = FastMarginClassifier if self.loss.n_classes else FastMarginRegressor
-        return kind(**self.parameters, **self.loss.parameters)
+
+def regression(loss: str = "squared_error", n_targets: int = 1, **parameters: Any) -> Loss:
+    objective = regression_objective(loss, n_targets=n_targets, **parameters)
+    return Loss(objective, {"loss": loss, **parameters})
 
 
-def class_loss(n_classes: int, **options: Any) -> Loss:
-    return Loss(n_classes=n_classes, n_outputs=n_classes if n_classes > 2 else 1, **options)
+def smooth(name: str, parameter: float = 1.0, n_targets: int = 1) -> Loss:
+    objective = pointwise_objective(name, parameter, n_targets)
+    return Loss(objective, n_classes=2 if (name, n_targets) == ("cross_entropy", 1) else 0)
+
+
+def binary(**options: Any) -> Loss:
+    return Loss(classification_objective(Logistic(), 1), n_classes=2, **options)
+
+
+def softmax(n_classes: int, hessian_factor: float = 1.0) -> Loss:
+    """A score for each class, even of two."""
+    start = (lambda targets: log_odds(targets) * np.array([-0.5, 0.5])) if n_classes == 2 else None
+    loss = Loss(classification_objective(Logistic(), n_classes), n_classes=n_classes, start=start)
+    return loss.adjusted(hessian_factor=hessian_factor)
+
+
+log_odds = pointwise_objective("cross_entropy").base_scores
 
 
 def favour_positives(factor: float) -> Callable[[np.ndarray], np.ndarray] | None:

@@ -1,99 +1,96 @@
-"""What LightGBM's and XGBoost's boosters share: a fitted estimator of ours, asked by rounds."""
+"""What the drop-ins share once trained: a Model, and the way to and from our own estimators."""
 
 import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
-from fastmargin._training.objectives import regression_mean
+from fastmargin._estimators.boosting.imported import estimator_for
+from fastmargin._estimators.tree_estimator import model_of
+from fastmargin._model.link import IDENTITY, MARGIN, SIGMOIDS, SORTED, Link
+from fastmargin._model.model import Model
+from fastmargin._training.session import Session
 from fastmargin.compat._shared.inputs import by_name_or_position, mark_missing
 from fastmargin.compat._shared.options import refuse
-from fastmargin.compat._shared.recipe import Link
+from fastmargin.losses import Logistic
 
 
-def flatten(values: np.ndarray) -> np.ndarray:
-    return values[:, 0] if values.shape[1] == 1 else values
+def as_native(model: Model, n_jobs: int | None = None, classes: np.ndarray | None = None) -> Any:
+    """One of our estimators, with the link that its own class gives to these scores."""
+    if model.peer_inputs is None:
+        link = model.link
+        if model.classes is not None:
+            link = Link(MARGIN, Logistic())
+        elif model.n_outputs > 1:
+            link = Link(SORTED, link.loss if link.kind == IDENTITY else "squared_error")
+        model = replace(model, link=link)
+    if model.classes is not None and classes is not None:
+        model = replace(model, classes=classes)
+    return estimator_for(model, n_jobs)
 
 
-def apply_link(estimator: Any, link: Link, scores: np.ndarray) -> np.ndarray:
-    """Predictions shaped like the scores, so that two classes give the second's probability."""
-    if link != "own":
-        return expit(scores) if link == "sigmoid" else scores
-    if not hasattr(estimator, "classes_"):
-        return regression_mean(estimator.loss_, scores)
-    return estimator._probabilities(scores)[:, -scores.shape[1] :]
-
-
-def altered(estimator: Any, **attributes: Any) -> Any:
-    """A shallow copy with some attributes replaced."""
-    result = object.__new__(type(estimator))
-    vars(result).update(vars(estimator), **attributes)
-    return result
+def from_native(estimator: Any, link: Link | str = "own") -> Model:
+    """The reverse. Format 1 kept an estimator, and named the link."""
+    model = model_of(estimator)
+    if link == "sigmoid" and model.n_outputs > 1:
+        link = Link(SIGMOIDS, Logistic())
+    elif link == "identity" or (link == "own" and model.link.kind == SORTED):
+        link = Link(IDENTITY, model.link.loss if model.classes is None else None)
+    link = link if isinstance(link, Link) else model.link
+    return replace(model, link=link, parameters={"fastmargin": estimator.get_params()})
 
 
 class Trained:
     """While it is being trained, a booster answers from its session's rounds so far."""
 
-    _estimator: Any = None
-    _session: Any = None
-    _link: Link = "own"
+    _latest: Model | None = None
+    _session: Session | None = None
+    _n_jobs: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         if self._session is None:
             return vars(self).copy()
-        return vars(self) | {"_estimator": self._model, "_session": None}
+        return vars(self) | {"_latest": self._model, "_session": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        estimator, link = vars(self).pop("_estimator", None), vars(self).pop("_link", "own")
+        if estimator is not None:
+            self._latest, self._n_jobs = from_native(estimator, link), estimator.n_jobs
 
     @property
-    def _model(self) -> Any:
-        if self._session is not None:
-            if self._estimator is None or self._estimator.n_iter_ != self._session.n_rounds:
-                self._estimator = self._session.model()
-        elif self._estimator is None:
+    def _model(self) -> Model:
+        session = self._session
+        if session and (self._latest is None or self._latest.n_rounds != session.n_rounds):
+            self._latest = session.model()
+        if self._latest is None:
             raise ValueError("This booster holds no model: train or load one first.")
-        return self._estimator
+        return self._latest
 
     @property
     def _n_rounds(self) -> int:
-        return self._model.n_iter_ if self._session is None else self._session.n_rounds
-
-    @property
-    def _n_outputs(self) -> int:
-        return self._model._ensemble.n_outputs
-
-    def _follow(self, session: Any) -> None:
-        self._session, self._link = session, session.loss.link
+        return (self._session or self._model).n_rounds
 
     def _detach(self) -> None:
-        self._estimator, self._session = self._model, None
-
-    def _part(self, start: int, stop: int, with_base: bool = True) -> Any:
-        """The estimator of some rounds alone."""
-        model, whole = self._model, self._model._ensemble
-        if (start, stop, with_base) == (0, model.n_iter_, True):
-            return model
-        trees = whole.trees.select(start * whole.n_outputs, stop * whole.n_outputs)
-        ensemble = replace(whole, trees=trees, base_scores=whole.base_scores * with_base)
-        return altered(model, _ensemble=ensemble, n_iter_=len(trees) // whole.n_outputs)
+        self._latest, self._session = self._model, None
 
     def _native(self, stop: int, classes: np.ndarray | None) -> Any:
-        model = self._part(0, stop)
-        if not hasattr(model, "classes_"):
-            if self._link != "own" and self._n_outputs > 1:
-                refuse("several targets in its own estimators")
-            return altered(model)
-        if classes is not None and len(classes) < 2:
+        model = self._model.rounds(0, stop)
+        is_ours = model.classes is None and model.peer_inputs is None
+        if is_ours and model.n_outputs > 1 and model.link.loss != "quantile":
+            refuse("several targets in its own estimators")
+        if model.classes is not None and classes is not None and len(classes) < 2:
             refuse("a single class in its own estimators")
-        return altered(model, classes_=model.classes_ if classes is None else classes)
+        return as_native(model, self._n_jobs, classes)
 
     def _encode(self, X: Any, by_name: bool, missing: float = math.nan) -> Table:
         model = self._model
 
         def encoder(schema: Schema, X: Any) -> Table:
-            return (model if schema is model._schema else altered(model, _schema=schema))._encode(X)
+            return (model if schema is model.schema else replace(model, schema=schema)).encode(X)
 
-        table = model._encode(X) if by_name else by_name_or_position(encoder, model._schema, X)
-        return mark_missing(table, model._schema, missing)
+        table = model.encode(X) if by_name else by_name_or_position(encoder, model.schema, X)
+        return mark_missing(table, model.schema, missing)

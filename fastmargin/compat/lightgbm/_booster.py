@@ -8,12 +8,15 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-import fastmargin
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath, write_atomically
+from fastmargin._model.exchange.lightgbm.reader import read_lightgbm
+from fastmargin._model.exchange.lightgbm.writer import to_lightgbm_text
+from fastmargin._model.link import squeezed
+from fastmargin._model.model import Model
 from fastmargin._parameters import Choice, Integer, check_value
 from fastmargin.compat._shared.options import refusal, refuse
-from fastmargin.compat._shared.trained import Trained, altered, apply_link, flatten
+from fastmargin.compat._shared.trained import Trained
 from fastmargin.compat.lightgbm import _dumps
 from fastmargin.compat.lightgbm._dataset import Dataset, feature_names
 from fastmargin.compat.lightgbm._parameters import read_settings
@@ -40,7 +43,7 @@ class Booster(Trained):
         self._train_data_name = "training"
         self._numeric_categories: list[int] = []
         if model_file is not None:
-            self._estimator = fastmargin.from_lightgbm(Path(model_file))
+            self._latest = read_lightgbm(Path(model_file))
         elif model_str is not None:
             self.model_from_string(model_str)
 
@@ -62,43 +65,41 @@ class Booster(Trained):
         if isinstance(data, str | os.PathLike):
             refuse("prediction from a file", "Read it into an array or a frame first.")
         model, table = self._model, self._encode(data, validate_features)
-        if kwargs and (n_threads := read_settings(kwargs)["num_threads"]):
-            model = altered(model, n_jobs=n_threads)
-        team = team_for(model.n_jobs)
+        team = team_for((kwargs and read_settings(kwargs)["num_threads"]) or self._n_jobs)
         start, stop = self._rounds(start_iteration, num_iteration)
         if pred_leaf:
-            return self._part(start, stop)._ensemble.leaves(table, team)
+            return model.rounds(start, stop).ensemble.leaves(table, team)
         if pred_contrib:
-            values = self._part(start, stop, not start)._ensemble.contributions(table, team)
+            values = self._part(start, stop).ensemble.contributions(table, team)
             return _laid_out(values, scipy.sparse.issparse(data))
-        if start:  # LightGBM keeps its base score in the first tree
-            scores = self._part(start, stop, False)._ensemble.raw_scores(table, team)
+        if start:
+            scores = self._part(start, stop).scores(table, team)
         else:
-            scores = model._ensemble.raw_scores(table, team, 0, stop * self._n_outputs)
-        return flatten(scores if raw_score else apply_link(model, self._link, scores))
+            scores = model.scores(table, team, 0, stop)
+        return squeezed(scores if raw_score else model.link.for_each_score(scores, team))
 
     def feature_importance(
         self, importance_type: str = "split", iteration: int | None = None
     ) -> np.ndarray:
         """Each column's number of splits, or their total "gain"."""
         check_value("importance_type", importance_type, [Choice("split", "gain")])
-        totals = self._part(*self._rounds(0, iteration)).importances(importance_type)
+        totals = self._part(*self._rounds(0, iteration)).ensemble.importances(importance_type)
         return totals.astype(np.int32) if importance_type == "split" else totals
 
     def feature_name(self) -> list[str]:
-        return feature_names(self._model._schema.names, self.num_feature())
+        return feature_names(self._model.schema.names, self.num_feature())
 
     def num_feature(self) -> int:
-        return self._model._schema.n_columns
+        return self._model.schema.n_columns
 
     def current_iteration(self) -> int:
         return self._n_rounds
 
     def num_model_per_iteration(self) -> int:
-        return self._n_outputs
+        return self._model.trees_per_round
 
     def num_trees(self) -> int:
-        return self._n_rounds * self._n_outputs
+        return self._n_rounds * self._model.trees_per_round
 
     def model_to_string(
         self,
@@ -107,15 +108,12 @@ class Booster(Trained):
         importance_type: str = "split",
     ) -> str:
         """The model in LightGBM's text format, which LightGBM itself can read."""
-        start, stop = self._rounds(start_iteration, num_iteration)
-        part = self._part(start, stop, not start)
-        text = part.to_lightgbm(raw_score=self._link == "identity")
-        return without_lists(text, part._schema, self._numeric_categories)
+        part = self._part(*self._rounds(start_iteration, num_iteration))
+        return without_lists(to_lightgbm_text(part), part.schema, self._numeric_categories)
 
     def model_from_string(self, model_str: str) -> Self:
         """Replace this model by one in LightGBM's text format."""
-        self._estimator, self._link = fastmargin.from_lightgbm(model_str), "own"
-        self._numeric_categories = []
+        self._latest, self._numeric_categories = read_lightgbm(model_str), []
         return self
 
     def save_model(
@@ -140,8 +138,7 @@ class Booster(Trained):
         """The trees as nested dictionaries."""
         if object_hook is not None:
             refuse("dump_model(object_hook=...)")
-        start, stop = self._rounds(start_iteration, num_iteration)
-        part = self._part(start, stop, not start)
+        part = self._part(*self._rounds(start_iteration, num_iteration))
         return _dumps.as_dictionary(part, self.feature_name(), importance_type)
 
     def trees_to_dataframe(self) -> Any:
@@ -162,6 +159,10 @@ class Booster(Trained):
     refit = refusal("Booster.refit")
     reset_parameter = refusal("reset_parameter, or any change of parameters during training")
     rollback_one_iter = refusal("Booster.rollback_one_iter", "Use num_iteration.")
+
+    def _part(self, start: int, stop: int) -> Model:
+        """LightGBM keeps its base score in the first tree."""
+        return self._model.rounds(start, stop, with_base=not start)
 
     def _rounds(self, start: int, count: int | None) -> tuple[int, int]:
         check_value("start_iteration", start, [Integer(-(2**31))])

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import _safe_indexing
 
+from fastmargin._data.reading.source import read
 from fastmargin._data.schema import count_rows
-from fastmargin._data.source import read
 from fastmargin._data.targets import as_values, as_weights
 from fastmargin.compat._shared.options import refusal, refuse
 from fastmargin.compat._shared.recipe import Data

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._model.model import Model
 from fastmargin.compat._shared.nodes import Node, preorder, trees_of
 
 
-def as_dictionary(model: Any, names: list[str], importance_type: str) -> dict[str, Any]:
-    n_outputs, importances = model._ensemble.n_outputs, model.importances(importance_type)
+def as_dictionary(model: Model, names: list[str], importance_type: str) -> dict[str, Any]:
+    n_outputs, importances = model.n_outputs, model.ensemble.importances(importance_type)
     amount = int if importance_type == "split" else float
     return {
         "name": "tree",
@@ -55,7 +56,7 @@ def _entry(node: Node) -> dict[str, Any]:
     }
 
 
-def as_rows(model: Any, names: list[str]) -> list[dict[str, Any]]:
+def as_rows(model: Model, names: list[str]) -> list[dict[str, Any]]:
     rows = []
     for tree, nodes in enumerate(trees_of(model, True)):
         labels = {n.node: f"{tree}-{'L' if n.is_leaf else 'S'}{n.rank}" for n in nodes}

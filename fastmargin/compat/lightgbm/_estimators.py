@@ -92,7 +92,7 @@ class LGBMModel(OpenEstimator):
     ) -> Any:
         """Predictions, raw scores, leaves or SHAP values, by default up to the best iteration."""
         booster = self.booster_
-        if self.n_jobs not in (None, booster._model.n_jobs):
+        if self.n_jobs not in (None, booster._n_jobs):
             kwargs = with_default(kwargs, "num_threads", self.n_jobs)
         wanted = raw_score, pred_leaf, pred_contrib
         return booster.predict(
@@ -136,7 +136,7 @@ class LGBMModel(OpenEstimator):
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        if self.booster_._model._schema.names is None:
+        if self.booster_._model.schema.names is None:
             raise AttributeError("feature_names_in_ needs training data with column names.")
         return np.array(self.feature_name_)
 

@@ -1,6 +1,5 @@
 """LightGBM's objectives and metrics, by their names."""
 
-import math
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,13 +7,57 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._kernels.objectives.loss_functions import exp
+from fastmargin._objectives import class_metrics, metrics
+from fastmargin._objectives.metrics import Measure, Metric, pointwise
 from fastmargin._parameters import Real, check_value
-from fastmargin.compat._shared import formulas, metrics
+from fastmargin.compat._shared import recipe
 from fastmargin.compat._shared.options import as_list, refuse
-from fastmargin.compat._shared.recipe import Data, Loss, class_loss, favour_positives
-from fastmargin.compat._shared.session import Watched
+from fastmargin.compat._shared.recipe import Data, Loss, regression, smooth
 from fastmargin.compat.lightgbm._parameters import Settings
 
+# Each objective goes by the name of its own metric.
+_OBJECTIVES: dict[str, Callable[[Settings], Loss]] = {
+    "l2": lambda s: regression(),
+    "rmse": lambda s: regression(),
+    "l1": lambda s: regression("absolute_error"),
+    "mape": lambda s: replace(regression("absolute_error"), row_factors=_inverse_sizes),
+    "huber": lambda s: regression("huber", huber_delta=s["alpha"]),
+    "fair": lambda s: smooth("fair", s["fair_c"]),
+    "quantile": lambda s: regression("quantile", quantile=s["alpha"]),
+    "poisson": lambda s: regression("poisson").adjusted(
+        hessian_factor=float(exp(s["poisson_max_delta_step"]))
+    ),
+    "gamma": lambda s: regression("gamma"),
+    "tweedie": lambda s: regression("tweedie", tweedie_power=s["tweedie_variance_power"]),
+    "binary_logloss": lambda s: recipe.binary(start=recipe.log_odds, row_factors=_balance(s)),
+    "multi_logloss": lambda s: recipe.softmax(
+        s["num_class"], s["num_class"] / (s["num_class"] - 1)
+    ),
+    "cross_entropy": lambda s: smooth("cross_entropy"),
+}
+_METRICS: dict[str, Callable[[Settings], Measure]] = {
+    "l2": lambda s: pointwise("squared"),
+    "rmse": lambda s: metrics.root_of(pointwise("squared")),
+    "l1": lambda s: pointwise("absolute"),
+    "r2": lambda s: metrics.r_squared,
+    "mape": lambda s: pointwise("relative", 1),
+    "huber": lambda s: pointwise("huber", s["alpha"]),
+    "fair": lambda s: pointwise("fair", s["fair_c"]),
+    "quantile": lambda s: pointwise("pinball", s["alpha"]),
+    "poisson": lambda s: pointwise("tweedie", 1),
+    "gamma": lambda s: pointwise("tweedie", 2),
+    "gamma_deviance": lambda s: metrics.sum_of(pointwise("gamma_deviance")),
+    "tweedie": lambda s: pointwise("tweedie", s["tweedie_variance_power"]),
+    "binary_logloss": lambda s: class_metrics.cross_entropy,
+    "cross_entropy": lambda s: class_metrics.cross_entropy,
+    "binary_error": lambda s: pointwise("error", 0.5),
+    "auc": lambda s: class_metrics.auc(of_one_class=1.0),
+    "auc_mu": lambda s: class_metrics.pairwise_auc,
+    "average_precision": lambda s: class_metrics.average_precision,
+    "multi_logloss": lambda s: class_metrics.cross_entropy,
+    "multi_error": lambda s: class_metrics.top_k_error(s["multi_error_top_k"]),
+}
 _SHARED_ALIASES = {
     "l2": ("regression", "regression_l2", "mse", "mean_squared_error"),
     "l1": ("regression_l1", "mae", "mean_absolute_error"),
@@ -34,7 +77,6 @@ _LACKING_METRICS = {
 
 
 def _main_name(name: str) -> str:
-    """An objective goes by the name of its own metric, as LightGBM's aliases allow."""
     name = name.strip().lower()
     return _MAIN_NAMES.get(name, name)
 
@@ -51,48 +93,22 @@ def make_loss(settings: Settings, data: Data) -> Loss:
         if "ova" not in name and name != "ovr":
             raise ValueError('num_class must exceed 1 for objective="multiclass", and only for it.')
         refuse(f"objective={settings['objective']!r}")
-    loss = _built_in_loss(name, settings, data)
+    if name not in _OBJECTIVES:
+        refuse(f"objective={settings['objective']!r}")
+    if name == "quantile":
+        check_value("alpha", settings["alpha"], [Real(0, 1, "()")])
+    loss = _OBJECTIVES[name](settings)
     from_zero = data.offset is not None or not settings["boost_from_average"]
     return replace(loss, start=lambda _: 0.0) if from_zero else loss
 
 
-def _built_in_loss(name: str, settings: Settings, data: Data) -> Loss:
-    alpha, n_classes = settings["alpha"], settings["num_class"]
-    match name:
-        case "l2" | "rmse":
-            return Loss()
-        case "l1":
-            return Loss({"loss": "absolute_error"})
-        case "mape":
-            return Loss({"loss": "absolute_error"}, row_factors=lambda y: 1 / np.maximum(abs(y), 1))
-        case "huber":
-            return Loss({"loss": "huber", "huber_delta": alpha})
-        case "fair":
-            return formulas.fair(settings["fair_c"])
-        case "quantile":
-            check_value("alpha", alpha, [Real(0, 1, "()")])
-            return Loss({"loss": "quantile", "quantile": alpha})
-        case "poisson":
-            damping = math.exp(settings["poisson_max_delta_step"])
-            return Loss({"loss": "poisson"}, hessian_factor=damping)
-        case "gamma":
-            return Loss({"loss": "gamma"})
-        case "tweedie":
-            return Loss({"loss": "tweedie", "tweedie_power": settings["tweedie_variance_power"]})
-        case "binary_logloss":
-            return class_loss(2, start=formulas.log_odds, row_factors=_balance(settings, data))
-        case "multi_logloss" if n_classes == 2:
-            return formulas.two_class_softmax()
-        case "multi_logloss":
-            return class_loss(n_classes, hessian_factor=n_classes / (n_classes - 1))
-    if name != "cross_entropy":
-        refuse(f"objective={settings['objective']!r}")
-    return formulas.cross_entropy()
+def _inverse_sizes(y: np.ndarray) -> np.ndarray:
+    return 1 / np.maximum(abs(y), 1)
 
 
-def _balance(settings: Settings, data: Data) -> Callable[[np.ndarray], np.ndarray] | None:
+def _balance(settings: Settings) -> Callable[[np.ndarray], np.ndarray] | None:
     if not settings["is_unbalance"]:
-        return favour_positives(settings["scale_pos_weight"])
+        return recipe.favour_positives(settings["scale_pos_weight"])
     if settings["scale_pos_weight"] != 1:
         raise ValueError("Set is_unbalance or scale_pos_weight, not both.")
 
@@ -115,62 +131,25 @@ def _custom_loss(function: Any, n_outputs: int) -> Loss:
         return [np.reshape(part, scores.shape, order="F") for part in pair]
 
     n_classes = n_outputs if n_outputs > 1 else 0
-    return Loss({}, n_classes, n_outputs, "identity", derivatives, start=lambda _: 0.0)
+    scores_alone = regression(n_targets=n_outputs).objective
+    return Loss(scores_alone, {}, n_classes, start=lambda _: 0.0, derivatives=derivatives)
 
 
-def chosen_metrics(settings: Settings) -> list[tuple[str, metrics.Measure, bool]]:
-    """The name, the measure and whether higher is better."""
+def chosen_metrics(settings: Settings) -> list[Metric]:
     given = [name for item in as_list(settings["metric"]) for name in str(item).split(",") if name]
     names = dict.fromkeys(map(_main_name, given or [objective_name(settings)]))
     names.pop("custom", None)
-    known, top_k = _measures(settings), settings["multi_error_top_k"]
+    top_k = settings["multi_error_top_k"]
     if lacking := names.keys() & _LACKING_METRICS:
         refuse(f"metric={min(lacking)!r}")
-    if unknown := [name for name in names if name not in known]:
+    if unknown := [name for name in names if name not in _METRICS]:
         warnings.warn(f"Unknown metrics are left out: {unknown}.", stacklevel=2)
-    chosen = [name for name in names if name in known]
+    chosen = [name for name in names if name in _METRICS]
     for name in chosen:
         if name.startswith(("multi_", "auc_mu")) != (settings["num_class"] > 1):
             raise ValueError(f"metric={name!r} does not suit num_class={settings['num_class']}.")
     labels = {"multi_error": f"multi_error@{top_k}"} if top_k > 1 else {}
-    return [(labels.get(name, name), known[name], name in _HIGHER_IS_BETTER) for name in chosen]
-
-
-def _measures(settings: Settings) -> dict[str, metrics.Measure]:
-    alpha, c = settings["alpha"], settings["fair_c"]
-
-    def huber(y: np.ndarray, p: np.ndarray) -> np.ndarray:
-        inner = np.minimum(abs(y - p), alpha)
-        return inner * (abs(y - p) - inner / 2)
-
-    def r2(rows: Watched) -> float:
-        variance = rows.mean((rows.data.y - rows.mean(rows.data.y)) ** 2)
-        return 1 - metrics.squared_error(rows) / variance if variance else 0.0
-
-    return {
-        "l2": metrics.squared_error,
-        "rmse": metrics.root_of(metrics.squared_error),
-        "l1": metrics.absolute_error,
-        "r2": r2,
-        "mape": metrics.pointwise(lambda y, p: abs(y - p) / np.maximum(abs(y), 1)),
-        "huber": metrics.pointwise(huber),
-        "fair": metrics.pointwise(lambda y, p: c * abs(y - p) - c * c * np.log1p(abs(y - p) / c)),
-        "quantile": metrics.pinball(alpha),
-        "poisson": metrics.poisson,
-        "gamma": metrics.gamma,
-        # LightGBM reports this one as a sum over the rows.
-        "gamma_deviance": lambda rows: metrics.gamma_deviance(rows) * _total_weight(rows.data),
-        "tweedie": metrics.tweedie(settings["tweedie_variance_power"]),
-        "binary_logloss": metrics.log_loss,
-        "cross_entropy": metrics.log_loss,
-        "binary_error": metrics.binary_error(),
-        "auc": metrics.auc,
-        "auc_mu": metrics.pairwise_auc,
-        "average_precision": metrics.average_precision,
-        "multi_logloss": metrics.log_loss,
-        "multi_error": metrics.top_k_error(settings["multi_error_top_k"]),
-    }
-
-
-def _total_weight(data: Data) -> float:
-    return len(data.y) if data.weight is None else float(data.weight.sum())
+    return [
+        Metric(labels.get(name, name), _METRICS[name](settings), name in _HIGHER_IS_BETTER)
+        for name in chosen
+    ]

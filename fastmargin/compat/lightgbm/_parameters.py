@@ -112,15 +112,15 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any) -> Recipe:
         "max_features_per_tree": s["feature_fraction"],
         "max_features": s["feature_fraction_bynode"],
         "max_bins": min(s["max_bin"], 65_535),
-        "categorical_features": categorical,
         "monotonic_cst": _listed(s, "monotone_constraints"),
         "interaction_cst": _listed(s, "interaction_constraints"),
-        "n_jobs": options.thread_request(s["num_threads"]),
         "random_state": options.unsigned_seed(sum(int(x) << 21 * k for k, x in enumerate(seeds))),
     }
     return Recipe(
         loss,
         ours,
+        options.thread_request(s["num_threads"]),
+        categorical,
         max_step=s["max_delta_step"] if s["max_delta_step"] > 0 else math.inf,
         counts_by_hessian=True,
         negative_codes_are_missing=True,

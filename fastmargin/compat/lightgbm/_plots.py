@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from fastmargin._model.display import literal
 from fastmargin.compat._shared import plots
-from fastmargin.plotting._axes import literal
 
 
 def plot_importance(

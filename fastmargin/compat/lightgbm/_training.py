@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
+from fastmargin._model.model import Model
+from fastmargin._objectives.metrics import EvalSet
 from fastmargin._parameters import Integer, check_value
+from fastmargin._training.session import boost
+from fastmargin.compat._shared.fitting import Binning, PeerSession
 from fastmargin.compat._shared.inputs import numeric_categories
 from fastmargin.compat._shared.options import as_list, refuse
 from fastmargin.compat._shared.recipe import Data
-from fastmargin.compat._shared.session import Binning, Session, Watched
 from fastmargin.compat.lightgbm._booster import Booster
 from fastmargin.compat.lightgbm._dataset import Dataset, is_auto
 from fastmargin.compat.lightgbm._objectives import chosen_metrics, make_loss, objective_name
@@ -70,33 +73,49 @@ class _Job:
 
     def start(self, train_set: Dataset, sets: dict[str, Dataset]) -> "_Learner":
         data = self._data if train_set is self._train_set else self._read(train_set)
-        session = Session(self.binning, data)
+        session = PeerSession(self.binning, data)
         watched = {
-            name: session.watch(data if each is train_set else self._read(each))
+            name: (each, session.watch_data(data if each is train_set else self._read(each)))
             for name, each in sets.items()
         }
         return _Learner(self, session, watched)
 
     def run(
-        self, model: Any, first: int, step: Callable[[], list[EvalResult]], callbacks: Any
+        self,
+        model: Any,
+        first: int,
+        learners: list["_Learner"],
+        evaluate: Callable[[], list[EvalResult]],
+        callbacks: Any,
     ) -> tuple[int, list[EvalResult]]:
         """Returns the best iteration, from 1 (0 if nothing chose one), and the results to keep."""
-        ordered, end = self._ordered(callbacks), first + self.settings["num_iterations"]
-        before = [call for call in ordered if getattr(call, "before_iteration", False)]
-        after = [call for call in ordered if not getattr(call, "before_iteration", False)]
-        for iteration in range(first, end):
-            for call in before:
-                call(CallbackEnv(model, self.params, iteration, first, end, None))
-            results = step()
+        ordered, n_rounds = self._ordered(callbacks), self.settings["num_iterations"]
+        best, results = 0, list[EvalResult]()
+
+        def call_back(before: bool, iteration: int) -> None:
+            for call in ordered:
+                if bool(getattr(call, "before_iteration", False)) == before:
+                    known = None if before else results
+                    call(CallbackEnv(model, self.params, iteration, first, first + n_rounds, known))
+
+        def should_stop(done: int) -> bool:
+            nonlocal best, results
+            results = evaluate()
             try:
-                for call in after:
-                    call(CallbackEnv(model, self.params, iteration, first, end, results))
+                call_back(False, first + done - 1)
             except Exception as signal:
                 # By name, since a callback of LightGBM's own raises LightGBM's own class.
                 if all(cls.__name__ != "EarlyStopException" for cls in type(signal).__mro__):
                     raise
-                return vars(signal)["best_iteration"] + 1, vars(signal)["best_score"]
-        return 0, results
+                best, results = vars(signal)["best_iteration"] + 1, vars(signal)["best_score"]
+                return True
+            return False
+
+        sessions = [learner.session for learner in learners]
+        boost(sessions, n_rounds, should_stop, lambda done: call_back(True, first + done))
+        for learner in learners:
+            learner.booster._detach()
+        return best, results
 
     def _ordered(self, callbacks: Any) -> list:
         callbacks, s = as_list(callbacks), self.settings
@@ -112,22 +131,23 @@ class _Job:
 class _Learner:
     """A booster in training, with the sets that it is scored on."""
 
-    def __init__(self, job: _Job, session: Session, watched: dict[str, Watched]) -> None:
+    def __init__(
+        self, job: _Job, session: PeerSession, watched: dict[str, tuple[Dataset, EvalSet]]
+    ) -> None:
         self.job, self.session, self.watched = job, session, watched
         self.metrics = chosen_metrics(job.settings) if watched else []
         self.booster = Booster(job.params)
         if callable(job.settings["objective"]):  # the function may not survive a pickle
             self.booster.params = with_value(job.params, "objective", "custom")
         self.booster._numeric_categories = job.numeric_categories
-        self.booster._follow(session)
+        self.booster._session, self.booster._n_jobs = session, job.binning.recipe.n_jobs
 
-    def step(self) -> list[EvalResult]:
-        self.session.boost()
+    def evaluate(self) -> list[EvalResult]:
         results = []
-        for name, rows in self.watched.items():
-            figures = [(label, measure(rows), up) for label, measure, up in self.metrics]
+        for name, (dataset, rows) in self.watched.items():
+            figures = [(m.name, m.measure(rows), m.greater_is_better) for m in self.metrics]
             for function in self.job.functions:
-                returned = function(rows.predicted(), rows.data.handle)
+                returned = function(rows.predictions(), dataset)
                 figures += returned if isinstance(returned, list) else [returned]
             results += [EvalResult(name, label, value, up) for label, value, up in figures]
         return results
@@ -149,22 +169,17 @@ def train(
         with_default(params, "num_iterations", num_boost_round), train_set, feval, init_model
     )
     sets = _named_sets(train_set, as_list(valid_sets), as_list(valid_names))
-
-    def boost() -> Booster:
-        learner = job.start(train_set, sets)
-        booster = learner.booster
-        booster._train_data_name = next((name for name in sets if sets[name] is train_set), "")
-        booster.best_iteration = 0
-        first = learner.session.first_round
-        booster.best_iteration, results = job.run(booster, first, learner.step, callbacks)
-        for set_name, metric_name, value, *_ in results:
-            booster.best_score[set_name][metric_name] = np.float64(value)
-        booster._detach()
-        return booster
-
-    booster = job.binning.team.hold(boost)
+    learner = job.start(train_set, sets)
+    booster, first = learner.booster, learner.session.first_round
+    booster._train_data_name = next((name for name in sets if sets[name] is train_set), "")
+    booster.best_iteration = 0
+    booster.best_iteration, results = job.run(
+        booster, first, [learner], learner.evaluate, callbacks
+    )
+    for set_name, metric_name, value, *_ in results:
+        booster.best_score[set_name][metric_name] = np.float64(value)
     if booster.best_iteration and not keep_training_booster:
-        booster._estimator = booster._part(0, booster.best_iteration)
+        booster._latest = booster._part(0, booster.best_iteration)
     return booster
 
 
@@ -203,26 +218,21 @@ def cv(
             fitted, ({"train": fitted} if eval_train_metric else {}) | {"valid": held}
         )
 
-    def boost() -> None:
-        splits = _splits(train_set, folds, nfold, stratified, shuffle, seed)
-        if not (learners := [learner_of(*split) for split in splits]):
-            raise ValueError("folds holds no pair of training and test rows.")
-        cvbooster.boosters = [learner.booster for learner in learners]
-        best, _ = job.run(cvbooster, 0, lambda: _step_together(learners, history), callbacks)
-        for learner in learners:
-            learner.booster._detach()
-            if best:
-                learner.booster.best_iteration = learner.session.first_round + best
-        cvbooster.best_iteration = best or -1
-        history.update({name: curve[: best or None] for name, curve in history.items()})
-
-    job.binning.team.hold(boost)
+    splits = _splits(train_set, folds, nfold, stratified, shuffle, seed)
+    if not (learners := [learner_of(*split) for split in splits]):
+        raise ValueError("folds holds no pair of training and test rows.")
+    cvbooster.boosters = [learner.booster for learner in learners]
+    best, _ = job.run(cvbooster, 0, learners, lambda: _summaries(learners, history), callbacks)
+    for learner in learners if best else ():
+        learner.booster.best_iteration = learner.session.first_round + best
+    cvbooster.best_iteration = best or -1
+    history = {name: curve[: best or None] for name, curve in history.items()}
     return history | ({"cvbooster": cvbooster} if return_cvbooster else {})
 
 
-def _step_together(learners: list[_Learner], history: dict[str, Any]) -> list[EvalResult]:
+def _summaries(learners: list[_Learner], history: dict[str, Any]) -> list[EvalResult]:
     summaries = []
-    for results in zip(*[learner.step() for learner in learners], strict=True):
+    for results in zip(*[learner.evaluate() for learner in learners], strict=True):
         set_name, metric_name, _, maximize = results[0][:4]
         values = [result.metric_value for result in results]
         mean, deviation = float(np.mean(values)), float(np.std(values))
@@ -265,7 +275,7 @@ def _check_dataset(value: Any, name: str) -> None:
         raise TypeError(f"{name} must be a fastmargin.compat.lightgbm.Dataset, not a {kind}.")
 
 
-def _earlier_model(init_model: Any) -> Any:
+def _earlier_model(init_model: Any) -> Model | None:
     """From a path, or from a booster or an estimator, ours or LightGBM's own."""
     if init_model is None:
         return None

@@ -3,7 +3,8 @@
 from fastmargin.compat._shared.options import refusal as _refusal
 from fastmargin.compat.xgboost import callback
 from fastmargin.compat.xgboost._booster import Booster
-from fastmargin.compat.xgboost._estimators import XGBClassifier, XGBModel, XGBRegressor
+from fastmargin.compat.xgboost._classifier import XGBClassifier
+from fastmargin.compat.xgboost._estimators import XGBModel, XGBRegressor
 from fastmargin.compat.xgboost._matrix import DMatrix, QuantileDMatrix
 from fastmargin.compat.xgboost._plots import plot_importance
 from fastmargin.compat.xgboost._training import train

@@ -11,14 +11,15 @@ import fastmargin
 from fastmargin._data.targets import as_offset
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath
+from fastmargin._model.link import squeezed
 from fastmargin._parameters import Choice, Integer, check_value
 from fastmargin.compat._shared.options import refusal, refuse, refuse_changes
-from fastmargin.compat._shared.trained import Trained, altered, apply_link, flatten
+from fastmargin.compat._shared.trained import Trained, as_native, from_native
 from fastmargin.compat.xgboost import _dumps
 from fastmargin.compat.xgboost._matrix import as_matrix, by_row
 
 _IMPORTANCES = ("weight", "gain", "cover", "total_gain", "total_cover")
-_SAVED = ("_objective", "_link", "_attributes", "_renamed", "_labels")
+_SAVED = ("_objective", "_attributes", "_renamed", "_labels")
 
 
 class Booster(Trained):
@@ -61,16 +62,14 @@ class Booster(Trained):
                 strict_shape=strict_shape,
             )
         table = self._encode(X, validate_features, missing)
-        ensemble = self._part(*self._rounds(iteration_range))._ensemble
+        ensemble = self._model.rounds(*self._rounds(iteration_range)).ensemble
         if pred_leaf:
-            nodes = _dumps.leaf_nodes(
-                ensemble, ensemble.leaves(table, team_for(self._model.n_jobs))
-            )
-            shape = (len(nodes), -1, self._n_outputs, 1)
-            return (nodes.reshape(shape) if strict_shape else flatten(nodes)).astype(np.float32)
-        values = ensemble.contributions(table, team_for(self._model.n_jobs))
+            nodes = _dumps.leaf_nodes(ensemble, ensemble.leaves(table, team_for(self._n_jobs)))
+            shape = (len(nodes), -1, self._model.n_outputs, 1)
+            return (nodes.reshape(shape) if strict_shape else squeezed(nodes)).astype(np.float32)
+        values = ensemble.contributions(table, team_for(self._n_jobs))
         values[..., -1] += self._shift(margin, len(values))
-        return (values if strict_shape else flatten(values)).astype(np.float32)
+        return (values if strict_shape else squeezed(values)).astype(np.float32)
 
     def inplace_predict(
         self,
@@ -85,22 +84,24 @@ class Booster(Trained):
     ) -> np.ndarray:
         """Predictions or margins for an array, a frame or a sparse matrix."""
         check_value("predict_type", predict_type, [Choice("value", "margin")])
-        model, team, n_outputs = self._model, team_for(self._model.n_jobs), self._n_outputs
+        model, team = self._model, team_for(self._n_jobs)
         table = self._encode(data, validate_features, math.nan if missing is None else missing)
-        start, stop = self._rounds(iteration_range)
-        result = model._ensemble.raw_scores(table, team, start * n_outputs, stop * n_outputs)
+        result = model.scores(table, team, *self._rounds(iteration_range))
         if base_margin is not None:
             result += self._shift(base_margin, len(result))
         if predict_type == "value" and self._objective == "multi:softmax":
             result = result.argmax(axis=1)[:, None]
         elif predict_type == "value":
-            result = apply_link(model, self._link, result)
-        return (result if strict_shape else flatten(result)).astype(np.float32)
+            result = model.link.for_each_score(result, team)
+        return (result if strict_shape else squeezed(result)).astype(np.float32)
 
     def get_score(self, fmap: Any = "", importance_type: str = "weight") -> dict[str, float]:
         """The importance of each column that has a split. "gain" and "cover" are per split."""
         refuse_changes({"fmap": fmap}, {"fmap": ()})
-        values, used = self._importances(importance_type), self._model.importances("split") > 0
+        values, used = (
+            self._importances(importance_type),
+            self._model.ensemble.importances("split") > 0,
+        )
         names = self._names()
         return {names[j]: float(values[j]) for j in np.flatnonzero(used)}
 
@@ -126,11 +127,11 @@ class Booster(Trained):
         return self._n_rounds
 
     def num_features(self) -> int:
-        return self._model._schema.n_columns
+        return self._model.schema.n_columns
 
     @property
     def feature_names(self) -> list[str] | None:
-        names = self._renamed or self._model._schema.names
+        names = self._renamed or self._model.schema.names
         return None if names is None else list(map(str, names))
 
     @feature_names.setter
@@ -141,7 +142,7 @@ class Booster(Trained):
 
     @property
     def feature_types(self) -> list[str] | None:
-        schema = self._model._schema
+        schema = self._model.schema
         if schema.names is None and not schema.is_categorical.any():
             return None
         return ["c" if categorical else "float" for categorical in schema.is_categorical]
@@ -178,7 +179,7 @@ class Booster(Trained):
         """Only the options of hardware and logging can change once training has begun."""
         for name, each in ({params: value} if isinstance(params, str) else dict(params)).items():
             if name in ("n_jobs", "nthread"):
-                self._estimator = altered(self._model, n_jobs=each or None)
+                self._n_jobs = each or None
             elif name not in ("device", "predictor", "verbosity"):
                 refuse(f"a change of {name} once training has begun")
 
@@ -191,24 +192,29 @@ class Booster(Trained):
         if chosen.step != 1 or not chosen:
             refuse(f"the slice {rounds} of a booster", "Take one or more consecutive rounds.")
         part = self.copy()
-        part._estimator = self._part(chosen.start, chosen.stop)
+        part._latest = self._model.rounds(chosen.start, chosen.stop)
         part.set_attr(best_iteration=None, best_score=None)
         return part
 
     def save_model(self, fname: FilePath) -> None:
         """Write the model in fastmargin's format, whatever the suffix. XGBoost cannot read it."""
-        altered(self._model, _xgboost={name: getattr(self, name) for name in _SAVED}).save(fname)
+        native = as_native(self._model, self._n_jobs)
+        native._xgboost = {name: getattr(self, name) for name in _SAVED} | {
+            "_link": self._model.link
+        }
+        native.save(fname)
 
     def load_model(self, fname: FilePath) -> None:
         """Read a file of `save_model`."""
         with open(os.fspath(fname), "rb") as file:
             if file.read(1) == b"{":
                 refuse("XGBoost's own model files", "Train the model again, and save that.")
-        model = fastmargin.load(fname)
-        saved = vars(model).pop("_xgboost", None)
-        if not isinstance(saved, dict) or saved.keys() != set(_SAVED):
+        native = fastmargin.load(fname)
+        saved = vars(native).pop("_xgboost", None)
+        if not isinstance(saved, dict) or saved.keys() != {*_SAVED, "_link"}:
             raise ValueError(f"{os.fspath(fname)!r} is not from save_model: use fastmargin.load.")
-        vars(self).update(saved, _estimator=model)
+        model = from_native(native, saved.pop("_link"))
+        vars(self).update(saved, _latest=model, _n_jobs=native.n_jobs)
 
     update = refusal("Booster.update", "Use train(), with callbacks or xgb_model.")
     save_raw = refusal("Booster.save_raw", "Use save_model or pickle.")
@@ -219,10 +225,10 @@ class Booster(Trained):
 
     def _importances(self, kind: str) -> np.ndarray:
         check_value("importance_type", kind, [Choice(*_IMPORTANCES)])
-        splits = self._model.importances("split")
+        splits = self._model.ensemble.importances("split")
         if kind == "weight":
             return splits
-        totals = self._model.importances(kind.removeprefix("total_"))
+        totals = self._model.ensemble.importances(kind.removeprefix("total_"))
         return totals if kind.startswith("total_") else totals / np.maximum(splits, 1)
 
     def _after_stopping(self, name: str) -> str:
@@ -238,5 +244,5 @@ class Booster(Trained):
 
     def _shift(self, base_margin: Any, n_rows: int) -> Any:
         """A margin that is given takes the place of the base score."""
-        given = as_offset(by_row(base_margin, n_rows), n_rows, self._n_outputs, "base_margin")
-        return 0.0 if given is None else given.T - self._model._ensemble.base_scores
+        given = as_offset(by_row(base_margin, n_rows), n_rows, self._model.n_outputs, "base_margin")
+        return 0.0 if given is None else given.T - self._model.ensemble.base_scores

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastmargin._model.ensemble import Ensemble
+from fastmargin._model.model import Model
 from fastmargin._model.trees import LEAF
 from fastmargin.compat._shared.nodes import Node, preorder, trees_of
 
@@ -34,7 +35,7 @@ def _entry(node: Node, names: list[str], with_stats: bool) -> dict[str, Any]:
     }
 
 
-def as_json(model: Any, names: list[str], with_stats: bool) -> list[str]:
+def as_json(model: Model, names: list[str], with_stats: bool) -> list[str]:
     dumps = []
     for nodes in trees_of(model):
         entries = [_entry(node, names, with_stats) for node in nodes]
@@ -45,7 +46,7 @@ def as_json(model: Any, names: list[str], with_stats: bool) -> list[str]:
     return dumps
 
 
-def as_text(model: Any, names: list[str], with_stats: bool) -> list[str]:
+def as_text(model: Model, names: list[str], with_stats: bool) -> list[str]:
     def line(node: Node) -> str:
         entry, question = _entry(node, names, with_stats), ""
         if node.categories is not None:
@@ -59,7 +60,7 @@ def as_text(model: Any, names: list[str], with_stats: bool) -> list[str]:
     return ["".join(map(line, preorder(nodes))) for nodes in trees_of(model)]
 
 
-def as_rows(model: Any, names: list[str]) -> list[dict[str, Any]]:
+def as_rows(model: Model, names: list[str]) -> list[dict[str, Any]]:
     rows = []
     for tree, nodes in enumerate(trees_of(model)):
         for node in nodes:

@@ -6,16 +6,12 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags
 
-from fastmargin._data.schema import count_rows
-from fastmargin._data.targets import encode_labels, recode_labels
 from fastmargin._model.atomic import FilePath
 from fastmargin._parameters import all_or_nothing, seed_from
 from fastmargin.compat._shared.estimator import OpenEstimator
-from fastmargin.compat._shared.inputs import target_count
 from fastmargin.compat._shared.options import as_list, item_for_set, refuse
 from fastmargin.compat.xgboost._booster import Booster
 from fastmargin.compat.xgboost._matrix import DMatrix
@@ -32,7 +28,7 @@ _NOT_FOR_TRAIN = (
     "early_stopping_rounds",
     "callbacks",
 )
-_Range = tuple[int, int] | None
+IterationRange = tuple[int, int] | None
 
 
 class XGBModel(OpenEstimator):
@@ -154,7 +150,7 @@ class XGBModel(OpenEstimator):
         output_margin: bool = False,
         validate_features: bool = True,
         base_margin: Any = None,
-        iteration_range: _Range = None,
+        iteration_range: IterationRange = None,
     ) -> np.ndarray:
         """Predictions or margins, by default up to the best iteration."""
         return self.get_booster().inplace_predict(
@@ -166,7 +162,7 @@ class XGBModel(OpenEstimator):
             base_margin=base_margin,
         )
 
-    def apply(self, X: Any, iteration_range: _Range = None) -> np.ndarray:
+    def apply(self, X: Any, iteration_range: IterationRange = None) -> np.ndarray:
         """The node that each row ends at in each tree."""
         matrix, rounds = DMatrix(X, missing=self.missing), self._range(iteration_range)
         return self.get_booster().predict(matrix, pred_leaf=True, iteration_range=rounds)
@@ -246,7 +242,7 @@ class XGBModel(OpenEstimator):
     @property
     def intercept_(self) -> np.ndarray:
         booster = self.get_booster()
-        margins = booster._model._ensemble.base_scores
+        margins = booster._model.ensemble.base_scores
         return base_score_of(booster._objective, margins).astype(np.float32)
 
     def _matrix(self, X: Any, y: Any, weight: Any, margin: Any) -> DMatrix:
@@ -259,7 +255,7 @@ class XGBModel(OpenEstimator):
             params["random_state"] = seed_from(params["random_state"])
         return params
 
-    def _range(self, iteration_range: _Range) -> tuple[int, int]:
+    def _range(self, iteration_range: IterationRange) -> tuple[int, int]:
         if iteration_range is not None and iteration_range[1]:
             return iteration_range
         best = self.get_booster().attr("best_iteration")
@@ -280,97 +276,6 @@ class XGBRegressor(RegressorMixin, XGBModel):
 
     def __init__(self, *, objective: Any = "reg:squarederror", **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
-
-
-class XGBClassifier(ClassifierMixin, XGBModel):
-    """Takes the parameters of `xgboost.XGBClassifier`, and labels of any type."""
-
-    classes_: np.ndarray
-
-    def __init__(self, *, objective: Any = "binary:logistic", **kwargs: Any) -> None:
-        super().__init__(objective=objective, **kwargs)
-
-    @property
-    def n_classes_(self) -> int:
-        return len(self.classes_)
-
-    def predict(
-        self,
-        X: Any,
-        *,
-        output_margin: bool = False,
-        validate_features: bool = True,
-        base_margin: Any = None,
-        iteration_range: _Range = None,
-    ) -> np.ndarray:
-        """The most probable classes or, with several targets, a 0 or a 1 for each."""
-        result = super().predict(
-            X,
-            output_margin=output_margin,
-            validate_features=validate_features,
-            base_margin=base_margin,
-            iteration_range=iteration_range,
-        )
-        objective = self.get_booster()._objective
-        if output_margin:
-            return result
-        if objective == "multi:softmax":
-            return self.classes_.take(result.astype(np.intp), mode="clip")
-        if objective == "multi:softprob":
-            return self.classes_.take(result.argmax(axis=1), mode="clip")
-        if result.ndim == 2:
-            return (result > 0.5).astype(np.float64)
-        return self.classes_.take(result > 0.5, mode="clip")
-
-    def predict_proba(
-        self,
-        X: Any,
-        validate_features: bool = True,
-        base_margin: Any = None,
-        iteration_range: _Range = None,
-    ) -> np.ndarray:
-        """The probabilities, as (rows, classes) or, with several targets, (rows, targets)."""
-        gives_classes = self.get_booster()._objective == "multi:softmax"
-        result = super().predict(
-            X,
-            output_margin=gives_classes,
-            validate_features=validate_features,
-            base_margin=base_margin,
-            iteration_range=iteration_range,
-        )
-        if gives_classes:
-            return softmax(result, axis=1)
-        return result if result.ndim == 2 else np.column_stack([1 - result, result])
-
-    def _training_params(self) -> dict[str, Any]:
-        params = super()._training_params()
-        objective = params["objective"] = params.get("objective") or "binary:logistic"
-        if self.n_classes_ > 2:
-            params["num_class"] = self.n_classes_
-            if objective.startswith(("binary:logi", "reg:")):
-                params["objective"] = "multi:softprob"
-        return params
-
-    def _learn_labels(self, X: Any, y: Any) -> Any:
-        if target_count(y) > 1:
-            self.classes_ = np.arange(2)
-            return y
-        classes, codes = encode_labels(y, count_rows(X))
-        are_codes = classes.tolist() == list(range(len(classes)))
-        self.classes_ = np.arange(len(classes)) if are_codes else classes
-        return codes
-
-    def _labels(self, X: Any, y: Any) -> Any:
-        if target_count(y) > 1:
-            return y
-        return recode_labels(y, self.classes_, count_rows(X), "The y of an eval set")
-
-    def _adopt_labels(self, booster: Booster) -> None:
-        kind = booster._objective.split(":")[0]
-        if booster._labels is None and kind not in ("binary", "multi"):
-            raise TypeError("XGBClassifier cannot load the model of a regressor.")
-        codes = np.arange(booster._n_outputs if kind == "multi" else 2)
-        self.classes_ = codes if booster._labels is None else booster._labels
 
 
 def _call(function: Callable[..., Any], predictions: np.ndarray, matrix: DMatrix) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._data.reading.source import read
 from fastmargin._data.schema import count_rows
-from fastmargin._data.source import read
 from fastmargin._data.targets import as_weights
 from fastmargin.compat._shared.inputs import as_targets
 from fastmargin.compat._shared.options import refuse, refuse_changes

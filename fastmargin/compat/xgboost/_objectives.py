@@ -1,48 +1,74 @@
 """XGBoost's objectives and metrics, by their names."""
 
-import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
 
-from fastmargin.compat._shared import formulas, metrics
+from fastmargin._kernels.objectives.loss_functions import exp, log
+from fastmargin._model.link import IDENTITY, Link
+from fastmargin._objectives import class_metrics, metrics
+from fastmargin._objectives.metrics import Measure, pointwise
+from fastmargin.compat._shared import recipe
 from fastmargin.compat._shared.options import as_list, refuse
-from fastmargin.compat._shared.recipe import Data, Loss, class_loss, favour_positives
+from fastmargin.compat._shared.recipe import Data, Loss, regression, smooth
 from fastmargin.compat.xgboost._parameters import Settings
 
-USUAL_METRICS = {
-    "reg:squarederror": "rmse",
-    "reg:linear": "rmse",
-    "reg:squaredlogerror": "rmsle",
-    "reg:pseudohubererror": "mphe",
-    "reg:absoluteerror": "mae",
-    "reg:quantileerror": "quantile",
-    "reg:logistic": "rmse",
-    "reg:gamma": "gamma-deviance",
-    "reg:tweedie": "tweedie-nloglik@{tweedie_variance_power:g}",
-    "count:poisson": "poisson-nloglik",
-    "binary:logistic": "logloss",
-    "binary:logitraw": "logloss",
-    "multi:softprob": "mlogloss",
-    "multi:softmax": "mlogloss",
+# Each objective's usual metric, and its loss from the settings and the labels.
+_OBJECTIVES: dict[str, tuple[str, Callable[[Settings, np.ndarray], Loss]]] = {
+    "reg:squarederror": ("rmse", lambda s, y: _squared_error(s, y)),
+    "reg:linear": ("rmse", lambda s, y: _squared_error(s, y)),
+    "reg:squaredlogerror": ("rmsle", lambda s, y: smooth("squared_log")),
+    "reg:pseudohubererror": ("mphe", lambda s, y: smooth("pseudo_huber", s["huber_slope"])),
+    "reg:absoluteerror": ("mae", lambda s, y: regression("absolute_error")),
+    "reg:quantileerror": ("quantile", lambda s, y: _unsorted_quantiles(s)),
+    "reg:logistic": ("rmse", lambda s, y: _soft_logistic(s, y)),
+    "reg:gamma": ("gamma-deviance", lambda s, y: regression("gamma")),
+    "reg:tweedie": (
+        "tweedie-nloglik@{tweedie_variance_power:g}",
+        lambda s, y: regression("tweedie", tweedie_power=s["tweedie_variance_power"]),
+    ),
+    "count:poisson": (
+        "poisson-nloglik",
+        lambda s, y: regression("poisson").adjusted(hessian_factor=float(exp(s["max_delta_step"]))),
+    ),
+    "binary:logistic": ("logloss", lambda s, y: _logistic(s, y)),
+    "binary:logitraw": ("logloss", lambda s, y: _logistic(s, y).adjusted(link=Link())),
+    "multi:softprob": ("mlogloss", lambda s, y: recipe.softmax(s["num_class"], 2.0)),
+    "multi:softmax": ("mlogloss", lambda s, y: recipe.softmax(s["num_class"], 2.0)),
+}
+# Each metric from the settings and, where its name here ends in @, the number that follows.
+_METRICS: dict[str, Callable[..., Measure]] = {
+    "rmse": lambda s: metrics.root_of(pointwise("squared")),
+    "rmsle": lambda s: metrics.root_of(pointwise("squared_log")),
+    "mae": lambda s: pointwise("absolute"),
+    "mape": lambda s: pointwise("relative"),
+    "mphe": lambda s: pointwise("pseudo_huber", s["huber_slope"]),
+    "quantile": lambda s: pointwise("pinball", _quantiles(s)),
+    "logloss": lambda s: class_metrics.cross_entropy,
+    "mlogloss": lambda s: class_metrics.cross_entropy,
+    "error": lambda s: pointwise("error", 0.5),
+    "error@": lambda s, threshold: pointwise("error", threshold),
+    "merror": lambda s: class_metrics.top_k_error(),
+    "auc": lambda s: class_metrics.auc(of_one_class=1.0, by_share=True),
+    "aucpr": lambda s: class_metrics.average_precision,
+    "poisson-nloglik": lambda s: metrics.poisson_log_loss,
+    "gamma-nloglik": lambda s: pointwise("tweedie", 2),
+    "gamma-deviance": lambda s: pointwise("gamma_deviance"),
+    "tweedie-nloglik@": lambda s, power: pointwise("tweedie", power),
 }
 _LOGISTIC = ("reg:logistic", "binary:logistic")
 _LOG_LINK = ("reg:gamma", "reg:tweedie", "count:poisson")
+_FOR_SEVERAL_TARGETS = (*_LOGISTIC, "binary:logitraw", "reg:squarederror", "reg:linear")
 
 
 def margin_of(objective: str, base_score: Any) -> np.ndarray:
     """`base_score` is in the units of a prediction, but for many classes."""
-    value = np.asarray(base_score, np.float64)
-    with np.errstate(all="ignore"):
-        margin = (
-            logit(value)
-            if objective in _LOGISTIC
-            else np.log(value)
-            if objective in _LOG_LINK
-            else value
-        )
+    margin = np.asarray(base_score, np.float64)
+    if objective in (*_LOGISTIC, *_LOG_LINK):
+        with np.errstate(all="ignore"):
+            margin = log(margin / (1 - margin) if objective in _LOGISTIC else margin)
     if not np.isfinite(margin).all():
         raise ValueError(f"base_score={base_score!r} is outside the range of {objective}.")
     return margin
@@ -50,65 +76,49 @@ def margin_of(objective: str, base_score: Any) -> np.ndarray:
 
 def base_score_of(objective: str, margin: np.ndarray) -> np.ndarray:
     if objective in _LOGISTIC:
-        return expit(margin)
-    return np.exp(margin) if objective in _LOG_LINK else margin
+        return 1 / (1 + exp(-margin))
+    return exp(margin) if objective in _LOG_LINK else margin
 
 
 def make_loss(settings: Settings, data: Data, function: Any) -> Loss:
     """A custom `function` replaces the derivatives, and leaves the objective's link."""
     name, base_score = settings["objective"], settings["base_score"]
-    if name not in USUAL_METRICS:
+    if name not in _OBJECTIVES:
         refuse(f"objective={name!r}")
-    loss = _built_in_loss(name, settings, data)
-    if name == "binary:logitraw":
-        loss = replace(loss, link="identity")
+    if data.y.ndim > 1 and name not in _FOR_SEVERAL_TARGETS:
+        refuse(f"several targets under objective={name!r}")
+    if name.startswith("multi:") and settings["num_class"] < 2:
+        raise ValueError(f"objective={name!r} needs a num_class of 2 or more.")
+    loss = _OBJECTIVES[name][1](settings, data.y)
     if function is not None:
-        loss = replace(loss, derivatives=_derivatives(function), row_factors=None, hessian_factor=1)
+        loss = replace(loss, derivatives=_derivatives(function))
         base_score = 0.5 if base_score is None else base_score
     if base_score is None:
         return loss
-    if np.size(base_score) not in (1, loss.n_outputs):
-        raise ValueError(f"base_score needs one value or {loss.n_outputs}; got {base_score!r}.")
+    if np.size(base_score) not in (1, n_outputs := loss.objective.n_outputs):
+        raise ValueError(f"base_score needs one value or {n_outputs}; got {base_score!r}.")
     return replace(loss, start=lambda _: margin_of(name, base_score))
 
 
-def _built_in_loss(name: str, settings: Settings, data: Data) -> Loss:
-    n_targets, factor = 1 if data.y.ndim == 1 else data.y.shape[1], settings["scale_pos_weight"]
-    if name in (*_LOGISTIC, "binary:logitraw"):
-        if n_targets == 1 and name != "reg:logistic" and np.isin(data.y, (0, 1)).all():
-            return class_loss(2, row_factors=favour_positives(factor))
-        return formulas.cross_entropy(n_targets, factor)
-    if name in ("reg:squarederror", "reg:linear"):
-        if n_targets == 1:
-            return Loss(row_factors=favour_positives(factor))
-        return formulas.squared_error(n_targets)
-    if n_targets > 1:
-        refuse(f"several targets under objective={name!r}")
-    if name.startswith("multi:"):
-        if (n_classes := settings["num_class"]) < 2:
-            raise ValueError(f"objective={name!r} needs a num_class of 2 or more.")
-        if n_classes == 2:
-            return formulas.two_class_softmax()
-        return class_loss(n_classes, hessian_factor=2.0)
-    return _regression_loss(name, settings)
+def _squared_error(settings: Settings, y: np.ndarray) -> Loss:
+    if y.ndim > 1:
+        return regression(n_targets=y.shape[1])
+    return replace(regression(), row_factors=recipe.favour_positives(settings["scale_pos_weight"]))
 
 
-def _regression_loss(name: str, settings: Settings) -> Loss:
-    match name:
-        case "reg:squaredlogerror":
-            return formulas.squared_log_error()
-        case "reg:pseudohubererror":
-            return formulas.pseudo_huber(settings["huber_slope"])
-        case "reg:absoluteerror":
-            return Loss({"loss": "absolute_error"})
-        case "reg:quantileerror":
-            levels = _quantiles(settings).tolist()
-            return Loss({"loss": "quantile", "quantile": levels}, n_outputs=len(levels))
-        case "reg:gamma":
-            return Loss({"loss": "gamma"})
-        case "reg:tweedie":
-            return Loss({"loss": "tweedie", "tweedie_power": settings["tweedie_variance_power"]})
-    return Loss({"loss": "poisson"}, hessian_factor=math.exp(settings["max_delta_step"]))
+def _logistic(settings: Settings, y: np.ndarray) -> Loss:
+    if y.ndim == 1 and np.isin(y, (0, 1)).all():
+        return recipe.binary(row_factors=recipe.favour_positives(settings["scale_pos_weight"]))
+    return _soft_logistic(settings, y)
+
+
+def _soft_logistic(settings: Settings, y: np.ndarray) -> Loss:
+    return smooth("cross_entropy", settings["scale_pos_weight"], y[0].size)
+
+
+def _unsorted_quantiles(settings: Settings) -> Loss:
+    loss = regression("quantile", quantile=_quantiles(settings).tolist())
+    return loss.adjusted(link=Link(IDENTITY, "quantile"))
 
 
 def _quantiles(settings: Settings) -> np.ndarray:
@@ -128,10 +138,10 @@ def _derivatives(function: Any) -> Any:
     return derivatives
 
 
-def chosen_metrics(settings: Settings) -> dict[str, metrics.Measure]:
+def chosen_metrics(settings: Settings) -> dict[str, Measure]:
     names = as_list(settings["eval_metric"])
     if not names and not settings["disable_default_eval_metric"]:
-        names = [USUAL_METRICS[settings["objective"]].format(**settings)]
+        names = [_OBJECTIVES[settings["objective"]][0].format(**settings)]
     many_classes = settings["objective"].startswith("multi:")
     for name in names:
         if name not in ("auc", "aucpr") and (name in ("mlogloss", "merror")) != many_classes:
@@ -139,31 +149,8 @@ def chosen_metrics(settings: Settings) -> dict[str, metrics.Measure]:
     return {name: _measure(name, settings) for name in names}
 
 
-def _measure(name: str, settings: Settings) -> metrics.Measure:
-    slope = settings["huber_slope"]
-    match str(name).split("@"):
-        case ["error", threshold]:
-            return metrics.binary_error(float(threshold))
-        case ["tweedie-nloglik", power]:
-            return metrics.tweedie(float(power))
-        case ["quantile"]:
-            return metrics.pinball(_quantiles(settings))
-    known = {
-        "rmse": metrics.root_of(metrics.squared_error),
-        "rmsle": metrics.root_of(metrics.pointwise(lambda y, p: (np.log1p(y) - np.log1p(p)) ** 2)),
-        "mae": metrics.absolute_error,
-        "mape": metrics.pointwise(lambda y, p: abs((y - p) / y)),
-        "mphe": metrics.pointwise(lambda y, p: slope * (np.hypot(slope, y - p) - slope)),
-        "logloss": metrics.log_loss,
-        "mlogloss": metrics.log_loss,
-        "error": metrics.binary_error(),
-        "merror": metrics.top_k_error(),
-        "auc": metrics.auc,
-        "aucpr": metrics.average_precision,
-        "poisson-nloglik": metrics.full_poisson,
-        "gamma-nloglik": metrics.gamma,
-        "gamma-deviance": metrics.gamma_deviance,
-    }
-    if name not in known:
+def _measure(name: str, settings: Settings) -> Measure:
+    family, sign, number = str(name).partition("@")
+    if family + sign not in _METRICS:
         refuse(f"eval_metric={name!r}")
-    return known[name]
+    return _METRICS[family + sign](settings, *([float(number)] if sign else []))

@@ -117,15 +117,15 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int
         "max_features_per_tree": s["colsample_bytree"],
         "max_features": s["colsample_bynode"],
         "max_bins": _EXACT_BINS if s["tree_method"] == "exact" else n_bins,
-        "categorical_features": categorical,
         "monotonic_cst": _trends(_literal(s, "monotone_constraints"), n_columns),
         "interaction_cst": options.as_list(_literal(s, "interaction_constraints")) or None,
-        "n_jobs": options.thread_request(s["n_jobs"]),
         "random_state": options.unsigned_seed(s["random_state"]),
     }
     return Recipe(
         loss,
         ours,
+        options.thread_request(s["n_jobs"]),
+        categorical,
         max_step=s["max_delta_step"] or math.inf,
         max_features_per_level=s["colsample_bylevel"],
         round_columns=math.floor,

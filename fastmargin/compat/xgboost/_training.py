@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._model.model import Model
+from fastmargin._objectives.metrics import EvalSet
 from fastmargin._parameters import Integer, check_value
+from fastmargin._training.session import boost
+from fastmargin.compat._shared.fitting import Binning, PeerSession
 from fastmargin.compat._shared.options import as_list, refuse
-from fastmargin.compat._shared.session import Binning, Session, Watched
 from fastmargin.compat.xgboost._booster import Booster
 from fastmargin.compat.xgboost._matrix import as_matrix
 from fastmargin.compat.xgboost._objectives import chosen_metrics, make_loss
@@ -46,38 +49,36 @@ def train(
     if early_stopping_rounds:
         callbacks.append(EarlyStopping(early_stopping_rounds, maximize=maximize))
     history: dict[str, Any] = {}
+    session, booster = PeerSession(binning, data), Booster()
+    watched = {name: session.watch_data(each) for name, each in sets.items()}
+    booster._objective = settings["objective"]
+    booster._session, booster._n_jobs = session, recipe.n_jobs
 
-    def figures(rows: Watched) -> list[tuple[str, float]]:
+    def figures(rows: EvalSet, matrix: Any) -> list[tuple[str, float]]:
         found = [(name, measure(rows)) for name, measure in measures.items()]
         if custom_metric is None:
             return found
-        shown = rows.predicted() if obj is None else rows.raw()
+        shown = rows.predictions() if obj is None else rows.raw_scores()
         if obj is None and settings["objective"] == "multi:softmax":
             shown = shown.argmax(axis=1)
-        returned = custom_metric(shown.astype(np.float32), rows.data.handle)
+        returned = custom_metric(shown.astype(np.float32), matrix)
         return found + (returned if isinstance(returned, list) else [returned])
 
-    def boost() -> Booster:
-        session, booster = Session(binning, data), Booster()
-        watched = {name: session.watch(each) for name, each in sets.items()}
-        booster._objective = settings["objective"]
-        booster._follow(session)
-        for callback in callbacks:
-            callback.before_training(booster)
-        for epoch in range(num_boost_round):
-            if any(callback.before_iteration(booster, epoch, history) for callback in callbacks):
-                break
-            session.boost()
-            for set_name, rows in watched.items():
-                for name, value in figures(rows):
-                    curves = history.setdefault(set_name, OrderedDict())
-                    curves.setdefault(name, []).append(float(value))
-            if any(callback.after_iteration(booster, epoch, history) for callback in callbacks):
-                break
-        booster._detach()
-        return booster
+    def before(epoch: int) -> bool:
+        return any(callback.before_iteration(booster, epoch, history) for callback in callbacks)
 
-    booster = binning.team.hold(boost)
+    def after(done: int) -> bool:
+        for set_name, rows in watched.items():
+            for name, value in figures(rows, sets[set_name].handle):
+                history.setdefault(set_name, OrderedDict()).setdefault(name, []).append(
+                    float(value)
+                )
+        return any(callback.after_iteration(booster, done - 1, history) for callback in callbacks)
+
+    for callback in callbacks:
+        callback.before_training(booster)
+    boost([session], num_boost_round, after, before)
+    booster._detach()
     for callback in callbacks:
         booster = callback.after_training(booster)
     if evals_result is not None:
@@ -93,7 +94,7 @@ def _as_dictionary(params: Any) -> dict[str, Any]:
     return dict(params, eval_metric=metrics)
 
 
-def _earlier(xgb_model: Any) -> Any:
+def _earlier(xgb_model: Any) -> Model | None:
     if xgb_model is None:
         return None
     if isinstance(xgb_model, str | os.PathLike):

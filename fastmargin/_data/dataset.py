@@ -1,0 +1,83 @@
+"""Rows binned once, for any number of fits."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastmargin._data.binned import Bins, Codes
+from fastmargin._data.binning import apply_bins, learn_bins, take_codes
+from fastmargin._data.reader import EncodedData
+from fastmargin._data.schema import Schema
+from fastmargin._data.table import Table
+from fastmargin._data.targets import Targets
+from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.team import Team
+
+RawScores = Callable[[Table, Team], np.ndarray]  # a model's, as (rows, outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One machine's rows, as a snapshot: it shares no memory with the caller's data."""
+
+    schema: Schema
+    bins: Bins
+    codes: Codes
+    targets: Targets
+    classes: np.ndarray | None
+    row_ids: np.ndarray | None  # uint32 numbers that key each row's random draws; None counts up
+    absent_is_missing: bool  # whether an entry that a sparse matrix leaves out is NaN or zero
+    cluster: Cluster
+    # The thresholds of a model to continue need not be bin edges, so it scores the raw values.
+    earlier_model: RawScores | None
+    earlier_scores: np.ndarray | None  # (outputs, rows)
+
+    @classmethod
+    def build(
+        cls, data: EncodedData, max_bins: int, team: Team, earlier_model: RawScores | None = None
+    ) -> "Dataset":
+        """Learn the bins from these rows."""
+        rows = data.cluster, data.row_ids, data.absent_is_missing
+        bins = learn_bins(data.table, data.schema.n_levels, max_bins, team, *rows)
+        return cls._binned(data, bins, team, earlier_model)
+
+    def like(self, data: EncodedData, team: Team) -> "Dataset":
+        """Other rows in the same bins, such as a validation set."""
+        return self._binned(data, self.bins, team, self.earlier_model)
+
+    def take(self, rows: np.ndarray, renumber: bool = False) -> "Dataset":
+        """Some rows, which keep their random draws unless they are numbered afresh."""
+        ids = rows.astype(np.uint32) if self.row_ids is None else self.row_ids[rows]
+        return replace(
+            self,
+            codes=take_codes(self.codes, rows),
+            targets=self.targets.take(rows),
+            row_ids=None if renumber else ids,
+            earlier_scores=None if self.earlier_scores is None else self.earlier_scores[:, rows],
+        )
+
+    def with_targets(self, targets: Targets) -> "Dataset":
+        return replace(self, targets=copy.deepcopy(targets))
+
+    @property
+    def n_rows(self) -> int:
+        return self.codes.n_rows
+
+    @classmethod
+    def _binned(
+        cls, data: EncodedData, bins: Bins, team: Team, earlier_model: RawScores | None
+    ) -> "Dataset":
+        return cls(
+            schema=data.schema,
+            bins=bins,
+            codes=apply_bins(data.table, bins, team, data.absent_is_missing),
+            targets=copy.deepcopy(data.targets),
+            classes=data.classes,
+            row_ids=data.row_ids,
+            absent_is_missing=data.absent_is_missing,
+            cluster=data.cluster,
+            earlier_model=earlier_model,
+            earlier_scores=None if earlier_model is None else earlier_model(data.table, team).T,
+        )

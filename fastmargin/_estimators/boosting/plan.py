@@ -1,0 +1,163 @@
+"""From a booster's parameters to a Dataset, a Session and the Model that it keeps."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastmargin import _parameters as rules
+from fastmargin._data.dataset import Dataset
+from fastmargin._data.reader import EncodedData, RawData
+from fastmargin._data.sharding import hold_out, total_count
+from fastmargin._estimators.boosting.metrics import chosen_metrics
+from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._model.costs import Costs, check_costs
+from fastmargin._model.model import Model
+from fastmargin._objectives.base import Objective
+from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._training import settings as tree_settings
+from fastmargin._training.monitoring import Callback, Monitor, Patience
+from fastmargin._training.session import Session
+from fastmargin._training.settings import TreeSettings
+
+RULES: rules.Rules = {
+    **tree_settings.RULES,
+    "early_stopping": [rules.Choice("auto"), rules.BOOLEAN],
+    "validation_fraction": [rules.Real(0, 1, "()")],
+    "n_iter_no_change": [rules.Integer(1)],
+    "tol": [rules.NON_NEGATIVE],
+    "metric": [rules.NONE, rules.Instance(str, "a name"), rules.CALLABLE, rules.LIST],
+    "warm_start": [rules.BOOLEAN],
+    "n_jobs": rules.N_JOBS,
+    "verbose": rules.VERBOSE,
+}
+
+
+class BoosterPlan:
+    """What the parameters ask of the core. A search and a Dask worker ask the same."""
+
+    def __init__(self, booster: Any) -> None:
+        self.booster, self.reader, self.objective = booster, booster._reader, booster._objective
+
+    def check(self, has_validation: bool) -> None:
+        """Refuse bad parameters, and warn of those that can have no effect."""
+        rules.check_parameters(self.booster, RULES)
+        self.booster._check_parameters()
+        self._warn_of_idle_stopping(has_validation)
+
+    def fit(
+        self,
+        training: RawData,
+        validation: Mapping[str, RawData],
+        callbacks: Sequence[Callback],
+        cluster: Cluster = LOCAL,
+    ) -> None:
+        """Fit the booster in place. Of several validation sets, the last decides when to stop."""
+        booster, earlier = self.booster, self._earlier_model()
+        reader, team = replace(self.reader(), cluster=cluster), team_for(booster.n_jobs)
+        if earlier is not None:
+            reader = replace(reader, schema=earlier.schema, classes=earlier.classes)
+        data = reader.read(training)
+        others = {name: reader.after(data).read(each) for name, each in validation.items()}
+        objective, costs = self.objective(data.classes), self.costs(data.classes)
+        settings = self.settings(data, team)
+        monitor = self.monitor(objective, data.classes, bool(others), callbacks)
+        if earlier is not None:
+            monitor.history = copy.deepcopy(booster.history_)
+
+        def train() -> Model:
+            scores = None if earlier is None else earlier.scores
+            rows = Dataset.build(data, booster.max_bins, team, scores)
+            held = {name: rows.like(each, team) for name, each in others.items()}
+            if monitor.patience is not None and not held:
+                rows, held["validation"] = self._split(rows, settings.seed)
+            session = Session(rows, objective, settings, team, earlier=earlier)
+            # Scoring the training rows takes time, so it is done only for a reader.
+            is_read = booster.metric is not None or ((callbacks or booster.verbose) and not held)
+            watched = {"training": session.training} if is_read else {}
+            watched |= {name: session.watch(each) for name, each in held.items()}
+            return session.model(monitor.run(session, watched, booster.n_estimators))
+
+        model = team.hold(train)
+        model.ensemble.prepare()
+        self.adopt(model, costs, settings.seed).history_ = monitor.history
+
+    def adopt(self, model: Model, costs: Costs | None, seed: Any) -> Any:
+        """The booster, fitted with this model."""
+        parameters = {"fastmargin": self._tree_parameters() | {"random_state": seed}}
+        self.booster._adopt(replace(model, costs=costs, parameters=parameters))
+        return self.booster
+
+    def costs(self, classes: np.ndarray | None) -> Costs | None:
+        matrix = getattr(self.booster, "cost_matrix", None)
+        return None if matrix is None else check_costs(matrix, classes)
+
+    def settings(self, data: EncodedData, team: Team) -> TreeSettings:
+        parameters, weight = self._tree_parameters(), data.targets.weight
+        if isinstance(self.booster.l2_regularization, str):
+            alike = WeightedTargets(replace(data.targets, weight=None), team, data.cluster)
+            parameters["l2_regularization"] = 1.0 if weight is None else alike.mean(weight)
+        settings = TreeSettings.from_parameters(parameters, data.schema)
+        if settings.monotone is not None and data.classes is not None and len(data.classes) > 2:
+            raise ValueError("monotonic_cst has no meaning with more than two classes.")
+        return settings
+
+    def monitor(
+        self,
+        objective: Objective,
+        classes: np.ndarray | None,
+        has_validation: bool,
+        callbacks: Sequence[Callback] = (),
+    ) -> Monitor:
+        booster, stops = self.booster, self._stops_early(has_validation)
+        metrics = chosen_metrics(booster.metric, objective, classes)
+        if callable(booster.loss) and booster.metric is None:
+            if stops or has_validation:
+                raise ValueError("A custom loss needs a metric to score validation data.")
+            metrics = []
+        patience = Patience(booster.n_iter_no_change, booster.tol) if stops else None
+        return Monitor(metrics, patience, callbacks, bool(booster.verbose))
+
+    def _tree_parameters(self) -> dict[str, Any]:
+        return {name: getattr(self.booster, name) for name in tree_settings.RULES}
+
+    def _earlier_model(self) -> Model | None:
+        booster = self.booster
+        if not (booster.warm_start and booster.__sklearn_is_fitted__()):
+            return None
+        earlier: Model = booster._model
+        if booster.n_estimators < earlier.n_rounds:
+            raise ValueError(
+                f"With warm_start, n_estimators={booster.n_estimators} must be at least the "
+                f"{earlier.n_rounds} rounds already fitted."
+            )
+        objective = self.objective(earlier.classes)
+        if (objective.link, objective.n_outputs) != (earlier.link, earlier.n_outputs):
+            raise ValueError(f"With warm_start, the loss must stay as it was: {booster.loss_!r}.")
+        return earlier
+
+    def _stops_early(self, has_validation: bool) -> bool:
+        wish = self.booster.early_stopping
+        return has_validation if wish == "auto" else bool(wish)
+
+    def _warn_of_idle_stopping(self, has_validation: bool) -> None:
+        warn, stops = self.booster._warn_if_set, self._stops_early(has_validation)
+        if not stops:
+            warn(["n_iter_no_change", "tol"], "without early stopping")
+        if not stops or has_validation:
+            warn(["validation_fraction"], "unless the fit holds rows out itself")
+
+    def _split(self, rows: Dataset, seed: int) -> tuple[Dataset, Dataset]:
+        fraction = self.booster.validation_fraction
+        strata = np.zeros(rows.n_rows, np.uint8) if rows.classes is None else rows.targets.y
+        held = hold_out(strata, rows.row_ids, fraction, seed, rows.cluster)
+        if not total_count(int(held.sum()), rows.cluster):
+            raise ValueError(
+                f"validation_fraction={fraction} of these few samples leaves none "
+                "to stop on. Raise it, or set early_stopping=False."
+            )
+        return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))

@@ -1,0 +1,143 @@
+"""What every estimator made of trees can do once it is fitted."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from fastmargin._data.schema import Schema
+from fastmargin._data.table import Table
+from fastmargin._estimators import format_1, saving
+from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._model.atomic import FilePath, write_atomically
+from fastmargin._model.display import explanation
+from fastmargin._model.exchange.lightgbm.writer import to_lightgbm_text
+from fastmargin._model.exchange.onnx.writer import to_onnx_model
+from fastmargin._model.link import squeezed
+from fastmargin._model.model import Model
+from fastmargin._model.table import tree_table
+
+
+def model_of(estimator: "TreeEstimator") -> Model:
+    try:
+        return estimator._model
+    except AttributeError:
+        name = type(estimator).__name__
+        raise NotFittedError(f"This {name} is not fitted yet: call fit first.") from None
+
+
+def describe_columns(estimator: Any, schema: Schema) -> None:
+    """Set scikit-learn's attributes of the input."""
+    estimator.n_features_in_ = schema.n_columns
+    vars(estimator).pop("feature_names_in_", None)
+    if schema.names is not None and all(isinstance(name, str) for name in schema.names):
+        estimator.feature_names_in_ = np.array(schema.names, dtype=object)
+
+
+class TreeEstimator(BaseEstimator):
+    """Keeps a Model, and passes questions on to it."""
+
+    n_jobs: int | None
+    _model: Model
+    _links: tuple[str, ...]  # the kinds that this class can predict with
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in self.__dict__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return saving.reduce_estimator(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(format_1.upgraded(state))
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the total gain of the splits."""
+        gains = self.importances("gain")
+        return gains / (gains.sum() or 1.0)
+
+    def importances(self, kind: str = "gain") -> np.ndarray:
+        """For each column, its splits' total "gain", number ("split") or Hessian ("cover")."""
+        return model_of(self).ensemble.importances(kind)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The leaf that each row reaches in each tree, as (rows, trees)."""
+        return model_of(self).ensemble.leaves(self._encode(X), team_for(self.n_jobs))
+
+    def contributions(self, X: Any) -> np.ndarray:
+        """Exact SHAP values, then the expected score: each row of these sums to a raw score.
+
+        The shape is (rows, columns + 1), or (rows, outputs, columns + 1) for several scores. The
+        columns are in their order at fit, and an absent one is averaged over the training rows.
+        """
+        ensemble = model_of(self).ensemble
+        return squeezed(ensemble.contributions(self._encode(X), team_for(self.n_jobs)))
+
+    def explain(self, X: Any) -> Any:
+        """`contributions` as a `shap.Explanation`, which `shap.plots` take. Needs the extra "shap".
+
+        Its shape is (rows, columns), or (rows, columns, outputs) for several scores.
+        """
+        return explanation(model_of(self), self._encode(X), team_for(self.n_jobs))
+
+    def tree_table(self) -> dict[str, np.ndarray]:
+        """A row for each node of each tree, as a dict of columns that `pandas.DataFrame` takes.
+
+        A row goes `left` if its `feature` is at most `threshold` or among `categories`, and by
+        `missing` if it has no value. Dates and durations are in seconds, dates since 1970.
+        """
+        return tree_table(model_of(self))
+
+    def to_lightgbm(self, path: FilePath | None = None, *, raw_score: bool = False) -> str:
+        """The model in LightGBM's text format, which treelite, tl2cgen and shap read too.
+
+        What the format cannot express raises a ValueError that says why.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Write the text there too.
+        raw_score : bool, default=False
+            Leave out the link, so that the export predicts raw scores.
+        """
+        text = to_lightgbm_text(model_of(self).without_link() if raw_score else model_of(self))
+        if path is not None:
+            write_atomically(path, [text.encode()])
+        return text
+
+    def to_onnx(self, path: FilePath | None = None, *, raw_score: bool = False) -> Any:
+        """The model as an `onnx.ModelProto`, in float64. Needs the extra "onnx".
+
+        The input is a matrix "X" or, if any column holds text, a vector for each column by its
+        name. The outputs are "predictions", or "label" and "probabilities". The parameters are
+        as in `to_lightgbm`.
+        """
+        graph = to_onnx_model(model_of(self).without_link() if raw_score else model_of(self))
+        if path is not None:
+            write_atomically(path, [graph.SerializeToString()])
+        return graph
+
+    def save(self, path: FilePath) -> None:
+        """Write the whole estimator to a file, atomically, for `fastmargin.load` to restore.
+
+        Callables and CV splitters are kept by name only: the loaded model predicts the same, and
+        a refit asks for them again.
+        """
+        model_of(self)
+        saving.save(self, path)
+
+    def _adopt(self, model: Model) -> None:
+        self._model = model
+        describe_columns(self, model.schema)
+        if model.classes is not None:
+            self.classes_ = model.classes
+
+    def _encode(self, X: Any) -> Table:
+        return model_of(self).encode(X, type(self).__name__)

@@ -1,0 +1,77 @@
+"""Everything that it takes to predict, explain or export."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fastmargin._data.schema import Schema
+from fastmargin._data.table import Table, row_count
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.costs import Costs
+from fastmargin._model.ensemble import Ensemble
+from fastmargin._model.link import Link
+from fastmargin._model.peer_inputs import PeerInputs
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The schema encodes the user's data, the ensemble scores it, and the link predicts."""
+
+    schema: Schema
+    ensemble: Ensemble
+    link: Link
+    trees_per_round: int
+    classes: np.ndarray | None = None
+    costs: Costs | None = None
+    averaged: bool = False  # a forest, whose leaf values are divided by its number of rounds
+    peer_inputs: PeerInputs | None = None
+    # How it was trained, by the library in whose names they are. Predictions never read these.
+    parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @property
+    def n_outputs(self) -> int:
+        return self.ensemble.n_outputs
+
+    @property
+    def n_rounds(self) -> int:
+        return len(self.ensemble.trees) // self.trees_per_round
+
+    def encode(self, X: Any, owner: str = "the model") -> Table:
+        if self.peer_inputs is None:
+            return self.schema.encode(X, owner)
+        return self.peer_inputs.encode(X, self.schema, self.ensemble.trees)
+
+    def scores(
+        self, table: Table, team: Team, start: int = 0, stop: int | None = None
+    ) -> np.ndarray:
+        """The base plus the rounds from `start` to `stop`, as (rows, outputs)."""
+        size = self.trees_per_round
+        return self.ensemble.raw_scores(table, team, start * size, stop and stop * size)
+
+    def staged_scores(self, table: Table, team: Team) -> Iterator[np.ndarray]:
+        """The scores after each round."""
+        scores = np.tile(self.ensemble.base_scores, (row_count(table), 1))
+        for start in range(0, len(self.ensemble.trees), self.trees_per_round):
+            self.ensemble.add_scores(scores, table, team, start, start + self.trees_per_round)
+            yield scores.copy()
+
+    def rounds(self, start: int, stop: int, with_base: bool = True) -> "Model":
+        """The model of some rounds alone."""
+        if (start, stop, with_base) == (0, self.n_rounds, True):
+            return self
+        whole, size = self.ensemble, self.trees_per_round
+        trees = whole.trees.select(start * size, stop * size)
+        part = replace(whole, trees=trees, base_scores=whole.base_scores * with_base)
+        return replace(self, ensemble=part)
+
+    def without_link(self) -> "Model":
+        """A model that predicts the raw scores."""
+        return replace(self, link=Link(), classes=None, costs=None)
+
+    def category_labels(self) -> dict[int, tuple]:
+        """For each categorical column whose labels are known, those labels by code."""
+        if self.peer_inputs is None:
+            return self.schema.labels_by_column
+        return self.peer_inputs.labels_by_column(self.ensemble.trees)

@@ -1,0 +1,94 @@
+"""What a metric is, and the metrics that compare each prediction with its target."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from fastmargin._kernels.objectives import pointwise_metrics
+from fastmargin._kernels.runtime import paths
+from fastmargin._model.link import IDENTITY, Link, squeezed
+from fastmargin._objectives.base import Objective
+from fastmargin._objectives.targets import WeightedTargets
+
+
+@dataclass(frozen=True, eq=False)
+class EvalSet:
+    """Some targets, and their scores (outputs, rows), which a session keeps up to date."""
+
+    objective: Objective
+    targets: WeightedTargets
+    scores: np.ndarray
+
+    def raw_scores(self) -> np.ndarray:
+        """A copy, as users see them: (rows,) or (rows, outputs)."""
+        return squeezed(self.scores.T.copy())
+
+    def predictions(self) -> np.ndarray:
+        """Shaped like `raw_scores`, which stand in where the loss gives no probabilities."""
+        link = self.objective.link
+        if not link.has_probabilities:
+            return self.raw_scores()
+        return squeezed(link.for_each_score(self.scores.T.copy(), self.targets.team))
+
+
+Measure = Callable[[EvalSet], float]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    measure: Measure
+    greater_is_better: bool = False
+    rank: Measure | None = None  # orders rounds where `measure` may overflow
+
+
+def loss(rows: EvalSet) -> float:
+    return rows.objective.mean_loss(rows.targets, rows.scores)
+
+
+def stopping_loss(rows: EvalSet) -> float:
+    return rows.objective.stopping_loss(rows.targets, rows.scores)
+
+
+def mean_formula(
+    formula: str, parameter: Any, link: Link, targets: WeightedTargets, scores: np.ndarray
+) -> float:
+    """The mean of a formula of `pointwise_metrics`, with one parameter or one for each output."""
+    if link.kind != IDENTITY:
+        predicted = link.for_each_score(np.ascontiguousarray(scores.T), targets.team)
+        scores = np.ascontiguousarray(predicted.T)
+    parameters = np.full(len(scores), parameter, np.float64)
+    rows = scores, targets.values, targets.weight, targets.scale, targets.team
+    return targets.mean_of_totals(
+        paths.fastest(pointwise_metrics).total(formula, parameters, *rows)
+    )
+
+
+def pointwise(formula: str, parameter: Any = 0.0) -> Measure:
+    return lambda rows: mean_formula(
+        formula, parameter, rows.objective.link, rows.targets, rows.scores
+    )
+
+
+def root_of(measure: Measure) -> Measure:
+    return lambda rows: math.sqrt(measure(rows))
+
+
+def sum_of(measure: Measure) -> Measure:
+    return lambda rows: measure(rows) * rows.targets.scaled_total * rows.targets.weight_unit
+
+
+def r_squared(rows: EvalSet) -> float:
+    mean, y = rows.targets.mean, rows.targets.y
+    variance = mean((y - mean(y)) ** 2)
+    return 1 - pointwise("squared")(rows) / variance if variance else 0.0
+
+
+def poisson_log_loss(rows: EvalSet) -> float:
+    """The negative log-likelihood, with the logarithm of the count's factorial."""
+    constant = rows.targets.mean(gammaln(rows.targets.values + 1).mean(axis=0))
+    return pointwise("tweedie", 1)(rows) + constant

@@ -1,0 +1,73 @@
+"""Smooth losses that need no more than their derivatives and a place to start."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmargin._kernels.objectives.loss_functions import exp, log
+from fastmargin._model.link import IDENTITY, MARGIN, SIGMOIDS, Link
+from fastmargin._objectives.base import Units
+from fastmargin._objectives.metrics import mean_formula
+from fastmargin._objectives.regression import RegressionObjective
+from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._parameters import Real
+from fastmargin.losses import Logistic
+
+
+def _mean(targets: WeightedTargets, y: np.ndarray) -> float:
+    return targets.mean(y)
+
+
+def _log_odds(targets: WeightedTargets, y: np.ndarray) -> float:
+    share = min(max(targets.mean(y), 1e-15), 1 - 1e-15)
+    return float(log(share / (1 - share)))
+
+
+class _Loss(NamedTuple):
+    start: Callable[[WeightedTargets, np.ndarray], float]  # from one output's targets
+    labels: Real = Real(-np.inf)
+    link: Link = Link(IDENTITY, "squared_error")
+
+
+# By the name of the derivatives in `regression_losses`, and of the loss in `pointwise_metrics`.
+LOSSES = {
+    "fair": _Loss(_mean),
+    "pseudo_huber": _Loss(lambda targets, y: float(np.median(y))),
+    "squared_log": _Loss(
+        lambda targets, y: float(exp(targets.mean(log(np.maximum(y + 1, 1e-6))))) - 1,
+        Real(-1, brackets="()"),
+    ),
+    "cross_entropy": _Loss(_log_odds, Real(0, 1, "[]"), Link(SIGMOIDS, Logistic())),
+}
+
+
+class PointwiseObjective(RegressionObjective):
+    def base_scores(self, targets: WeightedTargets) -> np.ndarray:
+        return np.array([LOSSES[self.family].start(targets, y) for y in targets.values])
+
+    def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
+        if not all(map((labels := LOSSES[self.family].labels).allows, targets.bounds)):
+            raise ValueError(f"Under the {self.family} objective, each label must be {labels}.")
+        return super().derivatives(targets, scores, out)
+
+    def mean_loss(self, targets: WeightedTargets, scores: np.ndarray) -> float:
+        return mean_formula(self.family, self.parameters, self.link, targets, scores)
+
+    stopping_loss = mean_loss
+
+    def _gradient_unit(self, targets: WeightedTargets) -> float:
+        return 1.0
+
+
+def pointwise_objective(
+    name: str, parameter: float = 1.0, n_targets: int = 1
+) -> PointwiseObjective:
+    link = LOSSES[name].link
+    return PointwiseObjective(
+        link=Link(MARGIN, link.loss) if link.kind == SIGMOIDS and n_targets == 1 else link,
+        metric_name=name,
+        n_outputs=n_targets,
+        family=name,
+        parameters=np.full(n_targets, parameter, np.float64),
+    )

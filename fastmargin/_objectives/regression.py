@@ -1,0 +1,210 @@
+"""Losses of a mean, a median or quantiles."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastmargin._data.sums import unit_of
+from fastmargin._kernels.objectives import regression_losses
+from fastmargin._kernels.objectives.loss_functions import exp, log
+from fastmargin._kernels.runtime import paths
+from fastmargin._model.link import EXP, IDENTITY, SORTED, Link
+from fastmargin._objectives.base import Objective, Units, weighted_units, zero_of
+from fastmargin._objectives.targets import WeightedTargets
+
+LOG_LINK_LOSSES = ("poisson", "gamma", "tweedie")
+REGRESSION_LOSSES = ("squared_error", "absolute_error", "huber", "quantile", *LOG_LINK_LOSSES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegressionObjective(Objective):
+    """A family of the regression kernel, with one parameter for each output."""
+
+    family: str
+    parameters: np.ndarray
+    loss_degree: ClassVar[int] = 1  # the power of `_loss_unit` that the loss is measured in
+
+    def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
+        unit = self._gradient_unit(targets)
+        problem = self._problem(targets, scores, unit)
+        paths.fastest(regression_losses).derivatives(*problem, out, targets.team)
+        return weighted_units(targets, *self._stored_units(unit))
+
+    def stopping_loss(self, targets: WeightedTargets, scores: np.ndarray) -> float:
+        problem = self._problem(targets, scores, self._loss_unit(targets))
+        totals = paths.fastest(regression_losses).total(*problem, targets.team)
+        return targets.mean_of_totals(totals) / self.n_outputs
+
+    def mean_loss(self, targets: WeightedTargets, scores: np.ndarray) -> float:
+        units = [self._loss_unit(targets)] * self.loss_degree
+        return math.prod(units, start=self.stopping_loss(targets, scores))
+
+    def _loss_unit(self, targets: WeightedTargets) -> float:
+        return targets.unit
+
+    def _gradient_unit(self, targets: WeightedTargets) -> float:
+        return self._loss_unit(targets)
+
+    def _stored_units(self, gradient_unit: float) -> tuple[float, float]:
+        return gradient_unit, 1.0
+
+    def _problem(
+        self, targets: WeightedTargets, scores: np.ndarray, unit: float
+    ) -> tuple[str, Any, float, Any, Any, Any, float]:
+        rows = scores, targets.values, targets.weight, targets.scale
+        return self.family, self.parameters, 1 / unit, *rows
+
+
+class SquaredError(RegressionObjective):
+    loss_degree = 2
+
+    def base_scores(self, targets: WeightedTargets) -> np.ndarray:
+        y, offset = targets.values, targets.offset
+        return np.array([targets.mean(each) for each in (y if offset is None else y - offset)])
+
+
+class Quantiles(RegressionObjective):
+    """The pinball loss, averaged over the quantiles."""
+
+    renews_leaves = True
+
+    def base_scores(self, targets: WeightedTargets) -> np.ndarray:
+        return np.array([_overall_quantile(targets, q, k) for k, q in enumerate(self.parameters)])
+
+    def leaf_values(self, targets: WeightedTargets, output: int, *tree: Any) -> np.ndarray:
+        return targets.leaf_quantiles(self.parameters[output], *tree)
+
+    def _gradient_unit(self, targets: WeightedTargets) -> float:
+        return 1.0
+
+
+class AbsoluteError(Quantiles):
+    """Twice the pinball loss of the median."""
+
+    def stopping_loss(self, targets: WeightedTargets, scores: np.ndarray) -> float:
+        return 2 * super().stopping_loss(targets, scores)
+
+    def _stored_units(self, gradient_unit: float) -> tuple[float, float]:
+        return 2.0, 1.0
+
+
+class Huber(RegressionObjective):
+    loss_degree, renews_leaves = 2, True
+
+    def base_scores(self, targets: WeightedTargets) -> np.ndarray:
+        delta, unit = self.parameters[0], self._gradient_unit(targets)
+        residuals = targets.y if targets.offset is None else targets.y - targets.offset[0]
+
+        def slope(shift: float) -> float:
+            return targets.mean(np.clip(shift - residuals, -delta, delta)) / unit
+
+        return np.array([zero_of(slope, _overall_quantile(targets, 0.5, 0), unit)])
+
+    def leaf_values(
+        self,
+        targets: WeightedTargets,
+        output: int,
+        scores: np.ndarray,
+        leaf_of_row: np.ndarray,
+        n_leaves: int,
+    ) -> np.ndarray:
+        """The median, then one step that cannot raise the loss. It is the mean if delta is wide."""
+        delta, leaf = self.parameters[0], leaf_of_row.astype(np.int32)
+        medians = targets.leaf_quantiles(0.5, scores, leaf_of_row, n_leaves)
+        pulls = targets.y - scores
+        pulls -= medians.take(leaf, mode="clip")
+        sums = targets.group_sums(pulls.clip(-delta, delta, out=pulls), leaf, n_leaves)
+        weights = targets.group_sums(None, leaf, n_leaves)
+        return medians + np.divide(sums, weights, out=np.zeros(n_leaves), where=weights > 0)
+
+    def _gradient_unit(self, targets: WeightedTargets) -> float:
+        return min(targets.unit, unit_of(self.parameters[0]))
+
+
+class Tweedie(RegressionObjective):
+    """Half the deviance under a log link, for powers from 1 (Poisson) to 2 (gamma).
+
+    `mean_loss` is the whole deviance, as in scikit-learn's metrics.
+    """
+
+    def check(self, targets: WeightedTargets) -> None:
+        least, is_gamma = targets.bounds[0], self.parameters[0] == 2
+        if least < 0 or (least == 0 and is_gamma):
+            domain = "positive" if is_gamma else "non-negative"
+            raise ValueError(
+                f"loss={self.link.loss!r} needs {domain} targets, but y holds {least:g}."
+            )
+
+    def row_curvature(self, targets: WeightedTargets) -> float:
+        return targets.mean_weight * _curvature_at(self.parameters[0], targets.mean(targets.y))
+
+    def base_scores(self, targets: WeightedTargets) -> np.ndarray:
+        y, offset, mean, power = targets.y, targets.offset, targets.mean, self.parameters[0]
+        if mean(y) == 0:
+            raise ValueError(f"loss={self.link.loss!r} needs a positive target, but y is all zero.")
+        if offset is None:
+            return log([mean(y)])
+        centre = mean(offset[0])
+        centred = np.clip(offset[0] - centre, -300, 300)
+        observed = mean(y / mean(y) * exp((1 - power) * centred))
+        fitted = mean(exp((2 - power) * centred))
+        return log([mean(y)]) + log(observed) - log(fitted) - centre
+
+    def _loss_unit(self, targets: WeightedTargets) -> float:
+        return unit_of(_curvature_at(self.parameters[0], targets.bounds[1]))
+
+    def _stored_units(self, gradient_unit: float) -> tuple[float, float]:
+        return gradient_unit, gradient_unit
+
+
+@functools.lru_cache
+def _curvature_at(power: float, mean: float) -> float:
+    return float(exp((2 - power) * log(mean))) if mean > 0 else 1.0
+
+
+def _overall_quantile(targets: WeightedTargets, level: float, output: int) -> float:
+    start = np.zeros(targets.n_rows) if targets.offset is None else targets.offset[output]
+    return targets.leaf_quantiles(level, start, np.zeros(targets.n_rows, np.uint16), 1)[0]
+
+
+def regression_objective(
+    loss: str = "squared_error",
+    quantile: float | Sequence[float] = 0.5,
+    huber_delta: float = 1.0,
+    tweedie_power: float = 1.5,
+    n_targets: int = 1,
+) -> RegressionObjective:
+    """Each quantile is an output, and so is each target of the squared error."""
+    kind, family, values = {
+        "squared_error": (SquaredError, "squared", [0] * n_targets),
+        "absolute_error": (AbsoluteError, "pinball", 0.5),
+        "quantile": (Quantiles, "pinball", loss == "quantile" and _checked_quantiles(quantile)),
+        "huber": (Huber, "huber", huber_delta),
+        "poisson": (Tweedie, "tweedie", 1),
+        "gamma": (Tweedie, "tweedie", 2),
+        "tweedie": (Tweedie, "tweedie", tweedie_power),
+    }[loss]
+    parameters = np.array(values, np.float64, ndmin=1)
+    sorts = kind is Quantiles and len(parameters) > 1  # sorting cannot raise the pinball loss
+    return kind(
+        link=Link(EXP if kind is Tweedie else SORTED if sorts else IDENTITY, loss),
+        metric_name=f"{loss}_deviance" if kind is Tweedie else loss,
+        n_outputs=len(parameters),
+        family=family,
+        parameters=parameters,
+    )
+
+
+def _checked_quantiles(quantile: float | Sequence[float]) -> np.ndarray:
+    levels = np.atleast_1d(np.asarray(quantile))
+    numeric = levels.ndim == 1 and levels.size and levels.dtype.kind in "fiu"
+    if not (numeric and (np.diff(levels, prepend=0, append=1) > 0).all()):
+        raise ValueError(
+            "quantile must be a number strictly between 0 and 1, or an increasing sequence of "
+            f"them, not {quantile!r}."
+        )
+    return levels

@@ -1,0 +1,162 @@
+"""One fit in progress, and the loop that boosts it."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastmargin._data.dataset import Dataset
+from fastmargin._kernels.boosting.flatten import flatten
+from fastmargin._kernels.boosting.grower import Grower
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.ensemble import Ensemble
+from fastmargin._model.model import Model
+from fastmargin._model.trees import LEAF, Trees
+from fastmargin._objectives.base import Objective
+from fastmargin._objectives.metrics import EvalSet
+from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._training.crowding import Crowding
+from fastmargin._training.growers import make_grower
+from fastmargin._training.rounds.plain import PlainRound
+from fastmargin._training.scores import ScoreUpdater
+from fastmargin._training.settings import TreeSettings
+
+Hook = Callable[[int], object]  # given the rounds that this loop has run; True ends it
+
+
+class Session:
+    """Between any two rounds it can watch a further set, take new settings or give its model.
+
+    To continue an `earlier` model, build the dataset with that model's scores.
+    """
+
+    grower: Grower
+
+    def __init__(
+        self,
+        train: Dataset,
+        objective: Objective,
+        settings: TreeSettings,
+        team: Team,
+        *,
+        kind_of_round: PlainRound | None = None,
+        base_scores: np.ndarray | None = None,
+        earlier: Model | None = None,
+        parameters: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        self.train, self.objective, self.team = train, objective, team
+        self.parameters = parameters or {}  # for the model to record
+        self._round, self._earlier = kind_of_round or PlainRound(), earlier
+        self.trees_per_round = self._round.trees_per_output * objective.n_outputs
+        targets = self._checked_targets(train)
+        if earlier is not None:
+            if (before := earlier.trees_per_round) != self.trees_per_round:
+                now = self.trees_per_round
+                raise ValueError(f"The model to continue has {before} trees a round, not {now}.")
+            base_scores = earlier.ensemble.base_scores
+        self.base_scores = objective.base_scores(targets) if base_scores is None else base_scores
+        self.n_rounds = self.first_round = 0 if earlier is None else earlier.n_rounds
+        self._updaters = [ScoreUpdater(train, self.base_scores, team)]
+        self.training = EvalSet(objective, targets, self._updaters[0].scores)
+        self.derivatives = np.empty((*self.training.scores.shape, 2), np.float32)
+        self._grown: list[bytearray] = []  # each tree, in bins, as the grower left it
+        # Threads that wait for other machines would look crowded, and a new grower needs them all.
+        self._crowding = None if train.cluster.distributed else Crowding(team)
+        self.configure(settings)
+
+    @property
+    def n_trees(self) -> int:
+        return self.first_round * self.trees_per_round + len(self._grown)
+
+    def configure(self, settings: TreeSettings) -> None:
+        """Grow the later trees by these settings."""
+        self.settings, self._grower_threads = settings, 0
+
+    def watch(self, data: Dataset) -> EvalSet:
+        """Keep the scores of some rows, in the training set's bins, up to date."""
+        targets, train = self._checked_targets(data), self.train
+        if data.codes is train.codes and np.array_equal(targets.offset, train.targets.offset):  # type: ignore[arg-type]
+            return EvalSet(self.objective, targets, self.training.scores)
+        updater = ScoreUpdater(data, self.base_scores, self.team)
+        for number, tree in enumerate(self._grown):
+            updater.add(tree, number % self.objective.n_outputs)
+        self._updaters.append(updater)
+        return EvalSet(self.objective, targets, updater.scores)
+
+    def step(self) -> None:
+        """Run one round."""
+        self.team.hold(self._run_round)
+
+    def add_trees(self, trees: list[bytearray], in_training_scores: bool = False) -> None:
+        """For a round to call. The trees take the outputs in turn."""
+        for updater in self._updaters[in_training_scores:]:
+            for number, tree in enumerate(trees, len(self._grown)):
+                updater.add(tree, number % self.objective.n_outputs)
+        self._grown += trees
+
+    def model(self, n_rounds: int | None = None) -> Model:
+        """The rounds so far, or the first of them. A continued model keeps all of its own."""
+        n_own = (self.n_rounds if n_rounds is None else n_rounds) - self.first_round
+        trees = self._flattened(self._grown[: n_own * self.trees_per_round])
+        if self._earlier is not None:
+            trees = Trees.concatenate([self._earlier.ensemble.trees, trees])
+        return self._model_of(trees, self.base_scores, self.trees_per_round)
+
+    @staticmethod
+    def mean_model(sessions: Sequence["Session"], n_rounds: int) -> Model:
+        """The mean raw score of sessions on the same bins. Each round holds all their trees."""
+        first, size, count = sessions[0], sessions[0].trees_per_round, len(sessions)
+        starts = range(0, n_rounds * size, size)
+        grown = [tree for k in starts for each in sessions for tree in each._grown[k : k + size]]
+        trees = first._flattened(grown)
+        base_scores = functools.reduce(np.add, (each.base_scores for each in sessions)) / count
+        return first._model_of(replace(trees, value=trees.value / count), base_scores, size * count)
+
+    def _checked_targets(self, data: Dataset) -> WeightedTargets:
+        targets = WeightedTargets(data.targets, self.team, data.cluster)
+        self.objective.check(targets)
+        return targets
+
+    def _run_round(self) -> None:
+        if self._crowding is not None:
+            self._crowding.resize_team()
+        if self._grower_threads != self.team.active:  # another session may have changed it too
+            vars(self).pop("grower", None)  # its memory serves the next one
+            rows = self.train, self._updaters[0].features, self.training.targets
+            self.grower = make_grower(*rows, self.objective, self.settings)
+            self._grower_threads = self.team.active
+        self._round.run(self)
+        self.n_rounds += 1
+
+    def _flattened(self, grown: list[bytearray]) -> Trees:
+        outputs = np.arange(len(grown), dtype=np.int32) % self.objective.n_outputs
+        trees = Trees(outputs=outputs, **flatten(grown, self.train.bins, LEAF))
+        if not np.isfinite(trees.value).all():
+            raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
+        factor = self.objective.hessian_factor  # which the grower has folded into its settings
+        return replace(trees, gain=trees.gain / factor, weight=trees.weight * factor)
+
+    def _model_of(self, trees: Trees, base_scores: np.ndarray, trees_per_round: int) -> Model:
+        train, link = self.train, self.objective.link
+        ensemble = Ensemble(trees, base_scores, train.schema.n_columns, train.absent_is_missing)
+        parts = train.schema, ensemble, link, trees_per_round, train.classes
+        return Model(*parts, parameters=self.parameters)
+
+
+def boost(
+    sessions: Sequence[Session], n_rounds: int, after: Hook, before: Hook | None = None
+) -> None:
+    """Run up to so many more rounds of sessions that share a team, in step."""
+
+    def loop() -> None:
+        for done in range(n_rounds):
+            if before is not None and before(done):
+                return
+            for session in sessions:
+                session.step()
+            if after(done + 1):
+                return
+
+    sessions[0].team.hold(loop)
