@@ -39,7 +39,7 @@ def make_grower(
         "min_child_weight": settings.min_child_weight / factor,
         "min_split_gain": settings.min_split_gain * factor,
         "max_step": settings.max_step * factor,
-        "row_curvature": objective.row_curvature(targets),
+        "row_curvature": (settings.row_curvature or 0) / factor or objective.row_curvature(targets),
         "subsample": settings.subsample,
         "tree_share": settings.max_features_per_tree,
         "level_share": settings.max_features_per_level,

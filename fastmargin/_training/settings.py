@@ -50,6 +50,7 @@ class TreeSettings:
     l1_regularization: float = 0.0
     l2_regularization: float = 0.0
     max_step: float = math.inf
+    row_curvature: float | None = None  # one row's Hessian, for category guards; None asks the loss
     subsample: float = 1.0
     max_features_per_tree: float = 1.0
     max_features_per_level: float = 1.0

@@ -88,7 +88,8 @@ class PeerSession(Session):
         self.objective, self._rows = _objective(recipe, data), binning.rows(data)
         self.base_scores = self._starting_scores()
         train = self._rows.with_targets(self._as_trained_on(self._targets(data)))
-        if (weight := train.targets.weight) is not None and not weight.all():
+        weight = train.targets.weight
+        if not (weight is None or weight.all() or recipe.loss.counts_every_row):
             train = train.take(np.flatnonzero(weight))
         ours = {"categorical_features": recipe.categorical_features, **recipe.loss.parameters}
         super().__init__(
@@ -161,6 +162,7 @@ def _settings(recipe: Recipe, train: Dataset) -> TreeSettings:
     settings = replace(
         settings,
         max_step=recipe.max_step,
+        row_curvature=1.0 if recipe.loss.counts_every_row else None,
         counts_by_hessian=recipe.counts_by_hessian,
         max_features_per_level=recipe.max_features_per_level,
         interactions=_regrouped(settings.interactions, recipe.ungrouped),

@@ -37,6 +37,7 @@ class Loss:
     n_classes: int = 0
     start: Callable[[WeightedTargets], Any] | None = None  # None is the best constant
     row_factors: Callable[[np.ndarray], np.ndarray] | None = None  # unseen by the metrics
+    counts_every_row: bool = False  # as one, in leaf sizes and category guards, whatever its weight
     # The user's own, which replace the objective's and apply the weights themselves.
     derivatives: Callable[[Data, np.ndarray], Any] | None = None
 
@@ -67,12 +68,13 @@ class Recipe:
 
 def regression(loss: str = "squared_error", n_targets: int = 1, **parameters: Any) -> Loss:
     objective = regression_objective(loss, n_targets=n_targets, **parameters)
-    return Loss(objective, {"loss": loss, **parameters})
+    return Loss(objective, {"loss": loss, **parameters}, counts_every_row=n_targets > 1)
 
 
 def smooth(name: str, parameter: float = 1.0, n_targets: int = 1) -> Loss:
     objective = pointwise_objective(name, parameter, n_targets)
-    return Loss(objective, n_classes=2 if (name, n_targets) == ("cross_entropy", 1) else 0)
+    n_classes = 2 if (name, n_targets) == ("cross_entropy", 1) else 0
+    return Loss(objective, n_classes=n_classes, counts_every_row=True)
 
 
 def binary(**options: Any) -> Loss:
@@ -81,8 +83,9 @@ def binary(**options: Any) -> Loss:
 
 def softmax(n_classes: int, hessian_factor: float = 1.0) -> Loss:
     """A score for each class, even of two."""
-    start = (lambda targets: log_odds(targets) * np.array([-0.5, 0.5])) if n_classes == 2 else None
-    loss = Loss(classification_objective(Logistic(), n_classes), n_classes=n_classes, start=start)
+    loss = Loss(classification_objective(Logistic(), n_classes), n_classes=n_classes)
+    if n_classes == 2:
+        loss = replace(loss, start=lambda t: log_odds(t) * [-0.5, 0.5], counts_every_row=True)
     return loss.adjusted(hessian_factor=hessian_factor)
 
 
