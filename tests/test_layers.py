@@ -1,5 +1,6 @@
-"""Imports point one way, and the optional dependencies stay optional."""
+"""Imports point one way, private names stay at home, and the optional dependencies stay optional."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -17,15 +18,22 @@ LAYERS = [
     "_data",
     "losses",
     "_model",
+    "_objectives",
     "_training",
     "_estimators",
+    "_old_paths",
     "plotting",
     "dask",
     "compat",
 ]
+# Nothing else of ours may use the private modules of these.
+INTERFACES = ("plotting", "dask", "compat.lightgbm", "compat.xgboost")
 IMPORT = re.compile(
     r"^\s*(?:from|import|cimport) fastmargin\.(\w+)|^\s*from fastmargin import (\w+)", re.MULTILINE
 )
+MODULES = {
+    file.relative_to(SOURCES): ast.parse(file.read_text("utf-8")) for file in SOURCES.rglob("*.py")
+}
 
 
 def parts_imported_by(part):
@@ -45,6 +53,91 @@ def test_every_part_has_a_layer():
 def test_imports_point_down(part):
     above = LAYERS[LAYERS.index(part) + 1 :]
     assert [(name, file) for name, file in parts_imported_by(part) if name in above] == []
+
+
+def is_private(name):
+    return name.startswith("_") and not name.endswith("__")
+
+
+def package_of(path):
+    """A `_shared` folder belongs to its parent."""
+    return tuple(part for part in path.parts[:-1] if part != "_shared")
+
+
+def names_defined_by(tree):
+    """An attribute that is only ever set on another's object is not a definition."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+            yield node.attr if getattr(node.value, "id", None) == "self" else ""
+
+
+def names_used_by(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute):
+            yield node.attr
+        elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("getattr", "hasattr"):
+            yield str(getattr(node.args[1], "value", ""))
+
+
+def foreign_private_names(modules):
+    """A module may use the private names of its own package, and of the packages above it."""
+    owners = {}
+    for path, tree in modules.items():
+        for name in filter(is_private, names_defined_by(tree)):
+            owners.setdefault(name, set()).add(package_of(path))
+    for path, tree in modules.items():
+        home = package_of(path)
+        at_home = {home[:depth] for depth in range(1, len(home) + 1)} | {home}
+        for name in names_used_by(tree):
+            if name in owners and not owners[name] & at_home:
+                yield path.as_posix(), name
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("fastmargin."):
+                source = node.module.removeprefix("fastmargin.")
+                if not home or home in (parts := tuple(source.split(".")), parts[:-1]):
+                    continue
+                is_hidden = any(source.startswith(f"{each}._") for each in INTERFACES)
+                for alias in node.names:
+                    if is_hidden or is_private(alias.name):
+                        yield path.as_posix(), alias.name
+
+
+def test_no_package_uses_the_private_names_of_another():
+    assert list(foreign_private_names(MODULES)) == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "estimator._adopt(model)",
+        "self._scores(X)",
+        "getattr(session, '_grown')",
+        "from fastmargin._estimators.saving import _new",
+        "from fastmargin.plotting._axes import axes_or_new",
+    ],
+)
+def test_such_a_use_would_be_found(line):
+    assert len(list(foreign_private_names(MODULES | {Path("dask/new.py"): ast.parse(line)}))) == 1
+
+
+def callers_of(method):
+    return sorted(
+        path.as_posix()
+        for path, tree in MODULES.items()
+        if any(
+            isinstance(n, ast.Call) and re.search(method, ast.unparse(n.func))
+            for n in ast.walk(tree)
+        )
+    )
+
+
+def test_one_place_runs_a_round():
+    assert callers_of(r"session\.step$") == callers_of(r"^make_grower$") == ["_training/session.py"]
+    assert callers_of(r"grower\.grow$") == ["_training/rounds/plain.py"]
 
 
 def test_fit_and_predict_need_no_optional_package():

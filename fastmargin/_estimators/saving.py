@@ -11,7 +11,8 @@ from fastmargin._estimators import format_1
 from fastmargin._model.atomic import FilePath
 from fastmargin._model.model import Model
 from fastmargin._model.storage import container, values
-from fastmargin._model.storage.records import RECORD_NAMES, RECORDS, check_model, is_array, require
+from fastmargin._model.storage.checks import check_model, is_array, require
+from fastmargin._model.storage.records import RECORD_NAMES, RECORDS
 
 # Each stored name, and the module that now defines the class of that name. A file can make no
 # other class, and entries are never removed.

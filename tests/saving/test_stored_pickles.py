@@ -3,6 +3,7 @@
 Running this file stores the ones that are missing. A file that exists is never written again.
 """
 
+import json
 import pickle
 from pathlib import Path
 
@@ -31,6 +32,20 @@ def test_a_stored_pickle_predicts_as_it_did(name):
     model, expected = pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
     assert type(model) is type(EXAMPLES[name])
     np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-9)
+
+
+# These boosters have the links that no native estimator has. A .json is a file of `save_model`.
+BOOSTERS = Path(__file__).parent / "boosters_1"
+
+
+@pytest.mark.parametrize("path", sorted(BOOSTERS.glob("*_*.*")), ids=lambda path: path.name)
+def test_a_stored_booster_predicts_as_it_did(path):
+    expected = json.loads((BOOSTERS / "predictions.txt").read_text("utf-8"))[path.stem]
+    is_file = path.suffix == ".json"
+    booster = xgboost.Booster(model_file=path) if is_file else pickle.loads(path.read_bytes())
+    for each in (booster, pickle.loads(pickle.dumps(booster))):
+        predict = getattr(each, "inplace_predict", each.predict)
+        np.testing.assert_allclose(predict(X[::5]), expected, rtol=1e-12)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from fastmargin._model.storage.arrays import ArrayReader, as_stored, checked_shape
+from fastmargin._model.storage.checks import count_distinct, require
 from fastmargin._model.storage.parameters import PARAMETER_READERS, describe_parameter
-from fastmargin._model.storage.records import RECORD_NAMES, RECORDS, count_distinct, require
+from fastmargin._model.storage.records import RECORD_NAMES, RECORDS
 from fastmargin._model.storage.scalars import SCALAR_READERS, Tagged, describe_scalar
 
 MOST_NESTING = 64

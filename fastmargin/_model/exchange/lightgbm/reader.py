@@ -15,7 +15,7 @@ from fastmargin._model.exchange.lightgbm.trees import Fields, integer, read_tree
 from fastmargin._model.link import EXP, IDENTITY, MARGIN, SIGMOIDS, Link
 from fastmargin._model.model import Model
 from fastmargin._model.peer_inputs import PeerInputs
-from fastmargin._model.storage.records import check_peer_inputs, require
+from fastmargin._model.storage.checks import check_peer_inputs, require
 from fastmargin.losses import Logistic
 
 MOST_CHARACTERS = 1 << 31

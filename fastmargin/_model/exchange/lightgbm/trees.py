@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastmargin._model.exchange.lightgbm import conventions as lightgbm
-from fastmargin._model.storage.records import require
+from fastmargin._model.storage.checks import require
 from fastmargin._model.trees import LEAF, Trees
 
 Fields = dict[str, str]
