@@ -11,14 +11,18 @@ PIP := $(BIN)/python -m pip --quiet
 KERNELS := $(shell find fastmargin -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 SANITIZED := $(abspath build/sanitized)
 
-.PHONY: demo test lint wheel sanitize asv asv-quick
+.PHONY: dev demo test lint wheel sanitize asv asv-quick
 .PRECIOUS: $(VENV)/has-%
 
-demo: $(VENV)/has-demo
+# Compile, in parallel, the kernels whose sources have changed.
+dev: $(VENV)/installed
+	$(if $(WHEEL),,$(BIN)/python setup.py --quiet build_ext --inplace)
+
+demo: $(VENV)/has-demo dev
 	$(BIN)/python examples/quickstart.py
 
 # From tests/, because in this folder the sources would hide an installed wheel from subprocesses.
-test: $(VENV)/has-test
+test: $(VENV)/has-test dev
 	cd tests && $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(TESTS)
 
 lint: $(VENV)/has-lint
@@ -49,7 +53,7 @@ asv: $(VENV)/has-asv
 	$(BIN)/asv machine --yes
 
 # The fork server saves importing scikit-learn again for every measurement.
-asv-quick: asv
+asv-quick: asv dev
 	FASTMARGIN_ASV_QUICK=1 $(BIN)/asv run --python=same --quick --dry-run --show-stderr \
 		--launch-method=forkserver
 
@@ -57,10 +61,11 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) install --upgrade pip
 
-$(VENV)/installed: $(or $(WHEEL),$(KERNELS) setup.py pyproject.toml) | $(VENV)/pyvenv.cfg
+$(VENV)/installed: $(or $(WHEEL),pyproject.toml) | $(VENV)/pyvenv.cfg
 	$(PIP) --quiet uninstall --yes fastmargin
 	$(if $(WHEEL),,@echo "Compiling the kernels, which takes a few minutes.")
-	$(PIP) install $(or $(WHEEL),--editable .)
+	$(if $(WHEEL),,$(PIP) install --upgrade Cython setuptools)
+	$(PIP) install $(or $(WHEEL),--no-build-isolation --editable .)
 	touch $@
 
 # pip finds fastmargin installed, and adds only the extra.

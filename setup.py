@@ -5,6 +5,7 @@ docs/install.md lists the FASTMARGIN_* environment variables that steer the buil
 
 import multiprocessing
 import os
+import re
 import shutil
 import sys
 import sysconfig
@@ -18,6 +19,7 @@ from setuptools.errors import CompileError, LinkError, OptionError, PlatformErro
 
 KERNELS = Path("fastmargin/_kernels")
 GENERATED = Path("build/cython")
+IN_PLACE = Path("build/in_place")  # kept between builds, so that unchanged kernels are not compiled
 # One copy of Cython's memoryview code serves every kernel, which halves the build.
 RUNTIME = "fastmargin._kernels.cython_runtime"
 THREADED = "fastmargin._kernels.runtime.team"  # the only kernel that calls OpenMP
@@ -82,7 +84,6 @@ def extension(name: str, source: Path) -> Extension:
         py_limited_api=STABLE_ABI,
         extra_compile_args=list(FLAGS),
         extra_link_args=list(SANITIZERS),
-        depends=[header.as_posix() for header in sorted(KERNELS.rglob("*.h"))],
     )
 
 
@@ -125,8 +126,28 @@ def generate_c(modules: list[Extension]) -> None:
         if module.name not in c_files:
             baseline, _, path = module.name.rpartition("_")
             source = c_files[baseline]
-            c_files[module.name] = shutil.copy2(source, source.with_stem(f"{source.stem}_{path}"))
+            copy = c_files[module.name] = source.with_stem(f"{source.stem}_{path}")
+            if not copy.exists() or copy.stat().st_mtime < source.stat().st_mtime:
+                shutil.copy2(source, copy)
         module.sources = [str(c_files[module.name])]
+        module.depends = sorted(map(str, headers_of(c_files[module.name])))
+
+
+def headers_of(source: Path) -> set[Path]:
+    """Those of our headers that a C file includes, directly or through another."""
+    names = re.findall(r'^#include "(.+)"', source.read_text("utf-8"), re.MULTILINE)
+    direct = {KERNELS / name for name in names if (KERNELS / name).exists()}
+    return direct.union(*map(headers_of, direct))
+
+
+def record_of_switches() -> str:
+    """A file that is rewritten whenever the environment asks for another kind of build."""
+    steering = re.compile(r"CC|C(PP)?FLAGS|LDFLAGS|LDSHARED|ARCHFLAGS|FASTMARGIN_.*")
+    text = repr(sorted(item for item in os.environ.items() if steering.fullmatch(item[0])))
+    record = GENERATED / "switches.txt"
+    if not record.exists() or record.read_text("utf-8") != text:
+        record.write_text(text, "utf-8")
+    return str(record)
 
 
 def openmp_candidates() -> list[tuple[list[str], list[str]]]:
@@ -145,16 +166,19 @@ def openmp_candidates() -> list[tuple[list[str], list[str]]]:
 class BuildKernels(build_ext):
     def build_extensions(self) -> None:
         self.parallel = self.parallel or os.cpu_count()
-        # What an earlier build left in build/ may have been compiled with other switches.
-        self.force = self.force or not self.in_source_tree
         generate_c(self.extensions)
+        shared_inputs = ["setup.py", record_of_switches()]
         for module in self.extensions:
+            module.depends += shared_inputs
             if module.name == THREADED and OPENMP is not False:
                 self.add_openmp(module)
         super().build_extensions()
 
     def run(self) -> None:
-        self.in_source_tree = self.inplace  # setuptools clears the option while it compiles
+        if self.inplace:
+            self.build_lib = str(IN_PLACE)  # pip would offer a temporary folder
+        else:
+            self.force = True  # a wheel takes nothing from an earlier build
         super().run()
 
     def add_openmp(self, module: Extension) -> None:

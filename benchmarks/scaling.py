@@ -168,7 +168,7 @@ def inside_the_engine(args: argparse.Namespace) -> None:
     pair = [synthetic("medium", n_columns=n_columns) for n_columns in (32, 64)]
     fewer, more = np.min([[_stump_seconds(data) for data in pair] for _ in range(10)], axis=0)
     seconds = (more - fewer) / (32 * SHAPES["medium"][0])
-    print(f"one row into one feature's histogram, drains included: {1e9 * seconds:.2f} ns")
+    print(f"one row into one feature's histogram, flushes included: {1e9 * seconds:.2f} ns")
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fastmargin._kernels.runtime import paths, threads
-from fastmargin._training.crowding import Crowding
+from fastmargin._kernels.runtime.backoff import Backoff
 
 settings.register_profile(
     "quick",
@@ -26,9 +26,9 @@ def vector_path(request):
 
 @pytest.fixture
 def any_thread_count(monkeypatch):
-    """Let n_jobs exceed this machine's CPUs, and keep the threads however crowded they are."""
+    """Let n_jobs exceed this machine's CPUs, and keep the threads however few cores they get."""
     monkeypatch.setattr(threads, "usable_cpus", lambda physical: 64)
-    monkeypatch.setattr(Crowding, "resize_team", lambda self: None)
+    monkeypatch.setattr(Backoff, "threads", lambda self, size, active, cores, now: active)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,4 +1,7 @@
-"""The Cython kernels. They see arrays and integers, and import nothing else of ours."""
+"""The Cython kernels, by stage. They see arrays and integers, and import nothing else of ours.
+
+Each folder's `__init__` names the folders that it may import.
+"""
 
 from importlib.util import find_spec
 

@@ -10,7 +10,6 @@ from fastmargin._kernels.boosting.grown import Router, leaf_count, set_leaf_step
 from fastmargin._kernels.tree.features import Features
 from fastmargin._model.trees import Trees
 from fastmargin._training.conversion import to_trees
-from fastmargin._training.crowding import Crowding
 from fastmargin._training.growers import make_grower
 from fastmargin._training.objective import Objective, Targets, Units
 from fastmargin._training.rows import Rows
@@ -52,8 +51,6 @@ class Booster:
             make_grower, self.training.features, bins, rows, objective, settings
         )
         self.grower, self._n_threads = self._make_grower(), objective.team.active
-        # Threads that wait for other machines would look crowded, and a new grower needs them all.
-        self._crowding = None if objective.cluster.distributed else Crowding(objective.team)
         self._bins, self._settings, self._make_objective = bins, settings, make_objective
         self._earlier_rounds = earlier_rounds
         self._derivatives = np.empty((*self.training.scores.shape, 2), np.float32)
@@ -91,8 +88,9 @@ class Booster:
         return to_trees(kept, self._bins, n_outputs)
 
     def _fit_grower_to_team(self) -> None:
-        if self._crowding is not None:
-            self._crowding.resize_team()
+        # Waiting for other machines would look like contention, and a new grower needs them all.
+        if not self.training.objective.cluster.distributed:
+            self.training.objective.team.adapt()
         n_threads = self.training.objective.team.active  # another booster may have changed it too
         if n_threads != self._n_threads:
             del self.grower  # its memory serves the next one

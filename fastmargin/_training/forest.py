@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 from fastmargin._data.binned import Bins, Codes
 from fastmargin._data.binning import take_rows
 from fastmargin._data.table import Table, row_count
-from fastmargin._kernels.forest.grove import Grove
+from fastmargin._kernels.forest.grower import ForestGrower
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
 from fastmargin._model.ensemble import Ensemble
@@ -35,7 +35,7 @@ class Limits:
     balances: bool
 
 
-class Forester:
+class ForestTrainer:
     """Grows trees on targets and weights that it scales, by powers of two, to about one."""
 
     def __init__(
@@ -46,20 +46,23 @@ class Forester:
         weight, self._weight_unit = _relative_weights(targets.weight)
         features = Features(codes, bins.sizes, bins.is_categorical)
         y = np.ldexp(y, -self._y_exponent)
-        self._bins, self._grove = bins, Grove(features, y, weight, n_classes or 1, asdict(limits))
+        self._bins, self._grower = (
+            bins,
+            ForestGrower(features, y, weight, n_classes or 1, asdict(limits)),
+        )
 
     def grow(self, n_trees: int, team: Team, show_progress: bool = False) -> Trees:
         """Trees whose sum is their average."""
         if show_progress:
             with tqdm(total=n_trees, unit="tree") as bar:
-                self._grove.grow(n_trees, team, lambda done: bar.update(done - bar.n))
+                self._grower.grow(n_trees, team, lambda done: bar.update(done - bar.n))
                 bar.update(n_trees - bar.n)
         else:
-            self._grove.grow(n_trees, team)
+            self._grower.grow(n_trees, team)
         value_unit = 2.0**self._y_exponent / n_trees
         weight_unit = _in_range(self._weight_unit, 0)
         gain_unit = _in_range(self._weight_unit, 2 * self._y_exponent)
-        return Trees(**self._grove.harvest(self._bins, value_unit, weight_unit, gain_unit, team))
+        return Trees(**self._grower.flatten(self._bins, value_unit, weight_unit, gain_unit, team))
 
     def out_of_bag_scores(self, ensemble: Ensemble, table: Table, team: Team) -> np.ndarray:
         """Each row's average over the trees that did not draw it, or NaN if all did."""
@@ -67,7 +70,7 @@ class Forester:
         totals = np.zeros((row_count(table), ensemble.n_outputs))
         votes = np.zeros((len(totals), 1))
         for tree in range(n_trees):
-            rows = np.flatnonzero(self._grove.draws(tree) == 0)
+            rows = np.flatnonzero(self._grower.draws(tree) == 0)
             totals[rows] += ensemble.raw_scores(take_rows(table, rows), team, tree, tree + 1)
             votes[rows] += 1
         return totals * (n_trees / np.where(votes > 0, votes, np.nan))

@@ -4,9 +4,10 @@ import numpy as np
 
 from fastmargin._data.binned import Bins
 from fastmargin._kernels.boosting import grower
+from fastmargin._kernels.boosting.histogram.row_layout import RowLayout
 from fastmargin._kernels.runtime import paths
-from fastmargin._kernels.tree.features import Features, RowLayout
-from fastmargin._training import seating
+from fastmargin._kernels.tree.features import Features
+from fastmargin._training import thread_layout
 from fastmargin._training.objective import Objective
 from fastmargin._training.rows import Rows, total_count
 from fastmargin._training.settings import TreeSettings
@@ -21,10 +22,10 @@ def make_grower(
     n_rows = total_count(features.n_rows, cluster)
     n_leaves = settings.most_leaves(n_rows)
     trees_at_once = 1 if objective.renews_leaves else objective.n_outputs
-    seats = seating.choose_seating(
+    layout = thread_layout.choose_layout(
         rows.codes, bins, n_leaves, trees_at_once, team.active, cluster.distributed
     )
-    one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * seats.n_crews
+    one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * layout.n_grids
     monotone, groups = settings.monotone, settings.interactions
     kernel_settings = {
         "learning_rate": settings.learning_rate,
@@ -48,16 +49,16 @@ def make_grower(
         "depthwise": settings.depthwise,
     }
     return paths.fastest(grower).Grower(
-        RowLayout(features, seats.block_ends, team),
+        RowLayout(features, layout.block_ends, team),
         kernel_settings,
         team,
         cluster,
-        n_crews=seats.n_crews,
-        n_shards=seats.n_shards,
+        n_grids=layout.n_grids,
+        n_shards=layout.n_shards,
         n_slots=min(n_leaves, max(2, HISTOGRAM_BYTES // one_histogram)),
-        least_kept=seats.least_kept,
+        least_kept=layout.least_kept,
         most_trees=trees_at_once,
-        scan_costs=seating.scan_costs(bins),
+        scan_costs=layout.scan_costs,
         monotone=None if monotone is None else monotone[bins.columns],
         groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),
         row_ids=rows.ids,
@@ -65,7 +66,7 @@ def make_grower(
 
 
 def _count_bits(n_rows: int, objective: Objective) -> int:
-    """Fewer bits of count leave more for the derivatives, and cost more drains.
+    """Fewer bits of count leave more for the derivatives, and cost more flushes.
 
     Light rows among far heavier ones need those bits, or their Hessians would be mostly noise.
     """

@@ -10,7 +10,7 @@ from distributed.core import Status
 from distributed.protocol import pickle
 
 from fastmargin._kernels.runtime.cluster import Cluster
-from fastmargin.dask._butterfly import Butterfly
+from fastmargin.dask._all_reduce import AllReduce
 from fastmargin.dask._links import Links
 
 _Item = TypeVar("_Item")
@@ -34,15 +34,15 @@ class WorkerCluster(Cluster):
     def __init__(self, worker: Worker, fit: str, rank: int, size: int) -> None:
         self._worker, self._task = worker, worker.get_current_task()
         self._links = Links(worker, fit, rank)
-        self._butterfly = Butterfly(rank, size, self._links)
+        self._all_reduce = AllReduce(rank, size, self._links)
         self._runner = asyncio.Runner()
 
     def __enter__(self) -> Self:
         self._loop = self._runner.get_loop()
         self._watchdog = self._loop.create_task(self._watch())
         try:
-            if self._butterfly.peers:
-                self._run(self._links.open(self._butterfly.peers))
+            if self._all_reduce.peers:
+                self._run(self._links.open(self._all_reduce.peers))
         except BaseException:
             self.__exit__()
             raise
@@ -54,7 +54,7 @@ class WorkerCluster(Cluster):
             self._runner.run(self._links.close())
 
     def gather(self, item: _Item) -> list[_Item]:
-        return list(map(pickle.loads, self._run(self._butterfly.gather(pickle.dumps(item)))))
+        return list(map(pickle.loads, self._run(self._all_reduce.gather(pickle.dumps(item)))))
 
     def sum(self, integers: np.ndarray) -> np.ndarray:
         return self._reduce(integers, np.add)
@@ -64,7 +64,7 @@ class WorkerCluster(Cluster):
 
     def _reduce(self, values: np.ndarray, combine: np.ufunc) -> np.ndarray:
         # Both copies are for workers in one process, whose comms pass buffers on as they are.
-        result = self._run(self._butterfly.reduce(values.flatten(), combine))
+        result = self._run(self._all_reduce.reduce(values.flatten(), combine))
         return result.reshape(values.shape).copy()
 
     def _run(self, exchange: Coroutine[Any, Any, _Item]) -> _Item:

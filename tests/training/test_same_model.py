@@ -9,7 +9,7 @@ import pytest
 from fastmargin import FastMarginClassifier, FastMarginRegressor
 from fastmargin._kernels.boosting import grower
 from fastmargin._kernels.runtime import paths
-from fastmargin._training import booster, seating
+from fastmargin._training import booster, thread_layout
 
 CASES = {
     "many classes": (FastMarginClassifier, 9, {"early_stopping": True}),
@@ -54,17 +54,19 @@ def growers_made(monkeypatch):
 
 
 def use_every_thread(codes, bins, n_leaves, n_trees, n_threads, distributed):
-    crews = 2 if n_trees > 1 and n_threads % 2 == 0 else 1
+    grids = 2 if n_trees > 1 and n_threads % 2 == 0 else 1
     block_ends = [4, len(bins.sizes)] if n_threads == 8 else [len(bins.sizes)]
-    return seating.Seating(crews, n_threads // crews // len(block_ends), block_ends)
+    return thread_layout.ThreadLayout(
+        grids, n_threads // grids // len(block_ends), block_ends, np.ones(len(bins.sizes))
+    )
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_any_team_and_path(case, any_thread_count, growers_made, monkeypatch):
     with paths.use("baseline"):
         expected = fitted_bytes(case, 1)
-    assert fitted_bytes(case, 5) == expected  # seated by the cost model
-    monkeypatch.setattr(seating, "choose_seating", use_every_thread)
+    assert fitted_bytes(case, 5) == expected  # laid out by the cost model
+    monkeypatch.setattr(thread_layout, "choose_layout", use_every_thread)
     for path in paths.AVAILABLE:
         for n_jobs in (1, 2, 3, 8):
             with paths.use(path):

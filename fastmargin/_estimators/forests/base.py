@@ -36,7 +36,7 @@ from fastmargin._parameters import (
     check_parameters,
     seed_from,
 )
-from fastmargin._training.forest import Forester, Limits
+from fastmargin._training.forest import ForestTrainer, Limits
 
 _UNLIMITED_DEPTH = 2**31 - 1
 _RULES: Rules = {
@@ -97,13 +97,13 @@ class BaseForest(TreeModel):
         bins = learn_bins(data.table, schema.n_levels, self.max_bins, team)
         codes = apply_bins(data.table, bins, team)
         n_classes = None if data.classes is None else len(data.classes)
-        forester = Forester(bins, codes, data.targets, n_classes, limits)
-        trees = forester.grow(self.n_estimators, team, bool(self.verbose))
+        trainer = ForestTrainer(bins, codes, data.targets, n_classes, limits)
+        trees = trainer.grow(self.n_estimators, team, bool(self.verbose))
         self._adopt(schema, Ensemble(trees, np.zeros(n_classes or 1), schema.n_columns))
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
         if self.oob_score:
-            self._score_out_of_bag(forester, data, X, team)
+            self._score_out_of_bag(trainer, data, X, team)
         return self
 
     def _read(self, given: Given) -> Prepared:
@@ -137,8 +137,8 @@ class BaseForest(TreeModel):
             balances=self.class_weight == "balanced_subsample",
         )
 
-    def _score_out_of_bag(self, forester: Forester, data: Prepared, X: Any, team: Team) -> None:
-        scores = forester.out_of_bag_scores(self._ensemble, data.table, team)
+    def _score_out_of_bag(self, trainer: ForestTrainer, data: Prepared, X: Any, team: Team) -> None:
+        scores = trainer.out_of_bag_scores(self._ensemble, data.table, team)
         scored = ~np.isnan(scores[:, 0])
         if not scored.all():
             warnings.warn(

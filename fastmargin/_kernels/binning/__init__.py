@@ -1,1 +1,1 @@
-"""Read tables in place, choose bin edges and code the values."""
+"""Read tables in place, choose bin edges and code the values. May import `runtime`."""

@@ -14,7 +14,7 @@ cdef enum:
     SHARE_FACTOR = 8
 
 
-cdef struct Tally:  # distinct values, increasing, and the running total of their rows
+cdef struct ValueCounts:  # distinct values, increasing, and the running total of their rows
     double* values
     int64_t* rows_before  # one more than the values
     Py_ssize_t size
@@ -52,33 +52,33 @@ def sort_segments(floating[::1] values, const int64_t[::1] bounds):
                 values[k] = value
 
 
-cdef inline void add(Tally* tally, double value, int64_t count) noexcept nogil:
+cdef inline void add(ValueCounts* seen, double value, int64_t count) noexcept nogil:
     """Count rows of a value that is at least the last one."""
-    if tally.size == 0 or value != tally.values[tally.size - 1]:
-        tally.values[tally.size] = value + 0.0  # which turns -0.0 into 0.0
-        tally.size += 1
-        tally.rows_before[tally.size] = tally.rows_before[tally.size - 1]
-    tally.rows_before[tally.size] += count
+    if seen.size == 0 or value != seen.values[seen.size - 1]:
+        seen.values[seen.size] = value + 0.0  # which turns -0.0 into 0.0
+        seen.size += 1
+        seen.rows_before[seen.size] = seen.rows_before[seen.size - 1]
+    seen.rows_before[seen.size] += count
 
 
-cdef inline void add_sorted(Tally* tally, const floating* values, Py_ssize_t count) noexcept nogil:
+cdef inline void add_sorted(ValueCounts* seen, const floating* values, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t i, last
     cdef int64_t before
     if count <= 0:
         return
-    add(tally, values[0], 1)
-    last, before = tally.size - 1, tally.rows_before[tally.size]
+    add(seen, values[0], 1)
+    last, before = seen.size - 1, seen.rows_before[seen.size]
     for i in range(1, count):
         last += values[i] != values[i - 1]
-        tally.values[last] = values[i] + 0.0
-        tally.rows_before[last + 1] = before + i
-    tally.size = last + 1
+        seen.values[last] = values[i] + 0.0
+        seen.rows_before[last + 1] = before + i
+    seen.size = last + 1
 
 
 cdef void count_values(
-    Tally* tally, const floating* values, Py_ssize_t count, int64_t zeros, const double* extremes
+    ValueCounts* seen, const floating* values, Py_ssize_t count, int64_t zeros, const double* extremes
 ) noexcept nogil:
-    """Tally a sorted sample and its absent zeros. Extremes that it missed join with no rows."""
+    """Count a sorted sample and its absent zeros. Extremes that it missed join with no rows."""
     cdef Py_ssize_t start = 0, stop, middle
     cdef double low = -extremes[<int>NEGATED_LOW], high = extremes[<int>HIGH]
     while count and values[count - 1] != values[count - 1]:
@@ -92,58 +92,58 @@ cdef void count_values(
     while zeros and middle < stop and values[middle] < 0:
         middle += 1
 
-    tally.size = tally.rows_before[0] = 0
+    seen.size = seen.rows_before[0] = 0
     if extremes[<int>HAS_MINUS_INFINITY]:
-        add(tally, -INFINITY, start)
+        add(seen, -INFINITY, start)
     if low <= high:
-        add(tally, low, 0)
-        add_sorted(tally, values + start, middle - start)
+        add(seen, low, 0)
+        add_sorted(seen, values + start, middle - start)
         if zeros:
-            add(tally, 0, zeros)
-        add_sorted(tally, values + middle, stop - middle)
-        add(tally, high, 0)
+            add(seen, 0, zeros)
+        add_sorted(seen, values + middle, stop - middle)
+        add(seen, high, 0)
     if extremes[<int>HAS_PLUS_INFINITY]:
-        add(tally, INFINITY, count - stop)
+        add(seen, INFINITY, count - stop)
 
 
-cdef inline double edge_after(const Tally* tally, Py_ssize_t i) noexcept nogil:
-    if i == tally.size - 1:
+cdef inline double edge_after(const ValueCounts* seen, Py_ssize_t i) noexcept nogil:
+    if i == seen.size - 1:
         return INFINITY
-    cdef double below = tally.values[i], above = tally.values[i + 1]
+    cdef double below = seen.values[i], above = seen.values[i + 1]
     if above == INFINITY:
         return DBL_MAX
     cdef double middle = below / 2 + above / 2
     return middle if below <= middle < above else below
 
 
-cdef inline bint stands_alone(const Tally* tally, Py_ssize_t i, int64_t most_rows) noexcept nogil:
+cdef inline bint stands_alone(const ValueCounts* seen, Py_ssize_t i, int64_t most_rows) noexcept nogil:
     return (
-        tally.rows_before[i + 1] - tally.rows_before[i] > most_rows
-        or fabs(tally.values[i]) == INFINITY
+        seen.rows_before[i + 1] - seen.rows_before[i] > most_rows
+        or fabs(seen.values[i]) == INFINITY
     )
 
 
 cdef Py_ssize_t find_lone_values(
-    const Tally* tally, int64_t most_rows, Py_ssize_t* lone, Py_ssize_t* n_runs
+    const ValueCounts* seen, int64_t most_rows, Py_ssize_t* lone, Py_ssize_t* n_runs
 ) noexcept nogil:
     """List the values that get a bin of their own, and count the runs of others around them."""
     cdef Py_ssize_t i, count = 0, run_start = 0
     n_runs[0] = 0
-    for i in range(tally.size):
-        if stands_alone(tally, i, most_rows):
+    for i in range(seen.size):
+        if stands_alone(seen, i, most_rows):
             lone[count] = i
             count += 1
             n_runs[0] += i > run_start
             run_start = i + 1
-    n_runs[0] += tally.size > run_start
+    n_runs[0] += seen.size > run_start
     return count
 
 
 cdef Py_ssize_t divide_run(
-    const Tally* tally, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_bins, double* edges
+    const ValueCounts* seen, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_bins, double* edges
 ) noexcept nogil:
     """Cut the values from `start` to `stop` into bins of about equal rows."""
-    cdef const int64_t* before = tally.rows_before
+    cdef const int64_t* before = seen.rows_before
     cdef Py_ssize_t b, left, end, last_end, half
     cdef int64_t goal
     n_bins = min(n_bins, stop - start)
@@ -158,28 +158,28 @@ cdef Py_ssize_t divide_run(
                 end = half + 1
             else:
                 last_end = half
-        edges[b] = edge_after(tally, end - 1)
+        edges[b] = edge_after(seen, end - 1)
         start = end
-    edges[n_bins - 1] = edge_after(tally, stop - 1)
+    edges[n_bins - 1] = edge_after(seen, stop - 1)
     return n_bins
 
 
 cdef Py_ssize_t cut(
-    const Tally* tally, Py_ssize_t max_bins, Py_ssize_t* lone, double* edges
+    const ValueCounts* seen, Py_ssize_t max_bins, Py_ssize_t* lone, double* edges
 ) noexcept nogil:
     """Write the upper edges of at most `max_bins` bins, and return their number."""
-    if tally.size <= max_bins:
-        return divide_run(tally, 0, tally.size, max_bins, edges)
-    cdef const int64_t* before = tally.rows_before
-    cdef int64_t total = before[tally.size], most_rows = total // max_bins, shared_rows = total
+    if seen.size <= max_bins:
+        return divide_run(seen, 0, seen.size, max_bins, edges)
+    cdef const int64_t* before = seen.rows_before
+    cdef int64_t total = before[seen.size], most_rows = total // max_bins, shared_rows = total
     cdef int64_t rows, spare
     cdef Py_ssize_t i, n_runs, stop, used, start = 0, count = 0
-    cdef Py_ssize_t n_lone = find_lone_values(tally, most_rows, lone, &n_runs)
+    cdef Py_ssize_t n_lone = find_lone_values(seen, most_rows, lone, &n_runs)
     while n_lone + n_runs > max_bins:
         if most_rows >= total:
-            return divide_run(tally, 0, tally.size, max_bins, edges)
+            return divide_run(seen, 0, seen.size, max_bins, edges)
         most_rows += most_rows // 4 + 1
-        n_lone = find_lone_values(tally, most_rows, lone, &n_runs)
+        n_lone = find_lone_values(seen, most_rows, lone, &n_runs)
     for i in range(n_lone):
         shared_rows -= before[lone[i] + 1] - before[lone[i]]
 
@@ -187,16 +187,16 @@ cdef Py_ssize_t cut(
     spare = max(<int64_t>LEAST_SHARED_BINS, SHARE_FACTOR * max_bins * shared_rows // max(total, 1))
     spare = max(0, min(spare, max_bins - n_lone) - n_runs)
     for i in range(n_lone + 1):
-        stop = lone[i] if i < n_lone else tally.size
+        stop = lone[i] if i < n_lone else seen.size
         if stop > start:
             rows = before[stop] - before[start]
             used = 1 + spare * rows // max(shared_rows, 1)
-            used = divide_run(tally, start, stop, used, edges + count)
+            used = divide_run(seen, start, stop, used, edges + count)
             count += used
             spare -= used - 1
             shared_rows -= rows
         if i < n_lone:
-            edges[count] = edge_after(tally, stop)
+            edges[count] = edge_after(seen, stop)
             count += 1
         start = stop + 1
     return count
@@ -225,16 +225,16 @@ def find_edges(
     cdef double[::1] out = edges, distinct = np.empty(room)
     cdef int64_t[::1] rows_before = np.empty(room + 1, np.int64)
     cdef Py_ssize_t[::1] lone = np.empty(min(room, max_bins + 2), np.intp)
-    cdef Tally tally = Tally(&distinct[0], &rows_before[0], 0)
+    cdef ValueCounts seen = ValueCounts(&distinct[0], &rows_before[0], 0)
     with nogil:
         for j in range(n_columns):
             length = bounds[j + 1] - bounds[j]
             count_values(
-                &tally, &values[bounds[j]], length, max(0, n_rows - length), &extremes[j, 0]
+                &seen, &values[bounds[j]], length, max(0, n_rows - length), &extremes[j, 0]
             )
-            if tally.size == 0:
-                add(&tally, 0, 0)
+            if seen.size == 0:
+                add(&seen, 0, 0)
             out[count] = INFINITY
-            size_of[j] = 1 + cut(&tally, max_bins, &lone[0], &out[count + 1])
+            size_of[j] = 1 + cut(&seen, max_bins, &lone[0], &out[count + 1])
             count += size_of[j]
     return sizes, edges[:count].copy()

@@ -17,7 +17,7 @@ cdef class Compressed:
     cdef readonly Py_ssize_t n_columns
     cdef readonly Py_ssize_t n_entries
     cdef Lines lines
-    cdef object arrays
+    cdef list borrowed
 
 
 cdef inline int64_t line_start(const Lines* lines, Py_ssize_t line) noexcept nogil:

@@ -14,7 +14,9 @@ from fastmargin._kernels.binning.compressed cimport (
     Compressed, Lines, entry_column, entry_index, entry_value, line_start
 )
 from fastmargin._kernels.runtime.hashing cimport derive_key
-from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task, share_start
+from fastmargin._kernels.runtime.team cimport (
+    Member, Team, call_python, interrupted, next_task, share_start
+)
 
 cdef enum:
     TILE = 256  # rows read at a time, so that neighbouring columns find theirs in the cache
@@ -52,17 +54,10 @@ cdef struct Tasks:
     Py_ssize_t count
 
 
-cdef void call_task(Tasks* tasks, Py_ssize_t task, Member* member) noexcept with gil:
-    try:
-        (<object>tasks.function)(task)
-    except BaseException as error:
-        (<Team>member.board.team).abort(error)
-
-
 cdef void tasks_job(void* context, Member* member) noexcept nogil:
     cdef Py_ssize_t task = next_task(member)
     while task < (<Tasks*>context).count and not interrupted(member):
-        call_task(<Tasks*>context, task, member)
+        call_python(member, (<Tasks*>context).function, task)
         task = next_task(member)
 
 

@@ -2,9 +2,9 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._kernels.boosting.histogram.row_layout import RowLayout
 from fastmargin._kernels.runtime.cluster import Cluster
 from fastmargin._kernels.runtime.team import Team
-from fastmargin._kernels.tree.features import RowLayout
 
 def compiled_path() -> str: ...
 
@@ -20,7 +20,7 @@ class Grower:
         team: Team,
         cluster: Cluster,
         *,
-        n_crews: int,
+        n_grids: int,
         n_shards: int,
         n_slots: int,
         least_kept: int,

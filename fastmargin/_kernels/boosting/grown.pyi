@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 
 from fastmargin._kernels.runtime.team import Team
@@ -9,6 +11,7 @@ def leaf_count(tree: bytearray) -> int: ...
 def set_leaf_steps(
     tree: bytearray, steps: np.ndarray, max_step: float, learning_rate: float
 ) -> None: ...
+def flatten(grown: list[bytearray], bins: Any) -> dict[str, np.ndarray]: ...
 
 class Router:
     def __init__(self, features: Features, max_leaves: int, team: Team) -> None: ...

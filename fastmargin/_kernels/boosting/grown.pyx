@@ -3,13 +3,16 @@
 import numpy as np
 
 from cpython.bytearray cimport PyByteArray_AsString
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint16_t
 
-from fastmargin._kernels.tree.features cimport Arena, Features
 from fastmargin._kernels.boosting.leaves cimport settle_values
-from fastmargin._kernels.tree.partition cimport add_along_tree, start_with_all_rows
-from fastmargin._kernels.tree.types cimport Feature, Node, Shard
+from fastmargin._kernels.boosting.masks cimport Shard
+from fastmargin._kernels.boosting.partitioner cimport add_along_tree, new_shard, start_with_all_rows
+from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Rule
+from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.team cimport Member, Team
+from fastmargin._kernels.tree.features cimport Feature, Features
+from fastmargin._kernels.tree.flat_trees cimport FlatNode, FlatTrees
 
 cdef Node example
 NODE = np.asarray(<Node[:1]>&example).dtype
@@ -38,6 +41,41 @@ def set_leaf_steps(bytearray tree not None, steps, double max_step, double learn
     settle_values(nodes_of(tree), node_count(tree), &values[0], max_step, learning_rate)
 
 
+def flatten(list grown not None, bins):
+    """The fields of `Trees` that describe nodes."""
+    cdef uint16_t levels[MOST_LEVELS]
+    cdef Py_ssize_t i, at = 0
+    cdef const Node* node
+    cdef FlatNode record
+    n_levels = [
+        sum([sort_levels(&nodes_of(tree)[i].rule, levels) for i in range(node_count(tree))])
+        for tree in grown
+    ]
+    cdef FlatTrees flat = FlatTrees(bins, [node_count(tree) for tree in grown], n_levels, 1)
+    for tree in grown:
+        for i in range(node_count(tree)):
+            node = nodes_of(tree) + i
+            record = FlatNode(
+                node.gain, node.weight, 0, sort_levels(&node.rule, levels), node.count, node.left,
+                node.rule.feature, node.rule.last_left_bin, node.rule.missing_left,
+            )
+            flat.write(at, &record, &node.value, levels)
+            at += 1
+    return flat.fields
+
+
+cdef inline int32_t sort_levels(const Rule* rule, uint16_t* out) noexcept:
+    """Write the rule's bins in order, without the missing one, and return their number."""
+    cdef int32_t i, k, place, count = 0
+    for i in range(rule.n_levels):
+        if rule.levels[i] > 0:
+            place, count = 0, count + 1
+            for k in range(rule.n_levels):
+                place += 0 < rule.levels[k] < rule.levels[i]
+            out[place] = rule.levels[i]
+    return count
+
+
 cdef struct Routing:
     const Feature* features
     Shard* shards
@@ -61,9 +99,9 @@ cdef class Router:
         self.features, self.team, self.arena = features, team, Arena()
         self.most_nodes = 2 * max_leaves
         self.routing.features, self.routing.n_shards = features.at, parts
-        self.routing.shards = <Shard*>self.arena.take(parts, sizeof(Shard))
+        self.routing.shards = <Shard*>self.arena.zeros(parts, sizeof(Shard))
         for part in range(parts):
-            self.routing.shards[part] = features.shard(self.arena, part, parts, self.most_nodes)
+            self.routing.shards[part] = new_shard(features, part, parts, 2 * max_leaves, self.arena)
 
     def add(self, bytearray tree not None, double[::1] scores not None):
         if scores.shape[0] != self.features.n_rows or node_count(tree) > self.most_nodes:

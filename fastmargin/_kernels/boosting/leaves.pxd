@@ -4,9 +4,11 @@ from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.tree.masks cimport set_bits
-from fastmargin._kernels.tree.partition cimport mask_at, rows_of
-from fastmargin._kernels.tree.types cimport N_MASKS, NO_MASK, WORD, Node, Shard, Span, Stretch
+from fastmargin._kernels.boosting.masks cimport Shard, Span
+from fastmargin._kernels.boosting.partitioner cimport N_MASKS, NO_MASK, mask_at, rows_of
+from fastmargin._kernels.boosting.split.gain cimport shrunk
+from fastmargin._kernels.boosting.types cimport WORD, Node, RowRange, Scales, Settings
+from fastmargin._kernels.runtime.bits cimport set_bits
 
 cdef enum:
     COPIES = 4  # of the leaves' sums, so that neighbouring rows do not wait for each other
@@ -14,12 +16,19 @@ cdef enum:
     CHUNK = 256  # rows converted at a time
 
 
+cdef struct Leaves:
+    RowRange own  # this worker's part in the passes over rows, which the whole grid shares
+    uint16_t* leaf_of_row  # shared by the workers of one tree
+    int64_t* sums
+    double* values
+
+
 cdef inline Py_ssize_t label_listed(
-    const Shard* shard, Span span, Stretch stretch, uint16_t leaf, uint16_t* leaf_of_row
+    const Shard* shard, Span span, RowRange own, uint16_t leaf, uint16_t* leaf_of_row
 ) noexcept nogil:
-    """Label the span's rows within the stretch, and return their number."""
+    """Label the span's rows within the range, and return their number."""
     cdef const uint32_t* rows = rows_of(shard, span)
-    cdef uint32_t first = stretch.first_row, n_rows = stretch.n_rows
+    cdef uint32_t first = own.first_row, n_rows = own.n_rows
     cdef Py_ssize_t i, count = span.count
     while count and rows[0] - first >= n_rows:  # the rows are monotone
         rows, count = rows + 1, count - 1
@@ -32,9 +41,9 @@ cdef inline Py_ssize_t label_listed(
 
 cdef inline void label_masked(
     const uint64_t** masks, const uint16_t* leaves, Py_ssize_t n_masks, uint16_t other,
-    Stretch stretch, uint16_t* leaf_of_row,
+    RowRange own, uint16_t* leaf_of_row,
 ) noexcept nogil:
-    """Give every row of the stretch its mask's leaf, or `other`."""
+    """Give every row of the range its mask's leaf, or `other`."""
     cdef uint32_t labels[WORD]
     cdef uint32_t bit[HALF]
     cdef uint32_t low, high, change
@@ -42,7 +51,7 @@ cdef inline void label_masked(
     cdef Py_ssize_t word, m, k
     for k in range(HALF):
         bit[k] = 1U << k
-    for word in range(stretch.n_words):
+    for word in range(own.n_words):
         for k in range(WORD):
             labels[k] = other
         for m in range(n_masks):
@@ -50,49 +59,41 @@ cdef inline void label_masked(
             for k in range(HALF):
                 labels[k] ^= change & -<uint32_t>(low & bit[k] != 0)
                 labels[HALF + k] ^= change & -<uint32_t>(high & bit[k] != 0)
-        out = leaf_of_row + stretch.first_row + WORD * word
-        for k in range(min(<Py_ssize_t>WORD, stretch.n_rows - WORD * word)):
+        out = leaf_of_row + own.first_row + WORD * word
+        for k in range(min(<Py_ssize_t>WORD, own.n_rows - WORD * word)):
             out[k] = <uint16_t>labels[k]
 
 
 cdef inline void label_leaves(
-    const Node* nodes, Py_ssize_t n_nodes, const Shard* shard, Stretch stretch,
-    uint16_t* leaf_of_row, int64_t* tallies,
+    Leaves leaves, const Node* nodes, Py_ssize_t n_nodes, const Shard* shard, int64_t* sums
 ) noexcept nogil:
-    """Label and count the stretch's rows. Those that the tree did not see go to one more leaf."""
+    """Label and count the worker's rows. Those that the tree did not see go to one more leaf."""
     cdef const uint64_t* masks[N_MASKS]
-    cdef uint16_t leaves[N_MASKS]
+    cdef uint16_t labels[N_MASKS]
     cdef Py_ssize_t node, word, count, n_masks = 0
     for node in range(n_nodes):
         if not nodes[node].left and shard.spans[node].mask != NO_MASK:
-            masks[n_masks] = mask_at(shard, shard.spans[node].mask) + stretch.first_word
-            leaves[n_masks], count = nodes[node].leaf, 0
-            for word in range(stretch.n_words):
+            masks[n_masks] = mask_at(shard, shard.spans[node].mask) + leaves.own.first_word
+            labels[n_masks], count = nodes[node].leaf, 0
+            for word in range(leaves.own.n_words):
                 count += set_bits(masks[n_masks][word])
-            tallies[3 * nodes[node].leaf + 2] = count
+            sums[3 * nodes[node].leaf + 2] = count
             n_masks += 1
-    label_masked(masks, leaves, n_masks, (n_nodes + 1) // 2, stretch, leaf_of_row)
+    label_masked(masks, labels, n_masks, (n_nodes + 1) // 2, leaves.own, leaves.leaf_of_row)
     for node in range(n_nodes):
         if not nodes[node].left and shard.spans[node].mask == NO_MASK:
-            tallies[3 * nodes[node].leaf + 2] = label_listed(
-                shard, shard.spans[node], stretch, nodes[node].leaf, leaf_of_row
+            sums[3 * nodes[node].leaf + 2] = label_listed(
+                shard, shard.spans[node], leaves.own, nodes[node].leaf, leaves.leaf_of_row
             )
 
 
 cdef inline void to_fixed_point(
-    const float* pairs, Py_ssize_t count, const double* scales, int64_t* out
+    const float* pairs, Py_ssize_t count, const float* first, const float* second, int64_t* out
 ) noexcept nogil:
-    """Truncate pairs times their scales, in two halves: only 32-bit conversions vectorise."""
-    cdef float first[2]  # a scale may lie beyond float32, so it is split in two
-    cdef float second[2]
+    """Truncate pairs times two factors each, in two halves: only 32-bit conversions vectorise."""
     cdef float value
     cdef int32_t high
-    cdef int exponent
     cdef Py_ssize_t i, k
-    for k in range(2):
-        frexp(scales[k], &exponent)
-        exponent -= 1 + 31
-        first[k], second[k] = ldexp(1, exponent // 2), ldexp(1, exponent - exponent // 2)
     for i in range(count):
         for k in range(2):
             value = pairs[2 * i + k] * first[k] * second[k]
@@ -106,30 +107,36 @@ cdef inline void add_pair(int64_t* sums, const int64_t* pair) noexcept nogil:
     sums[0], sums[1] = gradient, hessian
 
 
-cdef inline void tally_leaves(
-    Stretch stretch, Py_ssize_t n_leaves, const uint16_t* leaf_of_row, const float* pairs,
-    const double* scales, int64_t* copies, int64_t* tallies,
+cdef inline void sum_leaves(
+    Leaves leaves, Py_ssize_t n_leaves, const float* pairs, const double* scales, int64_t* sums
 ) noexcept nogil:
     """Sum each leaf's gradient and Hessian in fixed point, in one sequential pass."""
-    cdef Py_ssize_t row = stretch.first_row, stop = row + stretch.n_rows, count, i, k, leaf
+    cdef Py_ssize_t row = leaves.own.first_row, stop = row + leaves.own.n_rows, count, i, k, leaf
+    cdef int64_t* copies = leaves.sums
     cdef int64_t fixed[2 * CHUNK]
     cdef uint64_t labels = 0
+    cdef float[2] first, second  # a scale may lie beyond float32, so it is split in two
+    cdef int exponent
+    for k in range(2):
+        frexp(scales[k], &exponent)
+        exponent -= 1 + 31
+        first[k], second[k] = ldexp(1, exponent // 2), ldexp(1, exponent - exponent // 2)
     memset(copies, 0, 2 * COPIES * (n_leaves + 1) * sizeof(int64_t))
     while row < stop:
         count = min(stop - row, <Py_ssize_t>CHUNK)
-        to_fixed_point(pairs + 2 * row, count, scales, fixed)
+        to_fixed_point(pairs + 2 * row, count, first, second, fixed)
         for i in range(count // COPIES):
-            memcpy(&labels, leaf_of_row + row + COPIES * i, sizeof(labels))
+            memcpy(&labels, leaves.leaf_of_row + row + COPIES * i, sizeof(labels))
             for k in range(COPIES):
                 leaf = <uint16_t>(labels >> 16 * k)
                 add_pair(copies + 2 * k + 2 * COPIES * leaf, fixed + 2 * (COPIES * i + k))
         for i in range(count - count % COPIES, count):
-            add_pair(copies + 2 * COPIES * leaf_of_row[row + i], fixed + 2 * i)
+            add_pair(copies + 2 * COPIES * leaves.leaf_of_row[row + i], fixed + 2 * i)
         row += count
     for leaf in range(n_leaves):
-        tallies[3 * leaf] = tallies[3 * leaf + 1] = 0
+        sums[3 * leaf] = sums[3 * leaf + 1] = 0
         for k in range(COPIES):
-            add_pair(tallies + 3 * leaf, copies + 2 * (COPIES * leaf + k))
+            add_pair(sums + 3 * leaf, copies + 2 * (COPIES * leaf + k))
 
 
 cdef inline void settle_values(
@@ -152,9 +159,34 @@ cdef inline void settle_values(
             node.value = steps[node.leaf] = learning_rate * step
 
 
-cdef inline void add_by_label(
-    Stretch stretch, const uint16_t* leaf_of_row, const double* values, double* scores
+cdef inline void set_values(
+    Node* nodes, Py_ssize_t n_nodes, const int64_t* totals, const Settings* settings,
+    const Scales* scales, double* values,
 ) noexcept nogil:
+    """Turn the leaves' totals into Newton steps, and the tree into the user's units."""
+    cdef double step_unit = scales.quanta[0] / scales.quanta[1], gradient, hessian
+    cdef const int64_t* total
+    cdef Node* node
+    cdef Py_ssize_t index
+    for index in range(n_nodes):
+        node = &nodes[index]
+        node.lowest *= step_unit
+        node.highest *= step_unit
+        node.gain = min(node.gain * step_unit * scales.quanta[0], 1e290)
+        if node.left:
+            continue
+        total = totals + 3 * node.leaf
+        gradient = shrunk(total[0] / scales.fine[0], settings.l1 / scales.units[0])
+        hessian = total[1] / scales.fine[1]
+        node.weight, node.count = min(hessian * scales.units[1], 1e290), total[2]
+        hessian += settings.l2 / scales.units[1]
+        values[node.leaf] = (
+            -gradient / hessian * (scales.units[0] / scales.units[1]) if hessian > 0 else 0
+        )
+    settle_values(nodes, n_nodes, values, settings.max_step, settings.learning_rate)
+
+
+cdef inline void add_by_label(Leaves leaves, double* scores) noexcept nogil:
     cdef Py_ssize_t row
-    for row in range(stretch.first_row, stretch.first_row + stretch.n_rows):
-        scores[row] += values[leaf_of_row[row]]
+    for row in range(leaves.own.first_row, leaves.own.first_row + leaves.own.n_rows):
+        scores[row] += leaves.values[leaves.leaf_of_row[row]]

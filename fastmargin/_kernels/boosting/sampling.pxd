@@ -1,15 +1,25 @@
 # Which rows a tree sees and which features a node may use. Every thread draws the same.
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.tree.masks cimport set_bits
-from fastmargin._kernels.tree.partition cimport start_with_mask
-from fastmargin._kernels.tree.types cimport WORD, Constraints, Node, Settings, Shard, Stretch
-from fastmargin._kernels.runtime.hashing cimport derive_key, random_below
+from fastmargin._kernels.boosting.masks cimport Shard
+from fastmargin._kernels.boosting.partitioner cimport start_with_mask
+from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange
+from fastmargin._kernels.runtime.bits cimport set_bits
+from fastmargin._kernels.runtime.hashing cimport derive_key, draw_next
 
 cdef enum Stream:
     ROUNDING, ROWS, TREE_FEATURES, LEVEL_FEATURES, SPLIT_FEATURES
+
+
+cdef struct FeatureSampler:
+    const Plan* plan
+    uint64_t tree_key
+    int32_t* of_tree  # the features that the tree drew come first
+    int32_t n_of_tree
+    int32_t* of_node
+    uint8_t* allowed  # for each of two siblings, a flag for each feature
 
 
 cdef inline void start_with_sample(
@@ -31,39 +41,38 @@ cdef inline void start_with_sample(
 
 
 cdef inline void start_with_label(
-    Shard* shard, Stretch stretch, const uint16_t* leaf_of_row, uint16_t label
+    Shard* shard, RowRange own, const uint16_t* leaf_of_row, uint16_t label
 ) noexcept nogil:
-    """Make a root of the stretch's rows that bear the label."""
-    cdef const uint16_t* labels = leaf_of_row + stretch.first_row
+    """Make a root of the range's rows that bear the label."""
+    cdef const uint16_t* labels = leaf_of_row + own.first_row
     cdef uint64_t bits
     cdef int32_t word, k, count = 0
     memset(shard.masks, 0, shard.n_words * sizeof(uint64_t))
-    for word in range(stretch.n_words):
+    for word in range(own.n_words):
         bits = 0
-        for k in range(min(<int32_t>WORD, stretch.n_rows - WORD * word)):
+        for k in range(min(<int32_t>WORD, own.n_rows - WORD * word)):
             bits |= <uint64_t>(labels[WORD * word + k] == label) << k
-        shard.masks[stretch.first_word + word] = bits
+        shard.masks[own.first_word + word] = bits
         count += set_bits(bits)
     start_with_mask(shard, count)
 
 
 cdef inline int32_t draw(int32_t* items, int32_t count, double share, uint64_t key) noexcept nogil:
     """Move a random share of the items, at least one, to the front. Returns how many."""
-    cdef int32_t i, other, wanted = min(count, max(1, <int32_t>(share * count + 0.5)))
+    cdef int32_t i, wanted = min(count, max(1, <int32_t>(share * count + 0.5)))
     if wanted < count:
         for i in range(wanted):
-            other = i + random_below(key, i, count - i)
-            items[i], items[other] = items[other], items[i]
+            draw_next(items, i, count, key)
     return wanted
 
 
-cdef inline int32_t draw_for_tree(
-    const Settings* settings, uint64_t tree_key, int32_t n_features, int32_t* items
-) noexcept nogil:
-    cdef int32_t i
-    for i in range(n_features):
-        items[i] = i
-    return draw(items, n_features, settings.tree_share, derive_key(tree_key, TREE_FEATURES))
+cdef inline void draw_for_tree(FeatureSampler* sampler, uint64_t tree_key) noexcept nogil:
+    cdef uint64_t key = derive_key(tree_key, TREE_FEATURES)
+    cdef int32_t i, count = sampler.plan.n_features
+    for i in range(count):
+        sampler.of_tree[i] = i
+    sampler.tree_key = tree_key
+    sampler.n_of_tree = draw(sampler.of_tree, count, sampler.plan.settings.tree_share, key)
 
 
 cdef inline void mark_items(
@@ -76,16 +85,15 @@ cdef inline void mark_items(
 
 
 cdef inline void mark_partners(
-    const Constraints* constraints, const Node* nodes, int32_t node, int32_t n_features,
-    uint8_t* allowed,
+    const Plan* plan, const Node* nodes, int32_t node, uint8_t* allowed
 ) noexcept nogil:
     """The features of each group that holds every feature above the node."""
     cdef const uint8_t* group
-    cdef Py_ssize_t g, f
+    cdef Py_ssize_t g, f, n_features = plan.n_features
     cdef int32_t above
     memset(allowed, 0, n_features)
-    for g in range(constraints.n_groups):
-        group, above = constraints.groups + g * n_features, nodes[node].parent
+    for g in range(plan.n_groups):
+        group, above = plan.groups + g * n_features, nodes[node].parent
         while above >= 0 and group[nodes[above].rule.feature]:
             above = nodes[above].parent
         if above < 0:
@@ -93,28 +101,27 @@ cdef inline void mark_partners(
                 allowed[f] |= group[f]
 
 
-cdef inline bint restricts_features(
-    const Settings* settings, const Constraints* constraints
+cdef inline const uint8_t* draw_for_node(
+    FeatureSampler* sampler, const Node* nodes, int32_t node
 ) noexcept nogil:
-    return (
-        constraints.n_groups > 0
-        or min(settings.tree_share, settings.level_share, settings.split_share) < 1
-    )
-
-
-cdef inline void mark_allowed(
-    const Settings* settings, const Constraints* constraints, const Node* nodes, int32_t node,
-    uint64_t tree_key, int32_t n_features, int32_t* items, uint8_t* allowed,
-) noexcept nogil:
-    cdef uint64_t level_key = derive_key(derive_key(tree_key, LEVEL_FEATURES), nodes[node].depth)
-    cdef uint64_t split_key = derive_key(derive_key(tree_key, SPLIT_FEATURES), node)
-    cdef int32_t i, kept = 0, count = draw_for_tree(settings, tree_key, n_features, items)
-    count = draw(items, count, settings.level_share, level_key)
-    if constraints.n_groups:
-        mark_partners(constraints, nodes, node, n_features, allowed)
+    """A flag for each feature that the node may use, or NULL if it may use all."""
+    cdef const Plan* plan = sampler.plan
+    cdef double level_share = plan.settings.level_share, split_share = plan.settings.split_share
+    cdef uint8_t* allowed = sampler.allowed + node % 2 * plan.n_features
+    cdef int32_t* items = sampler.of_node
+    cdef int32_t i, kept = 0, count = sampler.n_of_tree
+    if count == plan.n_features and min(level_share, split_share) >= 1 and not plan.n_groups:
+        return NULL
+    cdef uint64_t level_key = derive_key(sampler.tree_key, LEVEL_FEATURES)
+    cdef uint64_t split_key = derive_key(sampler.tree_key, SPLIT_FEATURES)
+    memcpy(items, sampler.of_tree, count * sizeof(int32_t))
+    count = draw(items, count, level_share, derive_key(level_key, nodes[node].depth))
+    if plan.n_groups:
+        mark_partners(plan, nodes, node, allowed)
         for i in range(count):
             items[kept] = items[i]
             kept += allowed[items[i]]
         count = kept
-    count = draw(items, count, settings.split_share, split_key)
-    mark_items(items, count, n_features, allowed)
+    count = draw(items, count, split_share, derive_key(split_key, node))
+    mark_items(items, count, plan.n_features, allowed)
+    return allowed

@@ -1,23 +1,28 @@
-# Find the best split of a root, or of two new siblings.
+# Find the best split of a root, or of two new siblings. False means that the job was stopped.
 
 from libc.stdint cimport int32_t, uint32_t
 
-from fastmargin._kernels.boosting.candidate cimport (
-    Candidate, make_offer, open_candidate, scan_feature
+from fastmargin._kernels.boosting.communicator cimport (
+    Communicator, agree_on_splits, barrier, reduce_scatter, shares_rows
 )
-from fastmargin._kernels.boosting.crew cimport (
-    Worker, arrive, merge_partials, shares_rows, wait_for, wait_for_crew
+from fastmargin._kernels.boosting.histogram.builder cimport (
+    Builder, Sink, build_histogram, subtract_planes
 )
-from fastmargin._kernels.boosting.gain cimport sums_at
-from fastmargin._kernels.tree.histogram cimport Sink, build_histogram, subtract_planes
-from fastmargin._kernels.tree.partition cimport rows_of
-from fastmargin._kernels.tree.sparse_root cimport build_sparse_root
-from fastmargin._kernels.tree.types cimport Feature, Span, Split, Sums
-from fastmargin._kernels.runtime.system cimport prefetch
+from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, histogram_at, place_of
+from fastmargin._kernels.boosting.histogram.sparse_root cimport build_sparse_root
+from fastmargin._kernels.boosting.masks cimport Span
+from fastmargin._kernels.boosting.partitioner cimport rows_of
+from fastmargin._kernels.boosting.sampling cimport draw_for_node
+from fastmargin._kernels.boosting.split.evaluator cimport (
+    Candidate, Evaluator, finish_candidate, open_candidate, scan_feature
+)
+from fastmargin._kernels.boosting.types cimport Split, Sums, sums_at
+from fastmargin._kernels.boosting.worker cimport Worker
 
 
-cdef struct Reading:  # what becomes of a counted node's planes
-    Worker* worker
+cdef struct Scan:  # what becomes of a counted node's planes
+    const Evaluator* evaluator
+    const Pool* pool
     Candidate* counted
     Candidate* sibling  # NULL unless it is found by subtraction
     int32_t* parent  # the histogram that becomes the sibling's
@@ -25,147 +30,107 @@ cdef struct Reading:  # what becomes of a counted node's planes
     int32_t* held
 
 
-cdef inline int32_t* histogram_at(const Worker* worker, int32_t slot) noexcept nogil:
-    return worker.histograms + slot * worker.n_scanned
-
-
-cdef inline Py_ssize_t place_of(const Worker* worker, Py_ssize_t f) noexcept nogil:
-    """Where a feature's planes start in this worker's histograms."""
-    cdef const Feature* features = worker.plan.features
-    return 3 * (features[f].first_bin - features[worker.first_feature].first_bin)
-
-
-cdef inline void read_planes(void* context, Py_ssize_t f, const int32_t* planes) noexcept nogil:
-    cdef Reading* reading = <Reading*>context
-    cdef Worker* worker = reading.worker
+cdef inline void scan_planes(void* context, Py_ssize_t f, const int32_t* planes) noexcept nogil:
+    cdef Scan* scan = <Scan*>context
     cdef int32_t* rest
-    if not worker.builder.is_used[f]:
-        return
-    if reading.sibling != NULL:
-        rest = reading.parent + place_of(worker, f)
-        subtract_planes(rest, planes, 3 * worker.plan.features[f].padded_size)
-        scan_feature(worker, f, rest, reading.sibling)
-    if scan_feature(worker, f, planes, reading.counted):
-        reading.spare, reading.held = reading.held, reading.spare
-
-
-cdef inline bint keeps_histogram(Worker* worker, int32_t node, bint is_wanted) noexcept nogil:
-    """Give the node a slot, if it is worth one and one is free."""
-    if is_wanted and worker.n_free:
-        worker.n_free -= 1
-        worker.buds[node].slot = worker.free_slots[worker.n_free]
-    return worker.buds[node].slot >= 0
+    if scan.sibling != NULL:
+        rest = scan.parent + place_of(scan.pool, f)
+        subtract_planes(rest, planes, 3 * scan.pool.features[f].padded_size)
+        scan_feature(scan.evaluator, f, rest, scan.sibling)
+    if scan_feature(scan.evaluator, f, planes, scan.counted):
+        scan.spare, scan.held = scan.held, scan.spare
 
 
 cdef inline bint sum_rows(Worker* worker, int32_t node, Sink sink) noexcept nogil:
     """Fill the sink's histogram from the node's rows on all shards."""
+    cdef const Builder* builder = &worker.builder
+    cdef Communicator* comm = &worker.comm
     cdef Span span = worker.shard.spans[node]
     cdef int32_t* histogram = sink.histogram
     cdef const uint32_t* rows = NULL
+    cdef Py_ssize_t start = -place_of(&worker.pool, builder.block.first_feature)
     if span.count < worker.shard.n_rows:
         rows = rows_of(&worker.shard, span)
-    if shares_rows(worker.plan):
-        sink = Sink(worker.notice.partial, NULL, NULL, NULL, False, False)
-    if node == 0 and rows == NULL and worker.builder.block.row_starts != NULL:
-        build_sparse_root(&worker.builder, &worker.shard, sink.histogram, &worker.member)
+    if shares_rows(comm):
+        sink = Sink(comm.own.histogram, NULL, NULL, NULL, False, False)
+    if node == 0 and rows == NULL and builder.block.row_starts != NULL:
+        build_sparse_root(builder, worker.shard.first_row, span.count, sink.histogram, &comm.member)
     else:
-        build_histogram(
-            &worker.builder, rows, worker.shard.first_row, span.count, sink, &worker.member
-        )
-    if shares_rows(worker.plan):
-        return merge_partials(worker, histogram)
-    return not worker.member.board.stopped.value
+        build_histogram(builder, rows, worker.shard.first_row, span.count, sink, &comm.member)
+    if shares_rows(comm):
+        return reduce_scatter(comm, 3 * builder.block.n_bins, start, worker.pool.size, histogram)
+    return not comm.member.state.stopped.value
 
 
-cdef inline bint examine(
+cdef inline bint evaluate(
     Worker* worker, int32_t node, Candidate* counted, Candidate* sibling, int32_t* parent
 ) noexcept nogil:
     """Count a node's rows and scan its features. Its sibling's too, given the parent's sums."""
-    cdef Reading reading = Reading(
-        worker, counted, sibling, parent, worker.spare_planes[0], worker.spare_planes[1]
-    )
-    cdef Sink sink = Sink(NULL, read_planes, &reading, NULL, False, False)
+    cdef Pool* pool = &worker.pool
+    cdef int32_t** spare = pool.spare_planes
+    cdef Scan scan = Scan(&worker.evaluator, pool, counted, sibling, parent, spare[0], spare[1])
+    cdef Sink sink = Sink(NULL, scan_planes, &scan, NULL, False, False)
     cdef Py_ssize_t f
-    cdef bint is_wanted = counted.is_open and counted.search.total.count >= worker.plan.least_kept
-    if keeps_histogram(worker, node, is_wanted):
-        sink.histogram = histogram_at(worker, worker.buds[node].slot)
-    else:
-        sink.histogram, sink.spare = histogram_at(worker, worker.plan.n_slots), &reading.spare
+    if counted.is_open and counted.search.total.count >= pool.least_kept:
+        sink.histogram = acquire(pool, node)
+    if sink.histogram == NULL:
+        sink.histogram, sink.spare = histogram_at(pool, pool.n_slots), &scan.spare
     if not sum_rows(worker, node, sink):
         return False
-    if shares_rows(worker.plan):
-        for f in range(worker.first_feature, worker.stop_feature):
-            read_planes(&reading, f, sink.histogram + place_of(worker, f))
+    if shares_rows(&worker.comm):
+        for f in range(pool.first_feature, pool.stop_feature):
+            if worker.builder.is_used[f]:
+                scan_planes(&scan, f, sink.histogram + place_of(pool, f))
     return True
 
 
-cdef inline Split* next_offers(const Worker* worker) noexcept nogil:
-    """Offers alternate between two places, so that none is overwritten while it is read."""
-    return worker.notice.offers + 2 * (worker.steps & 1)
+cdef inline void begin(Worker* worker, int32_t node, Sums total, Candidate* out) noexcept nogil:
+    open_candidate(&worker.evaluator, &worker.driver.nodes[node], total, out)
+    if out.is_open:
+        out.allowed = draw_for_node(&worker.sampler, worker.driver.nodes, node)
 
 
-cdef inline bint agree_on_splits(Worker* worker, int32_t first, int32_t count) noexcept nogil:
-    """Set the buds of `count` nodes from the best of the crew's offers."""
-    cdef Py_ssize_t place = next_offers(worker) - worker.notice.offers, i, rank
-    cdef const Split* offers
-    worker.steps += 1
-    arrive(worker)
-    for rank in range(worker.member.size):
-        offers = worker.crew[rank].offers + place
-        for i in range(4):  # so that they cross beside the news of the arrival
-            prefetch(<const char*>offers + 64 * i)
-        if not wait_for(worker, rank):
-            return False
-        for i in range(count):
-            if rank == 0 or offers[i].gain > worker.buds[first + i].split.gain:
-                worker.buds[first + i].split = offers[i]
-    return True
-
-
-cdef inline bint examine_root(Worker* worker) noexcept nogil:
-    cdef Py_ssize_t size, f, first = worker.first_feature
+cdef inline bint evaluate_root(Worker* worker) noexcept nogil:
+    cdef Pool* pool = &worker.pool
+    cdef int32_t* histogram = acquire(pool, 0)
+    cdef Py_ssize_t size, f, first = pool.first_feature
     cdef Sums total = Sums(0, 0, 0)
     cdef Candidate root
-    cdef int32_t* histogram
-    keeps_histogram(worker, 0, True)
-    histogram = histogram_at(worker, worker.buds[0].slot)
     if not sum_rows(worker, 0, Sink(histogram, NULL, NULL, NULL, False, False)):
         return False
-    while first < worker.stop_feature and not worker.builder.is_used[first]:
+    while first < pool.stop_feature and not worker.builder.is_used[first]:
         first += 1
-    if first < worker.stop_feature:
-        size = worker.plan.features[first].padded_size
-        total = sums_at(histogram + place_of(worker, first), size, size - 1)
-    open_candidate(worker, 0, total, worker.allowed, &root)
-    for f in range(first, worker.stop_feature):
-        scan_feature(worker, f, histogram + place_of(worker, f), &root)
-    make_offer(worker, &root, next_offers(worker))
-    return agree_on_splits(worker, 0, 1)
+    if first < pool.stop_feature:
+        size = pool.features[first].padded_size
+        total = sums_at(histogram + place_of(pool, first), size, size - 1)
+    begin(worker, 0, total, &root)
+    for f in range(first, pool.stop_feature):
+        scan_feature(&worker.evaluator, f, histogram + place_of(pool, f), &root)
+    worker.driver.splits[0] = finish_candidate(&worker.evaluator, &root)
+    return agree_on_splits(&worker.comm, worker.driver.splits, 1)
 
 
-cdef inline bint examine_children(Worker* worker, int32_t parent) noexcept nogil:
+cdef inline bint evaluate_children(Worker* worker, int32_t parent) noexcept nogil:
     """Count the smaller child; the parent's histogram, if it was kept, becomes the larger one's."""
-    cdef const Split* split = &worker.buds[parent].split
-    cdef int32_t left = worker.nodes[parent].left, slot = worker.buds[parent].slot
+    cdef Pool* pool = &worker.pool
+    cdef const Split* split = &worker.driver.splits[parent]
+    cdef int32_t left = worker.driver.nodes[parent].left, slot = pool.slot_of[parent]
     cdef int k, smaller = split.right.count < split.left.count, larger = 1 - smaller
     cdef Candidate children[2]
-    open_candidate(worker, left, split.left, worker.allowed, &children[0])
-    open_candidate(
-        worker, left + 1, split.right, worker.allowed + worker.plan.n_features, &children[1]
-    )
-    if slot >= 0:
-        worker.buds[left + larger].slot, worker.buds[parent].slot = slot, -1
-        if not examine(
-            worker, left + smaller, &children[smaller], &children[larger],
-            histogram_at(worker, slot),
-        ):
-            return False
+    begin(worker, left, split.left, &children[0])
+    begin(worker, left + 1, split.right, &children[1])
+    pool.slot_of[left + larger] = slot
+    pool.slot_of[left + smaller] = pool.slot_of[parent] = -1
+    if slot >= 0 and not evaluate(
+        worker, left + smaller, &children[smaller], &children[larger], histogram_at(pool, slot)
+    ):
+        return False
     for k in range(2):
         if slot < 0 and children[k].is_open:
             # The other shards may still be reading this one's sums of the first child.
-            if k and shares_rows(worker.plan) and not wait_for_crew(worker):
+            if k and shares_rows(&worker.comm) and not barrier(&worker.comm):
                 return False
-            if not examine(worker, left + k, &children[k], NULL, NULL):
+            if not evaluate(worker, left + k, &children[k], NULL, NULL):
                 return False
-        make_offer(worker, &children[k], next_offers(worker) + k)
-    return agree_on_splits(worker, left, 2)
+        worker.driver.splits[left + k] = finish_candidate(&worker.evaluator, &children[k])
+    return agree_on_splits(&worker.comm, worker.driver.splits + left, 2)

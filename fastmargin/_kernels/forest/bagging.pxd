@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmargin._kernels.forest.types cimport Bench, Problem, Target
+from fastmargin._kernels.forest.types cimport Problem, Target, Workspace
 from fastmargin._kernels.runtime.hashing cimport derive_key, random_below
 
 cdef enum Stream:
@@ -25,35 +25,35 @@ cdef inline void count_draws(
         draws[random_below(key, i, problem.n_rows)] += 1
 
 
-cdef inline int32_t fill_bag(Bench* bench, Py_ssize_t tree) noexcept nogil:
+cdef inline int32_t draw_rows(Workspace* space, Py_ssize_t tree) noexcept nogil:
     """Put the tree's rows in the first buffer, and return their number."""
-    cdef const Problem* problem = bench.problem
-    cdef uint32_t* draws = bench.buffers[1]
+    cdef const Problem* problem = space.problem
+    cdef uint32_t* draws = space.buffers[1]
     cdef int32_t row, count = 0
     cdef double weight
     count_draws(problem, tree, draws)
     for row in range(problem.n_rows):
         weight = 1 if problem.weight == NULL else problem.weight[row]
-        bench.targets[row] = Target(weight * draws[row], problem.y[row])
-        bench.buffers[0][count] = row
+        space.targets[row] = Target(weight * draws[row], problem.y[row])
+        space.buffers[0][count] = row
         count += draws[row] > 0
     if problem.limits.balances:
-        balance_classes(bench, bench.buffers[0], count)
+        balance_classes(space, space.buffers[0], count)
     return count
 
 
-cdef inline void balance_classes(Bench* bench, const uint32_t* rows, int32_t count) noexcept nogil:
-    cdef double* weights = bench.class_weights
+cdef inline void balance_classes(Workspace* space, const uint32_t* rows, int32_t count) noexcept nogil:
+    cdef double* weights = space.class_weights
     cdef Py_ssize_t i, n_present = 0
     cdef Target* target
     cdef double total = 0
-    memset(weights, 0, bench.problem.n_classes * sizeof(double))
+    memset(weights, 0, space.problem.n_classes * sizeof(double))
     for i in range(count):
-        target = &bench.targets[rows[i]]
+        target = &space.targets[rows[i]]
         weights[<Py_ssize_t>target.y] += target.weight
-    for i in range(bench.problem.n_classes):
+    for i in range(space.problem.n_classes):
         total += weights[i]
         n_present += weights[i] > 0
     for i in range(count):
-        target = &bench.targets[rows[i]]
+        target = &space.targets[rows[i]]
         target.weight *= total / n_present / weights[<Py_ssize_t>target.y]

@@ -1,7 +1,8 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from fastmargin._kernels.tree.types cimport Feature
 from fastmargin._kernels.runtime.team cimport Member
+from fastmargin._kernels.tree.features cimport Feature
+from fastmargin._kernels.tree.heap cimport Heap, Priority
 
 cdef enum:
     GROUPS = 256  # into which a node's levels are ranked
@@ -36,12 +37,12 @@ cdef struct Target:
     double y
 
 
-cdef struct Load:  # what a row adds to a cell, in its node's integer units
+cdef struct Addend:  # what a row adds to a cell, in its node's integer units
     int64_t mass  # its weight, above a count of one
     int64_t amount  # weight times target; with over two classes, the word that takes the weight
 
 
-cdef struct Subject:  # the node being split
+cdef struct NodeStats:  # the node being split
     const uint32_t* rows
     int32_t count
     int32_t count_bits
@@ -55,37 +56,25 @@ cdef struct Subject:  # the node being split
     double gain_per_score
 
 
-cdef struct Tally:  # the occupied bins of a histogram, in order
+cdef struct Histogram:  # the occupied bins of a histogram, in order
     uint16_t* bins
     int64_t* cells
     Py_ssize_t count
 
 
-cdef struct Cut:  # after an entry of a tally
+cdef struct Cut:  # after an entry of a histogram
     double score
     Py_ssize_t last
     int64_t left_mass
 
 
-cdef struct Choice:
+cdef struct Split:
     double merit  # the score, less what a free choice of levels would gain from noise
     double score
     int32_t feature
     int32_t last_left_bin
-    int32_t n_levels  # in the bench's `levels`
+    int32_t n_levels  # in the workspace's `levels`
     bint missing_left
-
-
-cdef struct Node:
-    double gain
-    double weight
-    int64_t first_level
-    int32_t n_levels
-    int32_t count
-    int32_t left  # the right child follows it; 0 in a leaf
-    int32_t feature
-    uint16_t last_left_bin
-    uint8_t missing_left
 
 
 cdef struct Buffer:
@@ -95,17 +84,16 @@ cdef struct Buffer:
 
 
 cdef struct Tree:
-    Buffer nodes
+    Buffer nodes  # of FlatNode
     Buffer values
     Buffer levels  # uint16 bins
     int32_t n_nodes
     int64_t n_levels  # of the splits that were made
 
 
-cdef struct Bud:  # a leaf and its rows
-    double priority
+cdef struct Leaf:  # that waits to be split; its rows are already partitioned
+    Priority priority
     uint64_t key
-    int32_t node
     int32_t depth
     int32_t side
     int32_t start
@@ -113,33 +101,32 @@ cdef struct Bud:  # a leaf and its rows
     int32_t n_left
 
 
-cdef struct Bench:  # one thread's working memory
+cdef struct Workspace:  # one thread's working memory
     const Problem* problem
     Member* member
     int64_t work  # since the last look for an interrupt
     bint stopped
     double least_weight  # of a leaf
-    Subject node
+    NodeStats node
     Target* targets  # for each row, with its draws in the weight
     uint32_t* buffers[2]
     Target* gathered  # for each row of the node
-    Load* loads  # likewise
+    Addend* addends  # likewise
     uint16_t* bins  # likewise, of one feature
     double* class_weights
     int32_t* class_words
     int64_t* table  # a cell for each bin; all zero between uses
     uint64_t* occupied  # a bit for each bin; likewise
-    Tally tally
-    Tally groups
+    Histogram hist
+    Histogram groups
     int64_t* running  # a cell
-    double* leanings  # for each entry of the tally, or each class
+    double* ranks  # for each entry of the histogram, or each class
     uint16_t* levels
     int8_t* goes_right
     int32_t* order  # of the features; increasing between uses
     int32_t* swaps
-    Bud* buds
-    Py_ssize_t n_buds
+    Heap queue
     uint32_t* places  # sparse data only, from here on: each row's position in its node
     uint32_t* entries  # of one feature, within the node
-    Load* entry_loads
+    Addend* entry_addends
     uint8_t* marks  # for each row; all zero between uses

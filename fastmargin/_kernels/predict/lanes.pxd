@@ -6,7 +6,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uintptr_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.binning.columns cimport FLOAT32, Column, read_values
-from fastmargin._kernels.predict.query cimport Rows, entry_slot, entry_value, first_entry
+from fastmargin._kernels.binning.compressed cimport entry_value
+from fastmargin._kernels.predict.query cimport Rows, entry_slot, first_entry
 from fastmargin._kernels.predict.sweep_plan cimport (
     BUCKET, MISSING, ROWS, WINDOW, Layout, Scale, level_rank, round_up
 )
@@ -204,7 +205,7 @@ cdef inline void fill_from_entries(
         for entry in range(first_entry(rows, start + i), first_entry(rows, start + i + 1)):
             slot = entry_slot(rows, entry)
             if slot >= 0:
-                x = entry_value(rows, entry)
+                x = entry_value(&rows.lines, entry)
                 ranks[slot * ROWS + i] = rank_of(&layout.scales[slot], x)
                 missing |= x != x
     for k in range(rows.n_wanted):

@@ -1,8 +1,12 @@
 from cpython.buffer cimport Py_buffer
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
-from fastmargin._kernels.binning.columns cimport FLOAT32, INT32, Column, Columns, read_values
-from fastmargin._kernels.predict.routes cimport Arena, Map, Routes, slot_of
+from fastmargin._kernels.binning.columns cimport Column, Columns, read_values
+from fastmargin._kernels.binning.compressed cimport (
+    Compressed, Lines, entry_index, entry_value, line_start
+)
+from fastmargin._kernels.predict.routes cimport Map, Routes, slot_of
+from fastmargin._kernels.runtime.arena cimport Arena
 
 
 cdef struct Rows:  # a Query as threads see it
@@ -13,9 +17,7 @@ cdef struct Rows:  # a Query as threads see it
     int32_t* wanted  # the slots that these trees read, increasing
     Py_ssize_t n_wanted
     const Column* dense  # NULL for a sparse table, which has the fields below
-    Column row_starts
-    Column entry_columns
-    Column entry_values
+    Lines lines
     Py_ssize_t n_entries
     double absent
 
@@ -25,35 +27,22 @@ cdef class Query:
     cdef Routes routes
     cdef Arena arena
     cdef Columns columns
-    cdef Columns row_starts
+    cdef Compressed compressed
     cdef Py_buffer result
     cdef Py_buffer base
     cdef readonly Py_ssize_t n_rows
 
-    cdef int open_sparse(self, table) except -1
     cdef int find_wanted(self) except -1
     cdef void* writable(self, array, bint floats, tuple row_shape) except? NULL
     cdef const double* base_scores(self, base) except? NULL
 
 
-cdef inline int64_t index_at(const Column* indices, Py_ssize_t i) noexcept nogil:
-    cdef const char* item = indices.data + i * indices.stride
-    return (<const int32_t*>item)[0] if indices.kind == INT32 else (<const int64_t*>item)[0]
-
-
 cdef inline Py_ssize_t first_entry(const Rows* rows, Py_ssize_t row) noexcept nogil:
-    return max(0, min(index_at(&rows.row_starts, row), rows.n_entries))
+    return max(0, min(line_start(&rows.lines, row), rows.n_entries))
 
 
 cdef inline Py_ssize_t entry_slot(const Rows* rows, Py_ssize_t entry) noexcept nogil:
-    return slot_of(rows.map, index_at(&rows.entry_columns, entry))
-
-
-cdef inline double entry_value(const Rows* rows, Py_ssize_t entry) noexcept nogil:
-    cdef const char* item = rows.entry_values.data + entry * rows.entry_values.stride
-    if rows.entry_values.kind == FLOAT32:
-        return (<const float*>item)[0]
-    return (<const double*>item)[0]
+    return slot_of(rows.map, entry_index(&rows.lines, entry))
 
 
 # A block holds some rows' values as float64, slot after slot, `pitch` values apart. Sparse rows
@@ -74,7 +63,7 @@ cdef inline void scatter_entries(
         for entry in range(first_entry(rows, start + i), first_entry(rows, start + i + 1)):
             slot = entry_slot(rows, entry)
             if slot >= 0:
-                block[slot * pitch + i] = rows.absent if wipe else entry_value(rows, entry)
+                block[slot * pitch + i] = rows.absent if wipe else entry_value(&rows.lines, entry)
 
 
 cdef inline void read_block(

@@ -7,8 +7,6 @@ from cpython.buffer cimport (
 )
 from libc.math cimport NAN
 
-from fastmargin._kernels.binning.columns cimport FLOAT64, INT64
-
 cdef type ndarray = np.ndarray
 
 
@@ -26,33 +24,19 @@ cdef class Query:
         if isinstance(table, (ndarray, list)):
             self.columns = Columns.__new__(Columns, table)
             self.rows.dense, self.n_rows = self.columns.at, self.columns.n_rows
-            check_width(routes, self.columns.n_columns)
+            n_columns = self.columns.n_columns
         else:
-            check_width(routes, table.shape[1])
-            self.open_sparse(table.tocsr())
+            self.compressed = Compressed(table.tocsr(), check_indices=False)
+            self.rows.lines, self.rows.n_entries = self.compressed.lines, self.compressed.n_entries
+            self.n_rows, n_columns = self.compressed.n_rows, self.compressed.n_columns
+        if n_columns != routes.n_columns:
+            raise ValueError(f"The model reads {routes.n_columns} columns, but got {n_columns}.")
         self.rows.count = self.n_rows
         self.find_wanted()
 
     def __dealloc__(self):
         PyBuffer_Release(&self.result)
         PyBuffer_Release(&self.base)
-
-    cdef int open_sparse(self, table) except -1:
-        cdef Rows* rows = &self.rows
-        self.row_starts = Columns([table.indptr])
-        self.columns = Columns([table.indices, table.data])
-        self.n_rows, rows.n_entries = table.shape[0], self.columns.n_rows
-        rows.row_starts = self.row_starts.at[0]
-        rows.entry_columns, rows.entry_values = self.columns.at[0], self.columns.at[1]
-        if self.row_starts.n_rows != self.n_rows + 1:
-            raise ValueError("A sparse table needs one more row start than it has rows.")
-        if (
-            rows.row_starts.kind not in (INT32, INT64)
-            or rows.entry_columns.kind not in (INT32, INT64)
-            or rows.entry_values.kind not in (FLOAT32, FLOAT64)
-        ):
-            raise TypeError("A sparse table needs float values and 32- or 64-bit indices.")
-        return 0
 
     cdef int find_wanted(self) except -1:
         cdef Rows* rows = &self.rows
@@ -61,8 +45,8 @@ cdef class Query:
         cdef bint every = rows.stop_tree - rows.first_tree == map.n_trees
         rows.wanted = <int32_t*>self.arena.zeros(map.n_slots, sizeof(int32_t))
         if not every:
-            for i in range(map.first_fork[rows.first_tree], map.first_fork[rows.stop_tree]):
-                rows.wanted[map.forks[i].slot] = True
+            for i in range(map.first_split[rows.first_tree], map.first_split[rows.stop_tree]):
+                rows.wanted[map.splits[i].slot] = True
         for i in range(map.n_slots):
             if every or rows.wanted[i]:
                 rows.wanted[rows.n_wanted] = i
@@ -97,9 +81,3 @@ cdef class Query:
         if self.base.format[0] != b"d" or self.base.len != 8 * self.rows.map.n_outputs:
             raise ValueError(f"Expected {self.rows.map.n_outputs} float64 base scores.")
         return <const double*>self.base.buf
-
-
-cdef int check_width(Routes routes, Py_ssize_t n_columns) except -1:
-    if n_columns != routes.n_columns:
-        raise ValueError(f"The model reads {routes.n_columns} columns, but got {n_columns}.")
-    return 0

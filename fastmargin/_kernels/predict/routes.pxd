@@ -1,9 +1,11 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
+from fastmargin._kernels.runtime.arena cimport Arena
 
-cdef struct Fork:  # an inner node
+
+cdef struct Split:  # an inner node
     double threshold
-    int32_t child[2]  # left and right: another fork, or ~node for a leaf
+    int32_t child[2]  # left and right: another split, or ~node for a leaf
     int32_t slot  # its column's position among the columns that the model uses
     uint32_t rule  # bit 0: missing goes right; above it, 1 + its level set, or 0 if numeric
 
@@ -20,23 +22,15 @@ cdef struct Map:  # Routes as threads see them
     Py_ssize_t n_outputs
     Py_ssize_t width
     const int64_t* first_node  # of each tree, and one more
-    int32_t* first_fork  # likewise
+    int32_t* first_split  # likewise
     int32_t* root  # of each tree, coded like a child
     const int32_t* output  # of each tree
     const double* value  # of each node
-    Fork* forks
+    Split* splits
     LevelSet* sets
     int32_t* column  # of each slot, increasing
     int32_t* slot_of  # for the columns below n_listed: a slot or -1
     Py_ssize_t n_listed
-
-
-cdef class Arena:
-    cdef void** blocks
-    cdef Py_ssize_t n_blocks
-
-    cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL
-    cdef void* zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL
 
 
 cdef class Routes:
@@ -48,7 +42,7 @@ cdef class Routes:
 
     cdef const void* borrow(self, array, dtype, Py_ssize_t length) except? NULL
     cdef int find_slots(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1
-    cdef int link_forks(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1
+    cdef int link_splits(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1
     cdef int fill_sets(self, Py_ssize_t n_sets) except -1
     cdef int check_range(self, Py_ssize_t start, Py_ssize_t stop) except -1
 
@@ -85,9 +79,9 @@ cdef inline bint holds(const LevelSet* members, double value) noexcept nogil:
     return position(members.levels, members.count, code) >= 0
 
 
-cdef inline int goes_right(const Map* map, const Fork* fork, double value) noexcept nogil:
-    if fork.rule < 2:
-        return (value > fork.threshold) | ((value != value) & fork.rule)
+cdef inline int goes_right(const Map* map, const Split* split, double value) noexcept nogil:
+    if split.rule < 2:
+        return (value > split.threshold) | ((value != value) & split.rule)
     if not value >= 0:
-        return fork.rule & 1
-    return not holds(&map.sets[(fork.rule >> 1) - 1], value)
+        return split.rule & 1
+    return not holds(&map.sets[(split.rule >> 1) - 1], value)

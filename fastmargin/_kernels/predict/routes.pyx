@@ -3,47 +3,14 @@
 import numpy as np
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from cpython.mem cimport PyMem_Free, PyMem_Malloc, PyMem_Realloc
-from libc.stdint cimport INT32_MAX, uint8_t, uintptr_t
-from libc.string cimport memset
+from libc.stdint cimport INT32_MAX, uint8_t
 
 cdef enum:
-    CACHE_LINE = 64
     MOST_LISTED_COLUMNS = 1 << 21
 
 
-cdef class Arena:
-    """Memory that starts on a cache line and lives as long as this object."""
-
-    def __dealloc__(self):
-        cdef Py_ssize_t i
-        for i in range(self.n_blocks):
-            PyMem_Free(self.blocks[i])
-        PyMem_Free(self.blocks)
-
-    cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        cdef void** blocks = self.blocks
-        cdef void* block
-        if count < 0 or <double>count * size > 1e18:
-            raise MemoryError
-        if self.n_blocks % 16 == 0:
-            blocks = <void**>PyMem_Realloc(blocks, (self.n_blocks + 16) * sizeof(void*))
-            if blocks == NULL:
-                raise MemoryError
-            self.blocks = blocks
-        block = PyMem_Malloc(count * size + CACHE_LINE)
-        if block == NULL:
-            raise MemoryError
-        blocks[self.n_blocks] = block
-        self.n_blocks += 1
-        return <char*>block + (CACHE_LINE - <uintptr_t>block % CACHE_LINE)
-
-    cdef void* zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        return memset(self.take(count, size), 0, count * size)
-
-
 cdef class Routes:
-    """The forks of `trees`, which must be valid, over the columns that they use. Immutable."""
+    """The splits of `trees`, which must be valid, over the columns that they use. Immutable."""
 
     def __cinit__(self, trees, Py_ssize_t n_columns, Py_ssize_t n_outputs):
         cdef Map* map = &self.map
@@ -59,7 +26,7 @@ cdef class Routes:
         column = <const int32_t*>self.borrow(trees.column, np.int32, n_nodes)
         check_trees_fit(map, n_nodes)
         self.find_slots(trees, column, n_nodes)
-        self.link_forks(trees, column, n_nodes)
+        self.link_splits(trees, column, n_nodes)
 
     cdef const void* borrow(self, array, dtype, Py_ssize_t length) except? NULL:
         cdef Py_buffer view
@@ -100,11 +67,11 @@ cdef class Routes:
                 map.slot_of[i] = -1
         return 0
 
-    cdef int link_forks(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1:
+    cdef int link_splits(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1:
         cdef Map* map = &self.map
         cdef Nodes nodes
         cdef Arena temporary = Arena()
-        cdef Py_ssize_t i, tree, n_forks = 0, n_sets = 0, largest = 1
+        cdef Py_ssize_t i, tree, n_splits = 0, n_sets = 0, largest = 1
         nodes.column = column
         nodes.threshold = <double*>self.borrow(trees.threshold, np.float64, n_nodes)
         nodes.missing_left = <uint8_t*>self.borrow(trees.missing_left, np.bool_, n_nodes)
@@ -113,14 +80,14 @@ cdef class Routes:
         nodes.levels = <int32_t*>self.borrow(trees.levels, np.int32, len(trees.levels))
         nodes.level_starts = <int64_t*>self.borrow(trees.level_starts, np.int64, n_nodes + 1)
         for i in range(n_nodes):
-            n_forks += column[i] >= 0
+            n_splits += column[i] >= 0
             n_sets += (column[i] >= 0) & (nodes.threshold[i] != nodes.threshold[i])
         for tree in range(map.n_trees):
             largest = max(largest, map.first_node[tree + 1] - map.first_node[tree])
         self.most_leaves = (largest + 1) // 2
-        map.forks = <Fork*>self.arena.take(n_forks, sizeof(Fork))
+        map.splits = <Split*>self.arena.take(n_splits, sizeof(Split))
         map.sets = <LevelSet*>self.arena.take(n_sets, sizeof(LevelSet))
-        map.first_fork = <int32_t*>self.arena.zeros(map.n_trees + 1, sizeof(int32_t))
+        map.first_split = <int32_t*>self.arena.zeros(map.n_trees + 1, sizeof(int32_t))
         map.root = <int32_t*>self.arena.take(map.n_trees, sizeof(int32_t))
         nodes.code = <int32_t*>temporary.take(largest, sizeof(int32_t))
         nodes.inner = <int32_t*>temporary.take(largest, sizeof(int32_t))
@@ -176,30 +143,30 @@ cdef int check_trees_fit(const Map* map, Py_ssize_t n_nodes) except -1:
 
 
 cdef void link_tree(Map* map, Nodes* nodes, Py_ssize_t tree) noexcept:
-    cdef Py_ssize_t first = map.first_node[tree], first_fork = map.first_fork[tree]
-    cdef Py_ssize_t i, node, n_forks = 0
+    cdef Py_ssize_t first = map.first_node[tree], first_split = map.first_split[tree]
+    cdef Py_ssize_t i, node, n_splits = 0
     cdef int32_t leaf
-    cdef Fork* fork
+    cdef Split* split
     for i in range(map.first_node[tree + 1] - first):  # no branch: leaves come in no order
         leaf = -(nodes.column[first + i] < 0)
-        nodes.code[i] = (~(first + i) & leaf) | ((first_fork + n_forks) & ~leaf)
-        nodes.inner[n_forks] = first + i
-        n_forks += 1 + leaf
-    map.root[tree], map.first_fork[tree + 1] = nodes.code[0], first_fork + n_forks
-    for i in range(n_forks):
-        node, fork = nodes.inner[i], &map.forks[first_fork + i]
-        fork.threshold = nodes.threshold[node]
-        fork.child[0], fork.child[1] = nodes.code[nodes.left[node]], nodes.code[nodes.right[node]]
-        fork.slot = slot_of(map, nodes.column[node])
-        fork.rule = nodes.missing_left[node] == 0
-        if fork.threshold != fork.threshold:
+        nodes.code[i] = (~(first + i) & leaf) | ((first_split + n_splits) & ~leaf)
+        nodes.inner[n_splits] = first + i
+        n_splits += 1 + leaf
+    map.root[tree], map.first_split[tree + 1] = nodes.code[0], first_split + n_splits
+    for i in range(n_splits):
+        node, split = nodes.inner[i], &map.splits[first_split + i]
+        split.threshold = nodes.threshold[node]
+        split.child[0], split.child[1] = nodes.code[nodes.left[node]], nodes.code[nodes.right[node]]
+        split.slot = slot_of(map, nodes.column[node])
+        split.rule = nodes.missing_left[node] == 0
+        if split.threshold != split.threshold:
             map.sets[nodes.n_sets] = LevelSet(
                 nodes.levels + nodes.level_starts[node],
                 nodes.level_starts[node + 1] - nodes.level_starts[node],
                 NULL,
             )
             nodes.n_sets += 1
-            fork.rule += 2 * nodes.n_sets
+            split.rule += 2 * nodes.n_sets
 
 
 cdef Py_ssize_t words_for(const LevelSet* members) noexcept:

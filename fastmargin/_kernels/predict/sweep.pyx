@@ -1,6 +1,6 @@
-"""Predict many rows with small trees, by trying every fork on a whole block of rows at once.
+"""Predict many rows with small trees, by trying every split on a whole block of rows at once.
 
-Each row carries the label of the node that it has reached, in one byte. A fork relabels those of
+Each row carries the label of the node that it has reached, in one byte. A split relabels those of
 its rows that go right, at three vector operations for 32 rows; then each row looks up its leaf.
 """
 
@@ -9,8 +9,9 @@ from libc.string cimport memcpy
 
 from fastmargin._kernels.predict.lanes cimport Block, fill_lanes
 from fastmargin._kernels.predict.query cimport Query, Rows
-from fastmargin._kernels.predict.routes cimport Arena, Map
+from fastmargin._kernels.predict.routes cimport Map
 from fastmargin._kernels.predict.sweep_plan cimport ROWS, Layout, SweepPlan, Test
+from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
 
@@ -58,21 +59,21 @@ def add_scores(SweepPlan plan not None, Query query not None, Team team not None
         raise ValueError("The plan and the query are for different models.")
     cdef const Rows* rows = &query.rows
     cdef const Map* map = rows.map
-    cdef Py_ssize_t n_forks = map.first_fork[rows.stop_tree] - map.first_fork[rows.first_tree]
+    cdef Py_ssize_t n_splits = map.first_split[rows.stop_tree] - map.first_split[rows.first_tree]
     cdef Py_ssize_t threads = min(team.size, (rows.count + ROWS - 1) // ROWS), i
-    cdef Py_ssize_t row_work = 1 + n_forks + rows.n_wanted * TESTS_PER_COLUMN
+    cdef Py_ssize_t row_work = 1 + n_splits + rows.n_wanted * TESTS_PER_COLUMN
     cdef Sweep sweep
     threads = max(1, min(threads, rows.count * row_work // TESTS_PER_THREAD))
     sweep.layout, sweep.rows, sweep.base = &plan.layout, rows, query.base_scores(base)
     sweep.scores = <double*>query.writable(scores, True, (map.n_outputs,))
     sweep.workers = <Worker*>query.arena.take(threads, sizeof(Worker))
     for i in range(threads):
-        equip(&sweep.workers[i], &sweep, query.arena)
+        allocate(&sweep.workers[i], &sweep, query.arena)
     sort_by_output(&sweep, query.arena)
     team.run(sweep_blocks, &sweep, threads)
 
 
-cdef int equip(Worker* worker, const Sweep* sweep, Arena arena) except -1:
+cdef int allocate(Worker* worker, const Sweep* sweep, Arena arena) except -1:
     cdef Py_ssize_t n_lanes = sweep.layout.n_lanes
     cdef Py_ssize_t n_ranked = 1 if sweep.rows.dense != NULL else sweep.rows.map.n_slots
     worker.block.bytes = <uint8_t*>arena.take(n_lanes + 7, ROWS)
@@ -171,15 +172,15 @@ cdef const double* label_rows(
 ) noexcept nogil:
     """Write the rows' leaf labels at a place in the group, and return the values by label."""
     cdef const Map* map = sweep.rows.map
-    cdef const Test* tests = sweep.layout.tests + map.first_fork[tree]
-    cdef Py_ssize_t n_tests = map.first_fork[tree + 1] - map.first_fork[tree], row = 0
+    cdef const Test* tests = sweep.layout.tests + map.first_split[tree]
+    cdef Py_ssize_t n_tests = map.first_split[tree + 1] - map.first_split[tree], row = 0
     cdef uint8_t* labels = worker.labels + place * ROWS
     while row < count:
         if sweep.layout.masked[tree]:
             row += apply_tests(tests, n_tests, worker.block.lanes, row, labels, True)
         else:
             row += apply_tests(tests, n_tests, worker.block.lanes, row, labels, False)
-    return sweep.layout.values + (map.first_fork[tree] + tree) * map.width
+    return sweep.layout.values + (map.first_split[tree] + tree) * map.width
 
 
 cdef inline Py_ssize_t apply_tests(

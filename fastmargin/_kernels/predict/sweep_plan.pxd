@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
-from fastmargin._kernels.predict.routes cimport Arena, Routes
+from fastmargin._kernels.predict.routes cimport Routes
+from fastmargin._kernels.runtime.arena cimport Arena
 
 cdef enum:
     ROWS = 256  # in a block
@@ -21,22 +22,22 @@ cdef struct Scale:  # how the values of one slot become lanes
     double* pivots  # the last cut of each bucket, then infinite to a multiple of 4
     float* cuts32  # both rounded down, which decides the same for a float32
     float* pivots32
-    uint8_t* bits  # NULL if numeric; else for each rank, a bit for each fork, in 8-byte words
+    uint8_t* bits  # NULL if numeric; else for each rank, a bit for each split, in 8-byte words
 
 
-cdef struct Test:  # a fork, with each byte written four times so that a load repeats it
+cdef struct Test:  # a split, with each byte written four times so that a load repeats it
     int32_t lane
     uint32_t mask
     uint32_t limit  # rows whose masked lane exceeds it, as a signed byte, go right
-    uint32_t label  # of the rows here. Left keeps it; right of a tree's nth fork is labelled n
+    uint32_t label  # of the rows here. Left keeps it; right of a tree's nth split is labelled n
 
 
 cdef struct Layout:  # a SweepPlan as threads see it
     Scale* scales
     Py_ssize_t n_lanes
-    Test* tests  # one for each fork
+    Test* tests  # one for each split
     uint8_t* masked  # for each tree: whether any of its masks matters
-    double* values  # by label; a tree's start at (first fork + tree) * width
+    double* values  # by label; a tree's start at (first split + tree) * width
 
 
 cdef class SweepPlan:

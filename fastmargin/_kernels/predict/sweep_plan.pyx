@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.predict.routes cimport Fork, LevelSet, Map
+from fastmargin._kernels.predict.routes cimport Split, LevelSet, Map
 
 cdef enum:
     MOST_LEAVES = 256
@@ -23,35 +23,35 @@ def plan_sweep(Routes routes not None):
     cdef SweepPlan plan = SweepPlan()
     cdef Layout* layout = &plan.layout
     cdef const Map* map = &routes.map
-    cdef Py_ssize_t n_forks = map.first_fork[map.n_trees], slot, bit_bytes = MOST_BIT_BYTES
+    cdef Py_ssize_t n_splits = map.first_split[map.n_trees], slot, bit_bytes = MOST_BIT_BYTES
     cdef Arena arena = Arena(), temporary = Arena()
     cdef int32_t* ends = <int32_t*>temporary.take(map.n_slots + 2, sizeof(int32_t))
-    cdef const int32_t* order = sorted_forks(map, ends, temporary)
+    cdef const int32_t* order = sorted_splits(map, ends, temporary)
     cdef Scale* scale
     cdef bint fits
     plan.routes, plan.arena = routes, arena
     layout.scales = <Scale*>arena.zeros(map.n_slots, sizeof(Scale))
-    layout.tests = <Test*>arena.take(n_forks, sizeof(Test))
+    layout.tests = <Test*>arena.take(n_splits, sizeof(Test))
     layout.masked = <uint8_t*>arena.zeros(map.n_trees, 1)
-    layout.values = <double*>arena.take((n_forks + map.n_trees) * map.width, sizeof(double))
+    layout.values = <double*>arena.take((n_splits + map.n_trees) * map.width, sizeof(double))
     for slot in range(map.n_slots):
         scale = &layout.scales[slot]
-        scale.first_lane, n_forks = layout.n_lanes, ends[slot + 1] - ends[slot]
-        if map.forks[order[0]].rule < 2:
-            fits = plan_cuts(map, order, n_forks, scale, layout.tests, arena)
+        scale.first_lane, n_splits = layout.n_lanes, ends[slot + 1] - ends[slot]
+        if map.splits[order[0]].rule < 2:
+            fits = plan_cuts(map, order, n_splits, scale, layout.tests, arena)
         else:
-            fits = plan_bits(map, order, n_forks, scale, layout.tests, arena, &bit_bytes)
+            fits = plan_bits(map, order, n_splits, scale, layout.tests, arena, &bit_bytes)
         if not fits:
             return None
         layout.n_lanes += scale.n_lanes
-        order += n_forks
+        order += n_splits
     label_leaves(map, layout)
     return plan
 
 
-cdef const int32_t* sorted_forks(const Map* map, int32_t* ends, Arena arena) except NULL:
-    """The forks by slot and then by threshold; a slot's run from ends[slot] to ends[slot + 1]."""
-    cdef Py_ssize_t count = map.first_fork[map.n_trees], i
+cdef const int32_t* sorted_splits(const Map* map, int32_t* ends, Arena arena) except NULL:
+    """The splits by slot and then by threshold; a slot's run from ends[slot] to ends[slot + 1]."""
+    cdef Py_ssize_t count = map.first_split[map.n_trees], i
     cdef uint64_t* items = <uint64_t*>arena.take(2 * count, sizeof(uint64_t))
     cdef int32_t* order = <int32_t*>arena.take(count, sizeof(int32_t))
     for i in range(count):
@@ -67,7 +67,7 @@ cdef const int32_t* sorted_forks(const Map* map, int32_t* ends, Arena arena) exc
 
 
 cdef void sort_by_half(const Map* map, uint64_t* items, Py_ssize_t count, int shift) noexcept:
-    """A stable radix sort by 32 bits of the threshold, which it keeps above each item's fork.
+    """A stable radix sort by 32 bits of the threshold, which it keeps above each item's split.
 
     `items` has room for as many again.
     """
@@ -79,7 +79,7 @@ cdef void sort_by_half(const Map* map, uint64_t* items, Py_ssize_t count, int sh
     cdef int32_t* start
     memset(starts, 0, sizeof(starts))
     for i in range(count):
-        memcpy(&bits, &map.forks[<uint32_t>items[i]].threshold, sizeof(bits))
+        memcpy(&bits, &map.splits[<uint32_t>items[i]].threshold, sizeof(bits))
         bits = (bits ^ (-(bits >> 63) | <uint64_t>1 << 63)) >> shift
         items[i] = bits << 32 | <uint32_t>items[i]
         for digit in range(4):
@@ -101,11 +101,11 @@ cdef void group_by_slot(
     cdef Py_ssize_t i, slot
     memset(ends, 0, (map.n_slots + 2) * sizeof(int32_t))
     for i in range(count):
-        ends[map.forks[i].slot + 2] += 1
+        ends[map.splits[i].slot + 2] += 1
     for slot in range(map.n_slots):
         ends[slot + 2] += ends[slot + 1]
     for i in range(count):
-        slot = map.forks[<uint32_t>items[i]].slot
+        slot = map.splits[<uint32_t>items[i]].slot
         order[ends[slot + 1]] = <uint32_t>items[i]
         ends[slot + 1] += 1
 
@@ -113,8 +113,8 @@ cdef void group_by_slot(
 cdef bint thresholds_rise(const Map* map, const int32_t* order, Py_ssize_t count) noexcept:
     cdef Py_ssize_t i
     for i in range(1, count):
-        if map.forks[order[i - 1]].threshold > map.forks[order[i]].threshold:
-            if map.forks[order[i - 1]].slot == map.forks[order[i]].slot:
+        if map.splits[order[i - 1]].threshold > map.splits[order[i]].threshold:
+            if map.splits[order[i - 1]].slot == map.splits[order[i]].slot:
                 return False
     return True
 
@@ -125,16 +125,16 @@ cdef bint plan_cuts(
     cdef Py_ssize_t room = round_up(min(count, MISSING) + 1, BUCKET), i
     cdef Py_ssize_t total = room + round_up(room // BUCKET, BUCKET)
     cdef double* cuts = <double*>arena.take(total, sizeof(double) + sizeof(float))
-    cdef const Fork* fork
+    cdef const Split* split
     cdef uint32_t rank = 0
-    cdef double last = map.forks[order[0]].threshold
+    cdef double last = map.splits[order[0]].threshold
     for i in range(count):
-        fork = &map.forks[order[i]]
-        rank += fork.threshold != last
-        if fork.rule >= 2 or rank >= MISSING - 1:
+        split = &map.splits[order[i]]
+        rank += split.threshold != last
+        if split.rule >= 2 or rank >= MISSING - 1:
             return False
-        cuts[rank] = last = fork.threshold
-        tests[order[i]].lane = scale.first_lane + 2 * (rank // WINDOW) + fork.rule
+        cuts[rank] = last = split.threshold
+        tests[order[i]].lane = scale.first_lane + 2 * (rank // WINDOW) + split.rule
         tests[order[i]].mask = 0xFFu * FOUR_TIMES
         tests[order[i]].limit = <uint32_t>(rank % WINDOW ^ 0x80) * FOUR_TIMES
     scale.size, scale.n_lanes = rank + 1, 2 * (rank // WINDOW + 1)
@@ -170,13 +170,13 @@ cdef bint plan_bits(
     const Map* map, const int32_t* order, Py_ssize_t count, Scale* scale, Test* tests, Arena arena,
     Py_ssize_t* bytes_left,
 ) except -1:
-    """Tabulate every fork's answer for every level: a row's lanes are then one look-up."""
+    """Tabulate every split's answer for every level: a row's lanes are then one look-up."""
     cdef Py_ssize_t i, j, pitch = round_up(count, 64) // 8, last_code = -1
     cdef const LevelSet* members
     cdef uint32_t rule
     cdef uint8_t bit
     for i in range(count):
-        rule = map.forks[order[i]].rule
+        rule = map.splits[order[i]].rule
         if rule < 2:
             return False
         members = &map.sets[(rule >> 1) - 1]
@@ -189,7 +189,7 @@ cdef bint plan_bits(
     # Every level starts on the right. The top bit is a sign, so it exceeds a limit when clear.
     scale.bits = <uint8_t*>memset(arena.take(scale.size, pitch), 0x7F, scale.size * pitch)
     for i in range(count):
-        rule, bit = map.forks[order[i]].rule, 1 << i % 8
+        rule, bit = map.splits[order[i]].rule, 1 << i % 8
         members = &map.sets[(rule >> 1) - 1]
         scale.bits[i // 8] ^= 0 if rule & 1 else bit
         for j in range(members.count):
@@ -202,24 +202,24 @@ cdef bint plan_bits(
 
 cdef void label_leaves(const Map* map, Layout* layout) noexcept:
     cdef int32_t holder[MOST_LEAVES]  # the child that has each label so far
-    cdef uint8_t labels[MOST_LEAVES]  # of each fork, after a spare place for those of leaves
-    cdef Py_ssize_t tree, first, n_forks, i, k, width = map.width
-    cdef const Fork* fork
+    cdef uint8_t labels[MOST_LEAVES]  # of each split, after a spare place for those of leaves
+    cdef Py_ssize_t tree, first, n_splits, i, k, width = map.width
+    cdef const Split* split
     cdef double* values = layout.values
     cdef uint32_t label, rules
     for tree in range(map.n_trees):
-        first = map.first_fork[tree]
-        n_forks = map.first_fork[tree + 1] - first
+        first = map.first_split[tree]
+        n_splits = map.first_split[tree + 1] - first
         holder[0], labels[1], rules = map.root[tree], 0, 0
-        for i in range(n_forks):
-            fork, label = &map.forks[first + i], labels[i + 1]
+        for i in range(n_splits):
+            split, label = &map.splits[first + i], labels[i + 1]
             layout.tests[first + i].label = label * FOUR_TIMES
-            holder[label], holder[i + 1] = fork.child[0], fork.child[1]
-            labels[(fork.child[0] >= 0) * (fork.child[0] - first + 1)] = label
-            labels[(fork.child[1] >= 0) * (fork.child[1] - first + 1)] = i + 1
-            rules |= fork.rule
+            holder[label], holder[i + 1] = split.child[0], split.child[1]
+            labels[(split.child[0] >= 0) * (split.child[0] - first + 1)] = label
+            labels[(split.child[1] >= 0) * (split.child[1] - first + 1)] = i + 1
+            rules |= split.rule
         layout.masked[tree] = rules >= 2
         for k in range(width):
-            for i in range(n_forks + 1):
+            for i in range(n_splits + 1):
                 values[i * width + k] = map.value[~holder[i] * width + k]
-        values += (n_forks + 1) * width
+        values += (n_splits + 1) * width

@@ -14,7 +14,8 @@ from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from fastmargin._kernels.predict.query cimport Query, Rows, prepare_block, read_block, release_block
-from fastmargin._kernels.predict.routes cimport Arena, Fork, Map, goes_right
+from fastmargin._kernels.predict.routes cimport Split, Map, goes_right
+from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
 
@@ -22,11 +23,11 @@ cdef enum:
     MOST_ROWS = 64  # in a block
     BLOCK_VALUES = 1 << 20  # blocks shrink to keep a thread's memory near this
     POINTS_PER_POLL = 1 << 14
-    FORKS_PER_THREAD = 1 << 15
+    SPLITS_PER_THREAD = 1 << 15
 
 
 cdef struct Frame:  # a node on the current path, and the edge into it
-    int32_t node  # coded like a fork's child
+    int32_t node  # coded like a split's child
     int32_t next_side
     int32_t earlier  # the depth of the previous edge on the same column, or 0
     double z
@@ -47,7 +48,7 @@ cdef struct Worker:
 
 cdef struct Job:
     const Rows* rows
-    const double* shares  # for each fork and side
+    const double* shares  # for each split and side
     const int32_t* rule_starts  # for each tree, and the number of its points
     const int32_t* rule_sizes
     const double* points
@@ -72,23 +73,23 @@ def measure_paths(Query query not None, int32_t[::1] depths, int32_t[::1] distin
     cdef int32_t* uses = <int32_t*>arena.zeros(map.n_slots, sizeof(int32_t))
     cdef int32_t* path = <int32_t*>arena.take(query.routes.most_leaves, sizeof(int32_t))
     cdef char* sides = <char*>arena.take(query.routes.most_leaves, 1)
-    cdef const Fork* fork
+    cdef const Split* split
     for tree in range(len(depths)):
         path[0], sides[0], depths[tree], distinct[tree] = map.root[first + tree], 0, 0, 0
         depth, columns = 0 if path[0] >= 0 else -1, 0
         while depth >= 0:
-            fork = &map.forks[path[depth]]
+            split = &map.splits[path[depth]]
             if sides[depth] == 0:
-                columns += uses[fork.slot] == 0
-                uses[fork.slot] += 1
+                columns += uses[split.slot] == 0
+                uses[split.slot] += 1
                 depths[tree] = max(depths[tree], depth + 1)
                 distinct[tree] = max(distinct[tree], columns)
             if sides[depth] == 2:
-                uses[fork.slot] -= 1
-                columns -= uses[fork.slot] == 0
+                uses[split.slot] -= 1
+                columns -= uses[split.slot] == 0
                 depth -= 1
                 continue
-            path[depth + 1], sides[depth + 1] = fork.child[<int>sides[depth]], 0
+            path[depth + 1], sides[depth + 1] = split.child[<int>sides[depth]], 0
             sides[depth] += 1
             depth += path[depth + 1] >= 0
 
@@ -107,8 +108,8 @@ def explain(
     cdef const Map* map = rows.map
     cdef Py_ssize_t n_trees = rows.stop_tree - rows.first_tree, i, depth = 0, room = 0
     cdef Job job
-    if shares.shape[0] != map.first_fork[map.n_trees] or shares.shape[1] != 2:
-        raise ValueError("Expected two shares for each fork.")
+    if shares.shape[0] != map.first_split[map.n_trees] or shares.shape[1] != 2:
+        raise ValueError("Expected two shares for each split.")
     if not len(depths) == len(rule_starts) == len(rule_sizes) == n_trees or len(rules) != 2:
         raise ValueError("Expected a depth and a quadrature rule for each tree.")
     for i in range(n_trees):
@@ -120,18 +121,18 @@ def explain(
     job.result = <double*>query.writable(result, True, (map.n_outputs, job.n_columns + 1))
     job.shares, job.points, job.weights = &shares[0, 0], &rules[0, 0], &rules[1, 0]
     job.rule_starts, job.rule_sizes = &rule_starts[0], &rule_sizes[0]
-    cdef Py_ssize_t n_forks = map.first_fork[rows.stop_tree] - map.first_fork[rows.first_tree]
-    cdef Py_ssize_t threads = min(team.size, rows.count, rows.count * n_forks // FORKS_PER_THREAD)
+    cdef Py_ssize_t n_splits = map.first_split[rows.stop_tree] - map.first_split[rows.first_tree]
+    cdef Py_ssize_t threads = min(team.size, rows.count, rows.count * n_splits // SPLITS_PER_THREAD)
     threads = max(1, threads)
     job.pitch = max(4, min(MOST_ROWS, BLOCK_VALUES // (room + 2 * map.n_slots + 1)))
     job.pitch = max(1, min(job.pitch, (rows.count + threads - 1) // threads))
     job.workers = <Worker*>query.arena.take(threads, sizeof(Worker))
     for i in range(threads):
-        job.workers[i] = equipped(query.arena, map.n_slots, job.pitch, depth, room)
+        job.workers[i] = new_worker(query.arena, map.n_slots, job.pitch, depth, room)
     team.run(explain_blocks, &job, threads)
 
 
-cdef Worker equipped(
+cdef Worker new_worker(
     Arena arena, Py_ssize_t n_slots, Py_ssize_t pitch, Py_ssize_t depth, Py_ssize_t room
 ) except *:
     cdef Worker worker
@@ -208,7 +209,7 @@ cdef bint explain_tree(
         if depth == 0:
             return True
         depth -= 1
-        slot = map.forks[worker.path[depth].node].slot
+        slot = map.splits[worker.path[depth].node].slot
         ascend(job, worker, here, worker.credit + slot * job.pitch, points, n_points)
         worker.latest[slot] = here.earlier
         worker.work += n_points
@@ -226,19 +227,19 @@ cdef inline void lay_out(
 
 
 cdef inline void decide(const Job* job, const Worker* worker, Frame* here) noexcept nogil:
-    cdef Fork fork = job.rows.map.forks[here.node]
-    cdef const double* x = worker.values + fork.slot * job.pitch
+    cdef Split split = job.rows.map.splits[here.node]
+    cdef const double* x = worker.values + split.slot * job.pitch
     cdef double* right = here.right
     cdef Py_ssize_t i, count = worker.count
-    if fork.rule == 0:
+    if split.rule == 0:
         for i in range(count):
-            right[i] = 1.0 if x[i] > fork.threshold else 0.0
-    elif fork.rule == 1:
+            right[i] = 1.0 if x[i] > split.threshold else 0.0
+    elif split.rule == 1:
         for i in range(count):
-            right[i] = 0.0 if x[i] <= fork.threshold else 1.0
+            right[i] = 0.0 if x[i] <= split.threshold else 1.0
     else:
         for i in range(count):
-            right[i] = goes_right(job.rows.map, &fork, x[i])
+            right[i] = goes_right(job.rows.map, &split, x[i])
 
 
 cdef inline void descend(
@@ -249,14 +250,14 @@ cdef inline void descend(
     cdef const Map* map = job.rows.map
     cdef Frame* parent = &worker.path[depth]
     cdef Frame* child = parent + 1
-    cdef const Fork* fork = &map.forks[parent.node]
-    cdef const Frame* earlier = &worker.path[worker.latest[fork.slot]]
+    cdef const Split* split = &map.splits[parent.node]
+    cdef const Frame* earlier = &worker.path[worker.latest[split.slot]]
     cdef Py_ssize_t side = parent.next_side, pitch = job.pitch, count = worker.count, q, i
     cdef double share = job.shares[2 * <Py_ssize_t>parent.node + side], scale = 1, other = 1 - side
     cdef double t, unit, passing, stopping, stopped
     parent.next_side += 1
-    child.node, child.next_side, child.z = fork.child[side], 0, earlier.z * share
-    child.earlier, worker.latest[fork.slot] = worker.latest[fork.slot], depth + 1
+    child.node, child.next_side, child.z = split.child[side], 0, earlier.z * share
+    child.earlier, worker.latest[split.slot] = worker.latest[split.slot], depth + 1
     lay_out(child, parent.total + n_points * pitch, n_points, pitch)
     cdef const double* was = earlier.o
     cdef const double* source = parent.product

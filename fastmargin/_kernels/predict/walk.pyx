@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.predict.query cimport Query, Rows, prepare_block, read_block, release_block
-from fastmargin._kernels.predict.routes cimport Fork, Map, goes_right
+from fastmargin._kernels.predict.routes cimport Split, Map, goes_right
 from fastmargin._kernels.runtime.system cimport prefetch
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
 
@@ -96,7 +96,7 @@ cdef bint walk_trees(
     cdef Py_ssize_t tree = rows.first_tree, n_trees, active
     while tree < rows.stop_tree:
         n_trees = min(WALKERS // count, rows.stop_tree - tree)
-        active = set_off(rows.map.root + tree, n_trees, count, &walkers)
+        active = start_at_roots(rows.map.root + tree, n_trees, count, &walkers)
         steps[0] += n_trees * count
         while True:
             if steps[0] >= STEPS_PER_POLL:
@@ -115,7 +115,7 @@ cdef bint walk_trees(
     return True
 
 
-cdef inline Py_ssize_t set_off(
+cdef inline Py_ssize_t start_at_roots(
     const int32_t* roots, Py_ssize_t n_trees, Py_ssize_t count, Walkers* walkers
 ) noexcept nogil:
     cdef Py_ssize_t tree, row, active = 0
@@ -152,14 +152,14 @@ cdef inline Py_ssize_t step(
     # All loads come first, since a CPU may hold them back behind stores to places not yet known.
     cdef int32_t at[BATCH]
     cdef uint32_t who[BATCH]
-    cdef const Fork* forks = map.forks
-    cdef const Fork* fork
+    cdef const Split* splits = map.splits
+    cdef const Split* split
     cdef Py_ssize_t i
     for i in range(count):
-        fork, who[i] = &forks[walkers.at[first + i]], walkers.who[first + i]
-        at[i] = fork.child[goes_right(map, fork, block[fork.slot * pitch + <uint16_t>who[i]])]
+        split, who[i] = &splits[walkers.at[first + i]], walkers.who[first + i]
+        at[i] = split.child[goes_right(map, split, block[split.slot * pitch + <uint16_t>who[i]])]
     for i in range(count):
-        prefetch(&forks[max(at[i], 0)])
+        prefetch(&splits[max(at[i], 0)])
         walkers.reached[who[i] >> 16] = walkers.at[kept] = at[i]
         walkers.who[kept] = who[i]
         kept += at[i] >= 0

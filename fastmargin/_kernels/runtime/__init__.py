@@ -1,1 +1,1 @@
-"""Threads, barriers, vector paths, exact sums, exp and log, and hashing."""
+"""Threads, memory, vector paths, exact sums, exp and log, and hashing. Imports no other folder."""

@@ -25,4 +25,13 @@ static inline int fm_set_bits(uint64_t word) {
 }
 #endif
 
+/* For constant tables: the set bits of byte m below bit k, and the value of f for every byte. */
+#define FM_ONES(m) ((m & 1) + (m >> 1 & 1) + (m >> 2 & 1) + (m >> 3 & 1) + (m >> 4 & 1) + \
+                    (m >> 5 & 1) + (m >> 6 & 1))
+#define FM_ONES_BELOW(m, k) FM_ONES(((m) & ((1 << k) - 1)))
+#define FM_4(f, m) f(m), f(m + 1), f(m + 2), f(m + 3)
+#define FM_16(f, m) FM_4(f, m), FM_4(f, m + 4), FM_4(f, m + 8), FM_4(f, m + 12)
+#define FM_64(f, m) FM_16(f, m), FM_16(f, m + 16), FM_16(f, m + 32), FM_16(f, m + 48)
+#define FM_EVERY_BYTE(f) {FM_64(f, 0), FM_64(f, 64), FM_64(f, 128), FM_64(f, 192)}
+
 #endif

@@ -33,7 +33,7 @@ def use(path: str) -> Iterator[None]:
 
 
 def fastest(kernel: _Module) -> _Module:
-    """The build of a module in `simd` for the current path."""
+    """The build of a vectorised module for the current path."""
     return kernel if _current == "baseline" else _build(kernel.__name__, _current)  # type: ignore[return-value]
 
 

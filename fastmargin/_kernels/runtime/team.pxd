@@ -6,15 +6,15 @@ from fastmargin._kernels.runtime.system cimport (
 )
 
 
-cdef struct Signal:  # a counter on a cache line of its own
+cdef struct Counter:  # on a cache line of its own
     int64_t value
     char padding[120]
 
 
-cdef struct Board:  # what the threads of one job share
-    Signal next_task
-    Signal stopped
-    Signal lost_a_turn
+cdef struct JobState:  # what the threads of one job share
+    Counter next_task
+    Counter stopped
+    Counter was_preempted
     int64_t next_poll
     void* team
 
@@ -22,12 +22,11 @@ cdef struct Board:  # what the threads of one job share
 cdef struct Member:  # one thread's view of a job
     int rank
     int size
-    int64_t barriers
     bint polls  # whether this is the thread that called run, which alone may see signals
-    Board* board
+    JobState* state
 
 
-cdef struct Post:  # from the leader to the threads that stand by
+cdef struct Dispatch:  # from the leader to the threads that stand by
     int64_t job  # its serial number and its team size, in one word
     int64_t time
     int64_t active
@@ -50,9 +49,11 @@ cdef class Team:
     cdef readonly int last_size
     cdef object error
     cdef bint held
-    cdef Board board
-    cdef Post post
+    cdef JobState state
+    cdef Dispatch dispatch
     cdef Report report
+    cdef int64_t busy  # nanoseconds that jobs have run while the team was held
+    cdef object backoff
     cdef Job job
     cdef void* context
 
@@ -60,10 +61,10 @@ cdef class Team:
     cdef void abort(self, error) noexcept
 
 
-cdef inline void wait_a_little(Board* board, int64_t attempt) noexcept nogil:
+cdef inline void wait_a_little(JobState* state, int64_t attempt) noexcept nogil:
     # Spinning for long starves the awaited thread when the cores are shared. But each yield to a
     # busy program costs its whole turn, whereas a thread that wakes from a nap goes first.
-    cdef bint naps = atomic_load(&board.lost_a_turn.value)
+    cdef bint naps = atomic_load(&state.was_preempted.value)
     cdef int64_t start
     if attempt < (1000 if naps else 100):
         cpu_pause()
@@ -73,41 +74,49 @@ cdef inline void wait_a_little(Board* board, int64_t attempt) noexcept nogil:
         start = nanoseconds()
         yield_core()
         if nanoseconds() - start > 500_000:
-            atomic_store(&board.lost_a_turn.value, 1)
+            atomic_store(&state.was_preempted.value, 1)
 
 
-cdef inline bint wait_until(Board* board, Signal* signal, int64_t value) noexcept nogil:
+cdef inline bint wait_until(JobState* state, Counter* counter, int64_t value) noexcept nogil:
     """False means that the job was stopped and must return."""
     cdef int64_t attempt = 0
-    while atomic_load(&signal.value) < value and not atomic_load(&board.stopped.value):
-        wait_a_little(board, attempt)
+    while atomic_load(&counter.value) < value and not atomic_load(&state.stopped.value):
+        wait_a_little(state, attempt)
         attempt += 1
-    return not atomic_load(&board.stopped.value)
+    return not atomic_load(&state.stopped.value)
 
 
-cdef inline void check_signals(Board* board) noexcept with gil:
+cdef inline void check_signals(JobState* state) noexcept with gil:
     try:
         PyErr_CheckSignals()
     except BaseException as error:
-        (<Team>board.team).abort(error)
+        (<Team>state.team).abort(error)
+
+
+cdef inline void call_python(Member* member, void* function, int64_t number) noexcept with gil:
+    """Call a Python function from a job. An error stops the job, and `run` raises it."""
+    try:
+        (<object>function)(number)
+    except BaseException as error:
+        (<Team>member.state.team).abort(error)
 
 
 cdef inline bint interrupted(Member* member) noexcept nogil:
     """Whether the job must return, for Ctrl-C or an error. Costs a clock reading."""
-    cdef Board* board = member.board
+    cdef JobState* state = member.state
     cdef int64_t now
     if member.polls:
         now = nanoseconds()
-        if now >= board.next_poll:
-            if board.next_poll:
-                check_signals(board)
-            board.next_poll = now + 50_000_000
-    return atomic_load(&board.stopped.value) != 0
+        if now >= state.next_poll:
+            if state.next_poll:
+                check_signals(state)
+            state.next_poll = now + 50_000_000
+    return atomic_load(&state.stopped.value) != 0
 
 
 cdef inline int64_t next_task(Member* member) noexcept nogil:
     """0, 1, 2 and so on, each to whichever thread asks first."""
-    return atomic_fetch_add(&member.board.next_task.value, 1)
+    return atomic_fetch_add(&member.state.next_task.value, 1)
 
 
 cdef inline Py_ssize_t share_start(Py_ssize_t count, int part, int parts) noexcept nogil:

@@ -6,6 +6,8 @@ from fastmargin._kernels.runtime.system cimport (
     OPENMP, region_size, release_pool, thread_limit, thread_nanoseconds, vector_level
 )
 
+from fastmargin._kernels.runtime.backoff import Backoff
+
 cdef enum:
     DISMISSED = -1
     SIZE_BITS = 16
@@ -21,33 +23,30 @@ cdef class Team:
     def __cinit__(self, int size):
         if not 1 <= size < 1 << SIZE_BITS:
             raise ValueError(f"A team has 1 to {(1 << SIZE_BITS) - 1} threads, not {size}.")
-        self.size = self.post.active = size
-        self.board.team = <void*>self
+        self.size = self.dispatch.active = size
+        self.state.team = <void*>self
 
     @property
     def active(self):
         """The threads that take part in jobs. The others sleep."""
-        return min(self.size, self.post.active)
+        return min(self.size, self.dispatch.active)
 
     @active.setter
     def active(self, int count):
         if count < 1:
             raise ValueError(f"A team needs an active thread, not {count}.")
-        atomic_store(&self.post.active, count)
+        atomic_store(&self.dispatch.active, count)
         self.report.wanted = self.report.granted = 0
 
-    def cores_granted(self):
-        """The CPUs that the held team's jobs have had since the last answer, as a fraction.
-
-        None until they have run for long enough to tell.
-        """
-        cdef int64_t wanted = self.report.wanted, granted = self.report.granted
-        cdef int active = min(self.size, self.post.active)
+    def adapt(self):
+        """Between rounds: give up threads while other programs take the cores, and retry later."""
         cdef int64_t window = COARSE_WINDOW if self.report.clock_is_coarse else WINDOW
-        if wanted < active * window:
-            return None
-        self.report.wanted = self.report.granted = 0
-        return active * <double>granted / wanted
+        active, cores, self.backoff = self.active, None, self.backoff or Backoff()
+        if self.report.wanted >= active * window:
+            cores = active * <double>self.report.granted / self.report.wanted
+            self.report.wanted = self.report.granted = 0
+        if (count := self.backoff.threads(self.size, active, cores, self.busy)) != active:
+            self.active = count
 
     def hold(self, function):
         """Call `function` with the threads standing by, so that its jobs start at once.
@@ -61,7 +60,7 @@ cdef class Team:
         if self.held or wanted == 1:
             return function()
         self.held = True
-        self.post.job = 0
+        self.dispatch.job = 0
         with nogil, parallel(num_threads=wanted):
             lead_or_serve(team, call_address, threadid())
         self.held = False
@@ -70,12 +69,13 @@ cdef class Team:
         return call[0]
 
     cdef int run(self, Job job, void* context, Py_ssize_t most_threads) except -1:
-        cdef int size = max(1, min(self.size, self.post.active, most_threads))
+        cdef int size = max(1, min(self.size, self.dispatch.active, most_threads))
+        cdef int64_t start = nanoseconds() if self.held else 0
         cdef void* team = <void*>self
         self.job, self.context = job, context
-        self.board.next_task.value = self.board.stopped.value = 0
-        self.board.next_poll = 0
-        atomic_store(&self.board.lost_a_turn.value, 0)
+        self.state.next_task.value = self.state.stopped.value = 0
+        self.state.next_poll = 0
+        atomic_store(&self.state.was_preempted.value, 0)
         if size == 1:
             with nogil:
                 take_part(team, 0, 1)
@@ -85,11 +85,12 @@ cdef class Team:
         else:
             with nogil, parallel(num_threads=size):
                 take_part(team, threadid(), region_size())
+        self.busy += nanoseconds() - start if self.held else 0
         return raise_if_failed(self)
 
     cdef void abort(self, error) noexcept:
         self.error = error
-        atomic_store(&self.board.stopped.value, 1)
+        atomic_store(&self.state.stopped.value, 1)
 
 
 cdef int raise_if_failed(Team team) except -1:
@@ -100,7 +101,7 @@ cdef int raise_if_failed(Team team) except -1:
 
 
 cdef void take_part(void* team, int rank, int size) noexcept nogil:
-    cdef Member member = Member(rank, size, 0, rank == 0, &(<Team>team).board)
+    cdef Member member = Member(rank, size, rank == 0, &(<Team>team).state)
     if rank == 0:
         (<Team>team).last_size = size
     (<Team>team).job((<Team>team).context, &member)
@@ -108,7 +109,7 @@ cdef void take_part(void* team, int rank, int size) noexcept nogil:
 
 cdef void take_part_and_report(void* team, int rank, int size) noexcept nogil:
     cdef Report* report = &(<Team>team).report
-    cdef int64_t granted = -thread_nanoseconds(), wanted = -(<Team>team).post.time
+    cdef int64_t granted = -thread_nanoseconds(), wanted = -(<Team>team).dispatch.time
     take_part(team, rank, size)
     granted += thread_nanoseconds()
     wanted += nanoseconds()
@@ -120,15 +121,15 @@ cdef void take_part_and_report(void* team, int rank, int size) noexcept nogil:
 
 
 cdef void lead_job(void* team, int size) noexcept nogil:
-    cdef Post* post = &(<Team>team).post
+    cdef Dispatch* dispatch = &(<Team>team).dispatch
     cdef int64_t* finished = &(<Team>team).report.finished
     cdef int64_t attempt = 0
     atomic_store(finished, 0)
-    post.time = nanoseconds()
-    atomic_store(&post.job, (((post.job >> SIZE_BITS) + 1) << SIZE_BITS) + size)
+    dispatch.time = nanoseconds()
+    atomic_store(&dispatch.job, (((dispatch.job >> SIZE_BITS) + 1) << SIZE_BITS) + size)
     take_part_and_report(team, 0, size)
     while atomic_load(finished) < size:
-        wait_a_little(&(<Team>team).board, attempt)
+        wait_a_little(&(<Team>team).state, attempt)
         attempt += 1
 
 
@@ -138,7 +139,7 @@ cdef void lead(void* team, void* call) noexcept with gil:
         (<list>call)[0] = (<list>call)[0]()
     except BaseException as error:
         (<Team>team).error = error
-    atomic_store(&(<Team>team).post.job, DISMISSED)
+    atomic_store(&(<Team>team).dispatch.job, DISMISSED)
 
 
 cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
@@ -148,7 +149,7 @@ cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
         lead(team, call)
         return
     while True:
-        posted = atomic_load(&(<Team>team).post.job)
+        posted = atomic_load(&(<Team>team).dispatch.job)
         if posted == DISMISSED:
             return
         if posted != seen:
@@ -157,10 +158,10 @@ cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
             if rank < size:
                 take_part_and_report(team, rank, size)
                 attempt = 0
-        elif rank >= atomic_load(&(<Team>team).post.active):
+        elif rank >= atomic_load(&(<Team>team).dispatch.active):
             nap(1000)
         else:
-            wait_a_little(&(<Team>team).board, attempt)
+            wait_a_little(&(<Team>team).state, attempt)
             attempt += 1
 
 

@@ -1,1 +1,1 @@
-"""The linear, kernel and histogram learners' loops."""
+"""The loops of the linear, kernel and histogram learners. May import `runtime`."""

@@ -1,50 +1,26 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
-from fastmargin._kernels.tree.types cimport Feature, Shard
+from fastmargin._kernels.runtime.arena cimport Arena
 
 cdef enum:
-    SLAB = 16  # lanes counted in one pass, whose cells fit the L1 cache
-    SLAB_STRIDE = 264  # cells from one lane to the next; 256 would alias in the cache
-    MOVED = 4  # joint codes in one move
-    MOVE_BITS = 9  # for each; the code 256 has no rows, and fills a move up
+    NO_FEATURE = -1
+    PADDING = 8  # a feature's bins are padded to a multiple of this, for the vector loops
+
+ctypedef fused Code:
+    uint8_t
+    uint16_t
 
 
-cdef struct Lane:  # one byte of every row: a narrow feature, or a bundle of them
-    const uint8_t* column  # read only while the slabs are filled
-    int32_t n_members
-    int32_t n_codes
-    int32_t n_moves
-    const int32_t* members  # pairs: a feature and its default bin
-    # Joint codes that share one of a member's other bins, and above them that bin, counted over
-    # the members.
-    const uint64_t* moves
-
-
-cdef struct Slab:  # up to SLAB lanes, side by side in every row
-    const uint8_t* codes
-    Py_ssize_t stride
-    int32_t width
-    uint8_t places[SLAB]  # of each lane in a row, once some are dropped
-    Lane lanes[SLAB]
-
-
-cdef struct Block:  # the features whose histograms one thread builds, laid out by row
-    int32_t first_feature
-    int32_t stop_feature
-    int64_t first_bin
-    int64_t n_bins
-    Slab* slabs
-    int32_t n_slabs
-    int32_t* wide
-    int32_t n_wide
-    int64_t n_cells  # that counting it needs
-    const int64_t* row_starts  # NULL unless sparse
-    const uint32_t* row_bins  # counted from first_bin
-
-
-cdef class Arena:
-    cdef list arrays
-    cdef void* take(self, Py_ssize_t count, Py_ssize_t size, bint zeroed=*) except NULL
+cdef struct Feature:
+    const void* codes  # of every row, or of the listed rows of a sparse feature
+    const int32_t* rows  # NULL unless sparse
+    int64_t n_listed
+    int64_t first_bin  # the padded sizes of the features before it, added up
+    int32_t size
+    int32_t padded_size
+    uint16_t default_code
+    bint is_wide
+    bint is_categorical
 
 
 cdef class Features:
@@ -56,11 +32,18 @@ cdef class Features:
     cdef object codes
     cdef Arena arena
 
-    cdef Shard shard(self, Arena arena, int part, int parts, Py_ssize_t n_nodes) except *
 
-
-cdef class RowLayout:
-    cdef readonly Features features
-    cdef Block* blocks
-    cdef readonly int n_blocks
-    cdef Arena arena
+cdef inline int64_t first_listed(const Feature* feature, int32_t row) noexcept nogil:
+    """The first entry of a sparse feature at or after the row."""
+    cdef int64_t low = 0, high = feature.n_listed, middle
+    if high == 0 or row <= feature.rows[0]:  # as for a shard of all rows
+        return 0
+    if row > feature.rows[high - 1]:
+        return high
+    while low < high:
+        middle = (low + high) // 2
+        if feature.rows[middle] < row:
+            low = middle + 1
+        else:
+            high = middle
+    return low

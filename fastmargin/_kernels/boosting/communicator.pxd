@@ -1,0 +1,128 @@
+# How the threads that grow one tree add up what they find.
+#
+# They form a grid of row shards by feature blocks. Each keeps its own copy of the tree and takes
+# the same decisions, so only sums and best splits are shared. A function that returns False was
+# stopped, and its job must return.
+
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+from fastmargin._kernels.boosting.histogram.builder cimport add_planes
+from fastmargin._kernels.boosting.types cimport Split
+from fastmargin._kernels.runtime.system cimport atomic_store, prefetch
+from fastmargin._kernels.runtime.team cimport Counter, Member, wait_until
+
+cdef enum Exchange:
+    SUM_INT32, SUM_INT64, MAX_INT64
+
+ctypedef void (*Exchanger)(void* owner, void* data, Py_ssize_t count, Exchange how) noexcept nogil
+
+
+# What a worker shows the others. Sums and splits alternate between two places, so that none is
+# overwritten while it is read. The padding keeps what changes off the pointers' cache line.
+cdef struct Mailbox:
+    int64_t* sums[2]  # over its own rows
+    int32_t* histogram  # of its block and its shard
+    char padding[104]
+    Counter arrivals
+    Split splits[4]  # its best for two siblings
+
+
+cdef struct Communicator:
+    Member member  # with its rank in the grid, and the grid's size
+    Mailbox* own
+    Mailbox** grid
+    Mailbox** column  # of the workers of this one's block, by shard
+    int n_shards
+    Exchanger exchange  # combines data across machines; NULL on one machine
+    void* owner
+    int64_t* totals  # the result of `all_reduce`
+    int64_t n_barriers, n_reductions, n_votes
+
+
+cdef inline void arrive(Communicator* comm) noexcept nogil:
+    comm.n_barriers += comm.member.size > 1
+    atomic_store(&comm.own.arrivals.value, comm.n_barriers)
+
+
+cdef inline bint barrier(Communicator* comm) noexcept nogil:
+    cdef Py_ssize_t rank
+    arrive(comm)
+    for rank in range(comm.member.size):
+        if not wait_until(comm.member.state, &comm.grid[rank].arrivals, comm.n_barriers):
+            return False
+    return True
+
+
+cdef inline bint shares_rows(const Communicator* comm) noexcept nogil:
+    return comm.n_shards > 1 or comm.exchange != NULL
+
+
+cdef inline int64_t* next_sums(const Communicator* comm) noexcept nogil:
+    return comm.own.sums[comm.n_reductions & 1]
+
+
+cdef inline bint all_reduce(Communicator* comm, Py_ssize_t count, Exchange how) noexcept nogil:
+    """Set `totals` from the `next_sums` of the whole grid on all machines."""
+    cdef int64_t* totals = comm.totals
+    cdef const int64_t* part
+    cdef Py_ssize_t rank, i, place = comm.n_reductions & 1
+    comm.n_reductions += 1
+    if not barrier(comm):
+        return False
+    memcpy(totals, comm.grid[0].sums[place], count * sizeof(int64_t))
+    for rank in range(1, comm.member.size):
+        part = comm.grid[rank].sums[place]
+        for i in range(count):
+            totals[i] = max(totals[i], part[i]) if how == MAX_INT64 else totals[i] + part[i]
+    if comm.exchange == NULL:
+        return True
+    if not barrier(comm):
+        return False
+    if comm.member.rank == 0:
+        comm.exchange(comm.owner, totals, count, how)
+        memcpy(comm.own.sums[place], totals, count * sizeof(int64_t))
+    if not barrier(comm):
+        return False
+    memcpy(totals, comm.grid[0].sums[place], count * sizeof(int64_t))
+    return True
+
+
+cdef inline bint reduce_scatter(
+    Communicator* comm, Py_ssize_t size, Py_ssize_t start, Py_ssize_t count, int32_t* out
+) noexcept nogil:
+    """Add up the block's histograms over all shards, and take `count` integers from `start`."""
+    cdef Py_ssize_t shard, n_parts = comm.n_shards
+    if not barrier(comm):
+        return False
+    if comm.exchange != NULL:
+        if comm.member.rank == 0:
+            for shard in range(1, comm.n_shards):
+                add_planes(comm.own.histogram, comm.column[shard].histogram, size)
+            comm.exchange(comm.owner, comm.own.histogram, size, SUM_INT32)
+        n_parts = 1
+        if not barrier(comm):
+            return False
+    memcpy(out, comm.column[0].histogram + start, count * sizeof(int32_t))
+    for shard in range(1, n_parts):
+        add_planes(out, comm.column[shard].histogram + start, count)
+    return True
+
+
+cdef inline bint agree_on_splits(Communicator* comm, Split* splits, int count) noexcept nogil:
+    """Replace this worker's best splits of one or two nodes by the best of the grid."""
+    cdef Py_ssize_t place = 2 * (comm.n_votes & 1), i, rank
+    cdef const Split* theirs
+    memcpy(comm.own.splits + place, splits, count * sizeof(Split))
+    comm.n_votes += 1
+    arrive(comm)
+    for rank in range(comm.member.size):
+        theirs = comm.grid[rank].splits + place
+        for i in range(4):  # so that they cross between cores beside the counter
+            prefetch(<const char*>theirs + 64 * i)
+        if not wait_until(comm.member.state, &comm.grid[rank].arrivals, comm.n_barriers):
+            return False
+        for i in range(count):
+            if rank == 0 or theirs[i].gain > splits[i].gain:
+                splits[i] = theirs[i]
+    return True

@@ -1,0 +1,209 @@
+# Histograms of a node's rows.
+#
+# A feature's histogram is three planes of 32-bit running sums: gradient, Hessian and count, each
+# over its padded bins. Running sums subtract and merge like plain ones, and a scan reads any
+# threshold's left side directly.
+
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from fastmargin._kernels.boosting.histogram.cells cimport (
+    Cell, Packing, fitting_prefix, gather_cells, sums_safely
+)
+from fastmargin._kernels.boosting.histogram.counting cimport (
+    Batch, count_slab, count_sparse, count_wide, keep_lanes
+)
+from fastmargin._kernels.boosting.histogram.row_layout cimport (
+    MOVE_BITS, MOVED, SLAB, SLAB_STRIDE, Block, Lane, Slab
+)
+from fastmargin._kernels.boosting.types cimport ConstPlane, Plane
+from fastmargin._kernels.runtime.team cimport Member, interrupted
+from fastmargin._kernels.tree.features cimport PADDING, Feature
+
+
+cdef extern from "boosting/histogram/shuffles.h" nogil:
+    void flush_cells "fm_flush" (
+        Cell* cells, Py_ssize_t size, int hessian_shift, int gradient_shift, bint adds,
+        int32_t* planes,
+    ) noexcept
+
+
+cdef struct Builder:
+    const Feature* features
+    const Block* block
+    uint8_t* is_used  # by this tree, for each feature; the planes of the others mean nothing
+    Slab* slabs  # the block's, cut down to the used lanes
+    int32_t n_slabs
+    Cell* cell_of_row  # shared by the workers of one tree
+    Packing packing
+    Cell* cells  # one batch of rows
+    Cell* table  # a cell for each bin being counted; all 0 between batches
+
+
+ctypedef void (*Reader)(void* context, Py_ssize_t f, const int32_t* planes) noexcept nogil
+
+
+cdef struct Sink:  # where counted cells go
+    int32_t* histogram
+    Reader reader  # NULL, or called with each used feature's planes while they are cached
+    void* context
+    # NULL, or where the reader wants the next feature's planes, if the histogram can be skipped.
+    int32_t** spare
+    bint adds  # to earlier batches, rather than overwrite
+    bint is_last
+
+
+cdef inline void keep_used_lanes(Builder* builder) noexcept nogil:
+    cdef Py_ssize_t i
+    builder.n_slabs = 0
+    for i in range(builder.block.n_slabs):
+        keep_lanes(&builder.block.slabs[i], builder.is_used, &builder.slabs[builder.n_slabs])
+        builder.n_slabs += builder.slabs[builder.n_slabs].width > 0
+
+
+cdef inline void flush(
+    const Builder* builder, const Sink* sink, Cell* cells, Py_ssize_t f
+) noexcept nogil:
+    """Move one feature's cells into its planes as running sums, and clear them."""
+    cdef const Feature* feature = &builder.features[f]
+    cdef Py_ssize_t size = feature.padded_size
+    cdef int low = builder.packing.hessian_shift, high = builder.packing.gradient_shift
+    cdef int32_t* planes = sink.histogram + 3 * (feature.first_bin - builder.block.first_bin)
+    if sink.adds:
+        flush_cells(cells, size, low, high, True, planes)
+    else:
+        if sink.is_last and sink.spare != NULL:
+            planes = sink.spare[0]
+        flush_cells(cells, size, low, high, False, planes)
+    if sink.is_last and sink.reader != NULL and builder.is_used[f]:
+        sink.reader(sink.context, f, planes)
+
+
+cdef inline Cell sum_of(const Cell* cells, Py_ssize_t count) noexcept nogil:
+    cdef Cell total = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        total += cells[i]
+    return total
+
+
+cdef inline Cell* flush_with_default(
+    const Builder* builder, const Sink* sink, Cell* cells, Py_ssize_t f, Py_ssize_t default_bin,
+    Cell total,
+) noexcept nogil:
+    """Flush a feature whose default bin was not counted. Returns the end of its cells."""
+    cdef Py_ssize_t size = builder.features[f].padded_size & -<Py_ssize_t>PADDING
+    cells[default_bin] += total - sum_of(cells, size)
+    flush(builder, sink, cells, f)
+    return cells + size
+
+
+cdef inline void flush_bundle(
+    const Builder* builder, const Sink* sink, Cell* joint, const Lane* lane
+) noexcept nogil:
+    cdef Cell* cells = builder.table + SLAB * SLAB_STRIDE
+    cdef Cell moved, total = sum_of(joint, lane.n_codes)
+    cdef const uint64_t* moves = lane.moves
+    cdef const int32_t* members = lane.members
+    cdef Py_ssize_t i, k, n_moves = lane.n_moves
+    for i in range(n_moves):
+        moved = 0
+        for k in range(MOVED):
+            moved += joint[moves[i] >> MOVE_BITS * k & (1 << MOVE_BITS) - 1]
+        cells[moves[i] >> MOVE_BITS * MOVED] += moved
+    memset(joint, 0, lane.n_codes * sizeof(Cell))
+    for i in range(lane.n_members):
+        cells = flush_with_default(builder, sink, cells, members[2 * i], members[2 * i + 1], total)
+
+
+cdef inline void add_batch(
+    const Builder* builder, const Sink* sink, Batch batch, Py_ssize_t counted_slabs
+) noexcept nogil:
+    cdef const Feature* features = builder.features
+    cdef const Block* block = builder.block
+    cdef const Lane* lane
+    cdef Cell* table = builder.table
+    cdef Cell total
+    cdef Py_ssize_t i, k
+    for i in range(builder.n_slabs):
+        if i >= counted_slabs:
+            count_slab(&builder.slabs[i], batch, table)
+        for k in range(builder.slabs[i].width):
+            lane = &builder.slabs[i].lanes[k]
+            if lane.n_members == 1:
+                flush(builder, sink, table + k * SLAB_STRIDE, lane.members[0])
+            else:
+                flush_bundle(builder, sink, table + k * SLAB_STRIDE, lane)
+    for i in range(block.n_wide):
+        if builder.is_used[block.wide[i]]:
+            count_wide(<const uint16_t*>features[block.wide[i]].codes, batch, table)
+            flush(builder, sink, table, block.wide[i])
+    if block.row_starts != NULL:
+        total = count_sparse(block, batch, table)
+        for i in range(block.first_feature, block.stop_feature):
+            table = flush_with_default(builder, sink, table, i, features[i].default_code, total)
+
+
+cdef inline void add_in_pieces(const Builder* builder, Sink* sink, Batch batch) noexcept nogil:
+    """Add a batch whose cells could overflow."""
+    cdef Py_ssize_t left = batch.count
+    cdef bint is_last = sink.is_last
+    while left:
+        batch.count = fitting_prefix(batch.cells, left, &builder.packing)
+        left -= batch.count
+        sink.is_last = is_last and left == 0
+        add_batch(builder, sink, batch, 0)
+        sink.adds = True
+        batch.cells += batch.count
+        batch.first_row += batch.count
+        if batch.rows != NULL:
+            batch.rows += batch.count
+
+
+cdef inline void add_rows(const Builder* builder, Sink* sink, Batch batch) noexcept nogil:
+    cdef Py_ssize_t counted_slabs = 0
+    if batch.rows == NULL:
+        batch.cells = builder.cell_of_row + batch.first_row
+    elif builder.n_slabs:
+        batch.cell_of_row = builder.cell_of_row
+        count_slab(builder.slabs, batch, builder.table)
+        batch.cell_of_row, counted_slabs = NULL, 1
+    else:
+        gather_cells(builder.cell_of_row, batch.rows, batch.count, batch.cells)
+    if sums_safely(batch.cells, batch.count, &builder.packing):
+        add_batch(builder, sink, batch, counted_slabs)
+    else:
+        memset(builder.table, 0, counted_slabs * SLAB * SLAB_STRIDE * sizeof(Cell))
+        add_in_pieces(builder, sink, batch)
+
+
+cdef inline void build_histogram(
+    const Builder* builder, const uint32_t* rows, Py_ssize_t first_row, Py_ssize_t n_rows,
+    Sink sink, Member* member,
+) noexcept nogil:
+    """Overwrite the block's histogram with the sums of `rows`, or of those from `first_row` on."""
+    cdef Py_ssize_t most = (1 << builder.packing.hessian_shift) - 1, start = 0, count
+    cdef Py_ssize_t n_batches = (n_rows + most - 1) // most
+    cdef const uint32_t* listed = NULL
+    if n_rows == 0:
+        memset(sink.histogram, 0, 3 * builder.block.n_bins * sizeof(int32_t))
+    while n_batches and not (start and interrupted(member)):
+        count = (n_rows - start) // n_batches
+        if rows != NULL:
+            listed = rows + start
+        sink.adds, sink.is_last = start > 0, n_batches == 1
+        add_rows(builder, &sink, Batch(listed, builder.cells, NULL, first_row + start, count))
+        start += count
+        n_batches -= 1
+
+
+cdef inline void add_planes(Plane total, ConstPlane part, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size & -<Py_ssize_t>PADDING):
+        total[i] = <int32_t>(<uint32_t>total[i] + <uint32_t>part[i])  # unused planes may wrap
+
+
+cdef inline void subtract_planes(Plane total, ConstPlane part, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size & -<Py_ssize_t>PADDING):
+        total[i] -= part[i]

@@ -1,0 +1,159 @@
+# From float derivatives to integer cells.
+#
+# A tree's scale comes from the sum of the magnitudes, not from the largest. So any sum over any
+# rows fits 32 bits, and one outlier takes many bits instead of rounding the other rows to zero.
+
+from libc.math cimport fabsf, frexp, ldexp
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdlib cimport abs
+
+from fastmargin._kernels.boosting.types cimport Sums
+from fastmargin._kernels.runtime.hashing cimport row_noise
+
+cdef enum:
+    BATCH = 4096  # the most rows in one set of cells
+    MAGNITUDE_BITS = 30
+    LEAST_EXPONENT = -90  # keeps every scale within float32
+
+ctypedef uint64_t Cell  # gradient, Hessian and count in one word, so a row costs one add
+
+
+cdef struct Packing:  # how one tree's derivatives become cells
+    float gradient_scale
+    float hessian_scale
+    int hessian_shift
+    int gradient_shift
+    int32_t safe_count  # of rows whose sum cannot overflow a field
+    uint32_t key
+    const uint32_t* row_ids  # global row numbers, or NULL where they are the local ones
+
+
+cdef inline void largest_magnitudes(
+    const float* pairs, Py_ssize_t n_rows, int64_t* out
+) noexcept nogil:
+    """The bits of the largest |gradient| and Hessian: floats of one sign order as their bits."""
+    cdef const int32_t* bits = <const int32_t*>pairs
+    cdef int32_t gradient = 0, hessian = 0
+    cdef Py_ssize_t i
+    for i in range(n_rows):
+        gradient = max(gradient, <int32_t>(bits[2 * i] & 0x7FFFFFFF))
+        hessian = max(hessian, <int32_t>(bits[2 * i + 1] & 0x7FFFFFFF))
+    out[0], out[1] = gradient, hessian
+
+
+cdef inline int exponent_above(int64_t float_bits) noexcept nogil:
+    return max(<int>(float_bits >> 23) - 126, <int>LEAST_EXPONENT)
+
+
+cdef inline void summed_magnitudes(
+    const float* pairs, Py_ssize_t n_rows, const int* exponents, int64_t* out
+) noexcept nogil:
+    """Upper bounds on the sums, in units of 2 ** (exponent - MAGNITUDE_BITS)."""
+    cdef float gradient_scale = ldexp(1, MAGNITUDE_BITS - exponents[0])
+    cdef float hessian_scale = ldexp(1, MAGNITUDE_BITS - exponents[1])
+    cdef uint64_t gradient = n_rows, hessian = n_rows
+    cdef Py_ssize_t i
+    for i in range(n_rows):
+        gradient += <uint32_t><int32_t>(fabsf(pairs[2 * i]) * gradient_scale)
+        hessian += <uint32_t><int32_t>(fabsf(pairs[2 * i + 1]) * hessian_scale)
+    out[0], out[1] = gradient, hessian
+
+
+cdef inline double power_of_two_below(double value) noexcept nogil:
+    cdef int exponent
+    frexp(value, &exponent)
+    return ldexp(0.5, exponent)
+
+
+cdef inline double choose_scale(
+    double total, int exponent, int64_t n_rows, int field_bits, int count_bits
+) noexcept nogil:
+    """The largest scale at which the tree's sum fits 31 bits, any row fits its field, and a
+    full batch of average rows does too."""
+    cdef double field = ldexp(1, field_bits)
+    cdef double batches = max(1.0, ldexp(n_rows, -count_bits))
+    cdef double budget = min(2147483647.0 - n_rows, 0.75 * field * batches)
+    return power_of_two_below(min(budget / total, ldexp(field, -1 - exponent)))
+
+
+cdef inline int32_t round_at_random(float magnitude, uint32_t noise) noexcept nogil:
+    """Round up or down so that the mean is kept. `noise` has 16 bits."""
+    return <int32_t>(magnitude + <float><int32_t>noise * <float>(1.0 / 65536))
+
+
+cdef inline Sums unpack(Cell cell, const Packing* packing) noexcept nogil:
+    cdef Cell below_gradient = cell & ((<Cell>1 << packing.gradient_shift) - 1)
+    return Sums(
+        <int32_t>(<int64_t>cell >> packing.gradient_shift),
+        <int32_t>(below_gradient >> packing.hessian_shift),
+        <int32_t>(cell & ((<Cell>1 << packing.hessian_shift) - 1)),
+    )
+
+
+cdef inline bint fits(int64_t gradient, int64_t hessian, const Packing* packing) noexcept nogil:
+    return (
+        gradient >> (63 - packing.gradient_shift) == 0
+        and hessian >> (packing.gradient_shift - packing.hessian_shift) == 0
+    )
+
+
+cdef inline void make_cells(
+    const float* pairs, uint32_t first_row, Py_ssize_t count, const Packing* packing, Cell* cells
+) noexcept nogil:
+    """Pack `count` rows. `pairs` and `cells` start at the first."""
+    cdef const uint32_t* ids = packing.row_ids
+    cdef uint32_t* halves = <uint32_t*>cells  # 32-bit lanes do twice the rows; little-endian
+    cdef float gradient_scale = packing.gradient_scale, hessian_scale = packing.hessian_scale
+    cdef int hessian_shift = packing.hessian_shift, top_shift = packing.gradient_shift - 32
+    cdef uint32_t noise, hessian, key = packing.key, row = first_row
+    cdef int32_t gradient
+    cdef Py_ssize_t i
+    for i in range(count):
+        noise = row_noise(key, row if ids == NULL else ids[first_row + i])
+        gradient = round_at_random(fabsf(pairs[2 * i]) * gradient_scale, noise >> 16)
+        hessian = round_at_random(fabsf(pairs[2 * i + 1]) * hessian_scale, noise & 0xFFFF)
+        gradient = -gradient if pairs[2 * i] < 0 else gradient
+        halves[2 * i] = hessian << hessian_shift | 1U
+        halves[2 * i + 1] = <uint32_t>gradient << top_shift | hessian >> (32 - hessian_shift)
+        row += 1
+
+
+cdef inline void gather_cells(
+    const Cell* of_row, const uint32_t* rows, Py_ssize_t count, Cell* cells
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        cells[i] = of_row[rows[i]]
+
+
+cdef inline bint sums_safely(
+    const Cell* cells, Py_ssize_t count, const Packing* packing
+) noexcept nogil:
+    """Whether no sum of a batch's cells can overflow a field."""
+    cdef const int32_t* halves = <const int32_t*>cells
+    cdef int top_shift = packing.gradient_shift - 32
+    cdef Cell below_gradient = (<Cell>1 << packing.gradient_shift) - 1, rest = 0
+    cdef uint32_t gradient = 0
+    cdef Py_ssize_t i
+    if count <= packing.safe_count:
+        return True
+    for i in range(count):
+        gradient += abs(halves[2 * i + 1] >> top_shift)
+        rest += cells[i] & below_gradient
+    return fits(gradient, rest >> packing.hessian_shift, packing)
+
+
+cdef inline Py_ssize_t fitting_prefix(
+    const Cell* cells, Py_ssize_t count, const Packing* packing
+) noexcept nogil:
+    """How many of the cells can be added up safely: at least one."""
+    cdef int64_t gradient = 0, hessian = 0
+    cdef Sums row
+    cdef Py_ssize_t i
+    for i in range(count):
+        row = unpack(cells[i], packing)
+        gradient += max(row.gradient, -row.gradient)
+        hessian += row.hessian
+        if not fits(gradient, hessian, packing):
+            return max(i, 1)
+    return count

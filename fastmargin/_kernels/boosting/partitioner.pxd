@@ -1,0 +1,132 @@
+# Send a node's rows to its children.
+#
+# A large node is a mask. A small one is a list, whose rows move to the shard's other buffer.
+
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from fastmargin._kernels.boosting.masks cimport Shard, Span, divide_mask, list_mask
+from fastmargin._kernels.boosting.types cimport WORD, Node, Rule
+from fastmargin._kernels.runtime.arena cimport Arena
+from fastmargin._kernels.runtime.bits cimport lowest_set_bit
+from fastmargin._kernels.runtime.team cimport share_start
+from fastmargin._kernels.tree.features cimport Feature, Features, first_listed
+from fastmargin._kernels.tree.partition cimport mark_sides, partition_rows
+
+cdef enum:
+    MASKED_SHARE = 24  # a node with less than one part in this many of its shard is a list
+    N_MASKS = MASKED_SHARE + 1
+    NO_MASK = -1
+    SLACK = 128  # listing writes a little past the end of a list, and prefetching reads there
+
+
+cdef inline Shard new_shard(
+    Features features, int part, int parts, Py_ssize_t n_nodes, Arena arena
+) except *:
+    cdef Shard shard
+    cdef int side
+    shard.first_row = share_start(features.n_rows, part, parts)
+    shard.n_rows = share_start(features.n_rows, part + 1, parts) - shard.first_row
+    for side in range(2):
+        shard.buffers[side] = <uint32_t*>arena.zeros(shard.n_rows + SLACK, sizeof(uint32_t))
+    shard.n_words = (shard.n_rows + WORD - 1) // WORD
+    shard.masks = <uint64_t*>arena.take(N_MASKS * shard.n_words, sizeof(uint64_t))
+    shard.free_masks = shard.n_listed = 0
+    shard.spans = <Span*>arena.zeros(n_nodes, sizeof(Span))
+    shard.goes_right = <int8_t*>arena.zeros(features.largest_size, 1)
+    shard.marks = <uint8_t*>arena.zeros(shard.n_rows * features.is_sparse, 1)
+    return shard
+
+
+cdef inline uint64_t* mask_at(const Shard* shard, Py_ssize_t index) noexcept nogil:
+    return shard.masks + index * shard.n_words
+
+
+cdef inline const uint32_t* rows_of(const Shard* shard, Span span) noexcept nogil:
+    """A mask's rows go to the buffer's free end, and last until the next call."""
+    cdef uint32_t* rows = shard.buffers[0] + shard.n_listed
+    if span.mask == NO_MASK:
+        return shard.buffers[span.side] + span.start
+    list_mask(mask_at(shard, span.mask), shard.n_words, shard.first_row, span.count, rows)
+    return rows
+
+
+cdef inline Span masked_or_listed(Shard* shard, int32_t mask, int32_t count) noexcept nogil:
+    """Sweeping a mask costs the same for any node, so a small one is listed for good."""
+    cdef Span span = Span(count, mask, shard.n_listed, 0)
+    if count <= shard.n_rows // MASKED_SHARE:
+        rows_of(shard, span)
+        shard.n_listed += count
+        shard.free_masks |= <uint64_t>1 << mask
+        span.mask = NO_MASK
+    return span
+
+
+cdef inline void partition_mask(
+    const Feature* feature, const Rule* rule, Span span, Shard* shard, Span* children
+) noexcept nogil:
+    cdef int32_t other = lowest_set_bit(shard.free_masks)
+    cdef int32_t n_right = divide_mask(
+        feature, rule, shard, mask_at(shard, span.mask), mask_at(shard, other)
+    )
+    shard.free_masks &= shard.free_masks - 1
+    children[0] = masked_or_listed(shard, span.mask, span.count - n_right)
+    children[1] = masked_or_listed(shard, other, n_right)
+
+
+cdef inline void partition_list(
+    const Feature* feature, Span span, const Shard* shard, Span* children
+) noexcept nogil:
+    cdef int64_t start = first_listed(feature, shard.first_row)
+    cdef int64_t stop = first_listed(feature, shard.first_row + shard.n_rows)
+    cdef int32_t n_left = partition_rows(
+        feature, shard.goes_right, shard.buffers[span.side] + span.start, span.count,
+        shard.buffers[1 - span.side] + span.start, NULL, start, stop, shard.marks - shard.first_row,
+    )
+    children[0] = Span(n_left, NO_MASK, span.start, 1 - span.side)
+    children[1] = Span(span.count - n_left, NO_MASK, span.start + n_left, 1 - span.side)
+
+
+cdef inline void partition(
+    const Feature* features, const Node* nodes, Py_ssize_t parent, Shard* shard
+) noexcept nogil:
+    cdef const Rule* rule = &nodes[parent].rule
+    cdef const Feature* feature = &features[rule.feature]
+    cdef Span span = shard.spans[parent]
+    mark_sides(
+        feature.size, rule.last_left_bin, rule.levels, rule.n_levels, rule.missing_left,
+        shard.goes_right,
+    )
+    if span.mask == NO_MASK:
+        partition_list(feature, span, shard, shard.spans + nodes[parent].left)
+    else:
+        partition_mask(feature, rule, span, shard, shard.spans + nodes[parent].left)
+
+
+cdef inline void start_with_mask(Shard* shard, int32_t count) noexcept nogil:
+    """Make a root of the `count` rows in the first mask."""
+    shard.free_masks, shard.n_listed = (<uint64_t>1 << N_MASKS) - 2, 0
+    shard.spans[0] = masked_or_listed(shard, 0, count)
+
+
+cdef inline void start_with_all_rows(Shard* shard) noexcept nogil:
+    memset(shard.masks, -1, shard.n_words * sizeof(uint64_t))
+    if shard.n_rows % WORD:
+        shard.masks[shard.n_words - 1] = (<uint64_t>1 << shard.n_rows % WORD) - 1
+    start_with_mask(shard, shard.n_rows)
+
+
+cdef inline void add_along_tree(
+    const Feature* features, const Node* nodes, Py_ssize_t n_nodes, Shard* shard, double* scores
+) noexcept nogil:
+    """Route the root's span down a finished tree, and add each leaf's value to its rows."""
+    cdef const uint32_t* rows
+    cdef Py_ssize_t node, i
+    cdef double value
+    for node in range(n_nodes):
+        if nodes[node].left:
+            partition(features, nodes, node, shard)
+            continue
+        rows, value = rows_of(shard, shard.spans[node]), nodes[node].value
+        for i in range(shard.spans[node].count):
+            scores[rows[i]] += value

@@ -1,0 +1,122 @@
+# The best threshold of a numeric feature. Bin 0 holds the missing values, so the running sums
+# are the left side with them, and `aside` is what to take away to send them right.
+
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy
+
+from fastmargin._kernels.boosting.split.gain cimport Search, gain_of
+from fastmargin._kernels.boosting.types cimport ConstPlane, Plane, Split, Sums, minus, sums_at
+from fastmargin._kernels.tree.features cimport PADDING, Feature
+
+
+cdef inline int32_t best_plain_score(
+    ConstPlane planes, Py_ssize_t size, Sums aside, const Search* search, Plane scores
+) noexcept nogil:
+    """The bits of the best float32 score: as integers their maximum vectorises exactly."""
+    cdef float l2 = search.limits.l2, slope = search.slope
+    cdef int32_t total_hessian = search.total.hessian
+    cdef uint32_t min_count = search.limits.min_count, min_hessian = search.min_hessian
+    # Shifted by the sign bit, so that one signed comparison tests both ends of a range.
+    cdef uint32_t sign = 0x80000000U
+    cdef uint32_t count_start = (min_count + aside.count) ^ sign, hessian_start = min_hessian ^ sign
+    cdef int32_t count_end = <int32_t>((search.total.count - 2 * min_count + 1) ^ sign)
+    cdef int32_t hessian_end = <int32_t>((total_hessian - 2 * min_hessian + 1) ^ sign)
+    cdef int32_t hessian, bits, best = 0
+    cdef float left, right, excess, score
+    cdef Py_ssize_t b
+    for b in range(size & -<Py_ssize_t>PADDING):
+        hessian = planes[size + b] - aside.hessian
+        left, right = <float>hessian + l2, <float>(total_hessian - hessian) + l2
+        excess = <float>(planes[b] - aside.gradient) - slope * left
+        score = excess * excess / (left * right)
+        memcpy(&bits, &score, sizeof(bits))
+        bits &= -<int32_t>(<int32_t>(<uint32_t>planes[2 * size + b] - count_start) < count_end)
+        bits &= -<int32_t>(<int32_t>(<uint32_t>hessian - hessian_start) < hessian_end)
+        if scores != NULL:
+            scores[b] = bits
+        best = max(best, bits)
+    return best
+
+
+cdef inline double best_constrained_gain(
+    ConstPlane planes, Py_ssize_t size, Sums aside, int trend, Search search, double* gains
+) noexcept nogil:
+    cdef double best = 0
+    cdef Py_ssize_t b
+    for b in range(size & -<Py_ssize_t>PADDING):
+        gains[b] = gain_of(minus(sums_at(planes, size, b), aside), search.limits.l2, trend, &search)
+    for b in range(size):
+        best = max(best, gains[b])
+    return best
+
+
+cdef inline double best_gain(
+    const int32_t* planes, Py_ssize_t size, Sums aside, int trend, const Search* search,
+    double to_beat, void* scratch,
+) noexcept nogil:
+    cdef int32_t bits
+    cdef float score
+    cdef double gain, slack
+    if aside.count == 0:  # constant zeros make a shorter loop
+        bits = best_plain_score(planes, size, Sums(0, 0, 0), search, NULL)
+    else:
+        bits = best_plain_score(planes, size, aside, search, NULL)
+    memcpy(&score, &bits, sizeof(score))
+    gain = score * search.spread + search.shift
+    if search.limits.plain:
+        return gain
+    # Constraints only lower the children's scores, so the plain gain rules most features out.
+    slack = search.total.gradient * <double>search.slope
+    if 1.001 * (score * search.spread + slack) - search.parent_score < to_beat:
+        return 0
+    return best_constrained_gain(planes, size, aside, trend, search[0], <double*>scratch)
+
+
+cdef inline void scan_numeric(
+    const int32_t* planes, const Feature* feature, int32_t index, int trend, const Search* search,
+    Split* best, void* scratch,
+) noexcept nogil:
+    """Note the feature and the missing side if they beat `best`; place_threshold finishes it."""
+    cdef Sums aside = Sums(0, 0, 0)
+    cdef double gain
+    cdef int missing_left
+    for missing_left in range(1, -1, -1):
+        gain = best_gain(planes, feature.padded_size, aside, trend, search, best.gain, scratch)
+        if gain > best.gain:
+            best.gain = gain
+            best.rule.feature, best.rule.missing_left, best.rule.n_levels = index, missing_left, 0
+        aside = sums_at(planes, feature.padded_size, 0)
+        if aside.count == 0:
+            return
+
+
+cdef inline void place_threshold(
+    const int32_t* planes, const Feature* feature, int trend, const Search* search, Split* split,
+    void* scratch,
+) noexcept nogil:
+    cdef Py_ssize_t size = feature.padded_size, first = 0, last
+    cdef const int32_t* counts = planes + 2 * size
+    cdef Sums aside = Sums(0, 0, 0) if split.rule.missing_left else sums_at(planes, size, 0)
+    cdef int32_t bits
+    if search.limits.plain:
+        bits = best_plain_score(planes, size, aside, search, <int32_t*>scratch)
+        while (<int32_t*>scratch)[first] != bits:
+            first += 1
+    else:
+        best_constrained_gain(planes, size, aside, trend, search[0], <double*>scratch)
+        while (<double*>scratch)[first] != split.gain:
+            first += 1
+    split.left = minus(sums_at(planes, size, first), aside)
+    split.right = minus(search.total, split.left)
+    if first == 0:
+        split.left, split.right = split.right, split.left
+    if first == 0 or counts[first] == search.total.count:
+        # Missing against the rest, which only "x <= infinity" can say.
+        split.rule.last_left_bin, split.rule.missing_left = feature.size - 1, False
+        return
+    last = first
+    while counts[last + 1] == counts[first]:
+        last += 1
+    split.rule.last_left_bin = (first + last) // 2  # the middle of the gap between the sides
+    if counts[0] == 0:
+        split.rule.missing_left = split.left.count >= split.right.count

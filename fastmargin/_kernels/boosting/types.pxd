@@ -1,0 +1,105 @@
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+
+from fastmargin._kernels.tree.features cimport Feature
+
+
+cdef extern from *:
+    # Pointers that overlap nothing else in their loop, which spares it run-time checks.
+    ctypedef int32_t* Plane "int32_t *__restrict"
+    ctypedef const int32_t* ConstPlane "const int32_t *__restrict"
+
+cdef enum:
+    MOST_LEVELS = 32  # in the set of one categorical split
+    WORD = 64  # rows in one word of a mask
+
+
+cdef struct Sums:  # in the tree's integer units
+    int32_t gradient
+    int32_t hessian
+    int32_t count
+
+
+cdef struct Rule:
+    int32_t feature
+    int32_t last_left_bin
+    uint8_t missing_left
+    uint8_t n_levels  # 0 for a numeric rule
+    uint16_t levels[MOST_LEVELS]  # the bins that go left
+
+
+cdef struct Split:
+    double gain
+    Sums left
+    Sums right
+    Rule rule
+
+
+cdef struct Node:
+    double value
+    double gain
+    double weight
+    double lowest  # the bounds that monotonic constraints put on the value
+    double highest
+    int64_t count
+    int32_t left  # the right child follows it; 0 in a leaf
+    int32_t parent
+    int32_t depth
+    int32_t leaf  # numbered from 0, as in `leaf_of_row`
+    Rule rule
+
+
+cdef struct Settings:  # in the user's units
+    double learning_rate
+    double l1
+    double l2
+    double min_child_weight
+    double min_split_gain
+    double max_step
+    double row_curvature
+    double subsample
+    double tree_share
+    double level_share
+    double split_share
+    uint64_t seed
+    int64_t total_rows
+    int32_t max_leaves
+    int32_t max_depth
+    int32_t min_count
+    int32_t count_bits
+    bint depthwise
+    bint counts_by_hessian
+
+
+cdef struct Plan:  # what every worker reads
+    Settings settings
+    const Feature* features
+    int32_t n_features
+    int32_t n_rows
+    const int8_t* monotone  # for each feature, or NULL
+    const uint8_t* groups  # (n_groups, features): the features that may share a branch
+    int32_t n_groups
+
+
+cdef struct Scales:  # each holds the gradient's figure, then the Hessian's
+    double units[2]  # what a stored float of 1 stands for
+    double quanta[2]  # what 1 in a cell stands for
+    double fine[2]  # from stored floats to the fixed point of the leaves
+
+
+cdef struct RowRange:  # part of a shard's rows, which starts on a word of its masks
+    int32_t first_row
+    int32_t n_rows
+    int32_t first_word
+    int32_t n_words
+
+
+cdef inline Sums sums_at(const int32_t* planes, Py_ssize_t size, Py_ssize_t b) noexcept nogil:
+    return Sums(planes[b], planes[size + b], planes[2 * size + b])
+
+
+cdef inline Sums plus(Sums a, Sums b) noexcept nogil:
+    return Sums(a.gradient + b.gradient, a.hessian + b.hessian, a.count + b.count)
+
+
+cdef inline Sums minus(Sums a, Sums b) noexcept nogil:
+    return Sums(a.gradient - b.gradient, a.hessian - b.hessian, a.count - b.count)

@@ -1,0 +1,104 @@
+# Grow one tree. A node is searched and its rows are divided as soon as it exists; it then waits in
+# a heap, by gain under a limit on leaves, and otherwise newest first, while its rows are in cache.
+
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport free, realloc
+from libc.string cimport memcpy, memset
+
+from fastmargin._kernels.forest.bagging cimport FEATURES, draw_rows, stream_key
+from fastmargin._kernels.forest.node cimport quantise_rows, summarise
+from fastmargin._kernels.forest.split cimport choose_split, may_spend, partition
+from fastmargin._kernels.forest.types cimport Buffer, Leaf, Limits, Split, Tree, Workspace
+from fastmargin._kernels.runtime.hashing cimport derive_key
+from fastmargin._kernels.tree.features cimport NO_FEATURE
+from fastmargin._kernels.tree.flat_trees cimport FlatNode
+from fastmargin._kernels.tree.heap cimport Priority, pop, push
+
+
+cdef inline void* extend(Buffer* buffer, size_t size) noexcept nogil:
+    """Room for `size` more bytes, or NULL."""
+    cdef size_t capacity = 2 * (buffer.used + size) + 64
+    cdef void* data
+    if buffer.used + size >= buffer.capacity:
+        data = realloc(buffer.data, capacity)
+        if data == NULL:
+            return NULL
+        buffer.data, buffer.capacity = <char*>data, capacity
+    buffer.used += size
+    return buffer.data + buffer.used - size
+
+
+cdef inline void release(Tree* tree) noexcept nogil:
+    free(tree.nodes.data)
+    free(tree.values.data)
+    free(tree.levels.data)
+    memset(tree, 0, sizeof(Tree))
+
+
+cdef inline bint add_node(
+    Workspace* space, Tree* tree, uint64_t key, int32_t depth, int32_t side, int32_t start,
+    int32_t count,
+) noexcept nogil:
+    """False means that memory ran out."""
+    cdef const Limits* limits = &space.problem.limits
+    cdef FlatNode* node = <FlatNode*>extend(&tree.nodes, sizeof(FlatNode))
+    cdef double* value = <double*>extend(&tree.values, space.problem.n_classes * sizeof(double))
+    if node == NULL or value == NULL:
+        return False
+    summarise(space, space.buffers[side] + start, count, value)
+    node.weight, node.count, node.left = space.node.weight, count, 0
+    tree.n_nodes += 1
+    if depth == 0:
+        space.least_weight = limits.min_leaf_share * node.weight
+    if space.node.low == space.node.high or depth == limits.max_depth:
+        return True
+    if count < limits.min_split or count // 2 < limits.min_leaf:
+        return True
+    if node.weight < 2 * space.least_weight:
+        return True
+    quantise_rows(space)
+    cdef Split split = choose_split(space, derive_key(key, 2))
+    if split.feature == NO_FEATURE:
+        return True
+    cdef uint32_t* out = space.buffers[1 - side] + start
+    cdef int32_t index = tree.n_nodes - 1, n_left = partition(space, &split, out)
+    node.gain = split.score * space.node.gain_per_score
+    cdef double gain = split.merit * space.node.gain_per_score if limits.max_leaves else index
+    cdef Leaf leaf = Leaf(Priority(0, index, gain), key, depth, 1 - side, start, count, n_left)
+    push(&space.queue, &leaf, sizeof(Leaf))
+    return record_rule(space, tree, &split, node)
+
+
+cdef inline bint record_rule(
+    const Workspace* space, Tree* tree, const Split* split, FlatNode* node
+) noexcept nogil:
+    node.feature, node.last_left_bin = split.feature, split.last_left_bin
+    node.missing_left, node.n_levels = split.missing_left, split.n_levels
+    node.first_level = tree.levels.used // sizeof(uint16_t)
+    cdef void* levels = extend(&tree.levels, split.n_levels * sizeof(uint16_t))
+    if levels != NULL:
+        memcpy(levels, space.levels, split.n_levels * sizeof(uint16_t))
+    return levels != NULL
+
+
+cdef inline bint grow_tree(Workspace* space, Py_ssize_t index, Tree* tree) noexcept nogil:
+    """False means that memory ran out. An interrupt leaves the tree unfinished."""
+    cdef int64_t most_nodes = 2 * <int64_t>space.problem.limits.max_leaves - 1
+    cdef uint64_t key = stream_key(space.problem.limits.seed, index, FEATURES)
+    cdef int32_t child, start, count = draw_rows(space, index)
+    cdef FlatNode* node
+    cdef Leaf leaf
+    space.queue.count = 0
+    if not add_node(space, tree, key, 0, 0, 0, count):
+        return False
+    while may_spend(space, count) and space.queue.count and tree.n_nodes != most_nodes:
+        pop(&space.queue, &leaf, sizeof(Leaf))
+        node = <FlatNode*>tree.nodes.data + leaf.priority.node
+        node.left = tree.n_nodes
+        tree.n_levels += node.n_levels
+        for child in range(2):
+            key, start = derive_key(leaf.key, child), leaf.start + child * leaf.n_left
+            count = leaf.count - leaf.n_left if child else leaf.n_left
+            if not add_node(space, tree, key, leaf.depth + 1, leaf.side, start, count):
+                return False
+    return True

@@ -1,0 +1,292 @@
+"""The grower against an exhaustive search: its histograms, scans, partitions and leaves."""
+
+import dataclasses
+import itertools
+from unittest import mock
+
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import splits
+
+from fastmargin._data.binned import Bins, DenseCodes, SparseCodes
+from fastmargin._kernels.boosting import grower
+from fastmargin._kernels.boosting.grown import NODE, Router, set_leaf_steps
+from fastmargin._kernels.boosting.histogram import bundles
+from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._kernels.tree.features import Features
+from fastmargin._training import growers, thread_layout
+from fastmargin._training.objective import Targets, Units
+from fastmargin._training.objectives import regression_objective
+from fastmargin._training.rows import Rows
+from fastmargin._training.settings import TreeSettings
+
+SEEDS = st.integers(0, 2**32 - 1)
+
+
+class Problem:
+    """Random bins, and derivatives in sixteenths, which become cells without rounding."""
+
+    def __init__(self, seed, n_rows, sizes, categorical=()):
+        self.rng = rng = np.random.default_rng(seed)
+        self.codes = np.array([rng.integers(rng.integers(2), size, n_rows) for size in sizes])
+        self.is_categorical = np.isin(np.arange(len(sizes)), categorical)
+        offsets = np.cumsum([0, *sizes])
+        self.bins = Bins(np.arange(len(sizes)), self.is_categorical, offsets, np.zeros(offsets[-1]))
+        signal = sum(rng.integers(-9, 9, n)[c] for n, c in zip(sizes, self.codes, strict=True))
+        gradients = signal + rng.integers(-9, 9, n_rows)
+        self.pairs = np.column_stack([gradients, rng.integers(1, 17, n_rows)]) / 16
+
+    def coded(self, sparse):
+        n_rows, sizes = len(self.pairs), self.bins.sizes
+        if not sparse:
+            types = [np.uint8 if size <= 256 else np.uint16 for size in sizes]
+            return DenseCodes(n_rows, [c.astype(t) for c, t in zip(self.codes, types, strict=True)])
+        defaults = self.codes[:, :1]
+        listed = scipy.sparse.csr_array(np.where(self.codes == defaults, 0, self.codes + 1))
+        starts, codes = listed.indptr.astype(np.int64), (listed.data - 1).astype(np.uint16)
+        return SparseCodes(n_rows, starts, listed.indices, codes, defaults[:, 0].astype(np.uint16))
+
+    def grow(self, settings, sparse=False, n_shards=1, block_ends=None, least_kept=0):
+        """The tree's bytes, and the scores that it gave the rows."""
+        rows = Rows(self.coded(sparse), Targets(np.zeros(len(self.pairs))))
+        self.features = Features(rows.codes, self.bins.sizes, self.is_categorical)
+        block_ends, costs = block_ends or [len(self.codes)], np.ones(len(self.codes))
+        layout = thread_layout.ThreadLayout(1, n_shards, block_ends, costs, least_kept)
+        team = Team(n_shards * len(layout.block_ends))
+        objective = regression_objective(rows.targets, team, LOCAL, loss="squared_error")
+        scores = np.zeros((1, len(self.pairs)))
+
+        def work():
+            kernel = growers.make_grower(self.features, self.bins, rows, objective, settings)
+            assert type(kernel) is paths.fastest(grower).Grower
+            return kernel.grow(self.pairs[None].astype(np.float32), Units(), 0, scores)[0]
+
+        with mock.patch.object(thread_layout, "choose_layout", return_value=layout):
+            return team.hold(work), scores[0]
+
+
+def members_of(problem, tree):
+    nodes = np.frombuffer(tree, NODE)
+    return nodes, splits.rows_of_nodes(nodes, problem.codes, np.arange(len(problem.pairs)))
+
+
+def assert_leaves_match(problem, tree, scores, settings):
+    for node, rows in zip(*members_of(problem, tree), strict=True):
+        gradient, hessian = problem.pairs[rows].sum(axis=0)
+        assert node["count"] == len(rows) >= min(settings.min_samples_leaf, len(scores))
+        assert node["weight"] == pytest.approx(hessian, rel=1e-7)
+        if not node["left"]:
+            step = splits.step_and_score(gradient, hessian, settings)[0]
+            assert node["value"] == pytest.approx(settings.learning_rate * step, 1e-6, 1e-9)
+            assert (scores[rows] == node["value"]).all()
+
+
+SETTINGS = st.builds(
+    TreeSettings,
+    max_leaf_nodes=st.integers(2, 9),
+    min_samples_leaf=st.integers(1, 30),
+    min_child_weight=st.sampled_from([0.0, 6.0]),
+    min_split_gain=st.sampled_from([0.0, 2.0]),
+    l1_regularization=st.sampled_from([0.0, 0.0, 2.0]),
+    l2_regularization=st.sampled_from([0.0, 3.0]),
+    max_step=st.sampled_from([np.inf, np.inf, 0.7]),
+)
+
+
+@given(SEEDS, st.integers(1, 300), SETTINGS, st.booleans())
+def test_each_split_is_the_best_of_any_leaf(vector_path, seed, n_rows, settings, sparse):
+    problem = Problem(seed, n_rows, [2, 9, 17, 5, 30], categorical=[3])
+    tree, scores = problem.grow(settings, sparse)
+    nodes, members = members_of(problem, tree)
+    best = [
+        splits.best_gain(problem.codes[:, m], problem.is_categorical, problem.pairs[m], settings)
+        for m in members
+    ]
+    leaves = {0}
+    for index in sorted(np.flatnonzero(nodes["left"]), key=lambda i: nodes["left"][i]):
+        rows, left = members[index], nodes["left"][index]
+        gain = splits.gain(problem.pairs[rows], np.isin(rows, members[left]), settings)
+        assert gain > settings.min_split_gain
+        assert gain == pytest.approx(max(best[leaf] for leaf in leaves), 1e-4, 1e-5)
+        assert gain == pytest.approx(nodes["gain"][index], 1e-4, 1e-5)
+        leaves ^= {index, left, left + 1}
+    if len(leaves) < settings.max_leaf_nodes:
+        assert max(best[leaf] for leaf in leaves) < settings.min_split_gain + 1e-4
+    assert_leaves_match(problem, tree, scores, settings)
+
+
+@pytest.mark.parametrize("n_features", [*range(1, 20), 33, 70])
+def test_every_slab_width_counts_every_feature(vector_path, n_features):
+    problem = Problem(n_features, 400, [7] * n_features)
+    settings = TreeSettings(max_leaf_nodes=2)
+    for feature, column in enumerate(problem.codes):
+        problem.pairs[:, 0] = column > 3
+        assert np.frombuffer(problem.grow(settings)[0], NODE)["rule"]["feature"][0] == feature
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_batches_that_would_overflow_a_cell_are_cut(vector_path, sparse):
+    problem = Problem(0, 30_000, [3, 300, 20])
+    problem.pairs[:3000] *= 64  # most of the sum, all within one batch
+    problem.codes[0, :3000], problem.pairs[:3000, 0] = 1, 64
+    settings = TreeSettings(max_leaf_nodes=2)
+    tree, scores = problem.grow(settings, sparse)
+    best = splits.best_gain(problem.codes, problem.is_categorical, problem.pairs, settings)
+    assert np.frombuffer(tree, NODE)["gain"][0] == pytest.approx(best, rel=1e-4)
+    assert_leaves_match(problem, tree, scores, settings)
+
+
+def test_rounding_keeps_the_signal_of_rows_below_one_unit(vector_path):
+    problem = Problem(0, 200_000, [4, 3])
+    problem.codes[1] = 1
+    problem.pairs[:] = np.column_stack([np.where(problem.codes[0] > 2, 1, -1), np.ones(200_000)])
+    problem.codes[1, 0], problem.pairs[0, 0] = 2, 2.0**25  # makes every other row half a unit
+    nodes = np.frombuffer(problem.grow(TreeSettings(max_leaf_nodes=3, min_samples_leaf=1))[0], NODE)
+    assert (nodes["rule"]["feature"][1], nodes["rule"]["last_left_bin"][1]) == (0, 2)
+    assert nodes["gain"][1] == pytest.approx(200_000 * problem.pairs[1:, 0].var(), rel=0.05)
+
+
+def test_rows_can_be_counted_by_their_hessian_too():
+    problem = Problem(0, 1000, [11])
+    problem.codes[0] = 1 + np.arange(1000) // 100
+    problem.pairs[:] = 0, 1
+    problem.pairs[:100] = 1, 1 / 16  # a hundred rows, with the Hessian of seven average ones
+    for by_hessian, n_left in [(False, 100), (True, 200)]:
+        settings = TreeSettings(max_leaf_nodes=2, counts_by_hessian=by_hessian)
+        assert np.frombuffer(problem.grow(settings)[0], NODE)["count"][1] == n_left
+
+
+def test_rounding_noise_alone_is_not_split():
+    problem = Problem(0, 5000, [50, 50])
+    problem.pairs[:] = 0.3, 0.7
+    assert len(np.frombuffer(problem.grow(TreeSettings())[0], NODE)) == 1
+
+
+def test_missing_against_the_rest_keeps_every_value_together(vector_path):
+    for seed in range(40):
+        problem = Problem(seed, 99, [8, 8])
+        problem.codes[0, :30], problem.codes[0, 30:] = 0, problem.rng.integers(1, 6, 69)
+        problem.pairs[:30, 0] += 9
+        rule = np.frombuffer(problem.grow(TreeSettings(max_leaf_nodes=2))[0], NODE)["rule"][0]
+        assert (rule["feature"], rule["last_left_bin"], rule["missing_left"]) == (0, 7, 0)
+
+
+@pytest.mark.parametrize("n_levels", [6, 40, 60, 1500])
+def test_a_set_of_levels_is_found(vector_path, n_levels):
+    problem = Problem(n_levels, 60_000, [n_levels, 9], categorical=[0])
+    chosen = problem.rng.choice(np.arange(1, n_levels), min(n_levels // 3, 25), replace=False)
+    for sign in (-1, 1):
+        problem.pairs[:, 0] = sign * np.isin(problem.codes[0], chosen)
+        rule = np.frombuffer(problem.grow(TreeSettings(max_leaf_nodes=2))[0], NODE)["rule"][0]
+        found = set(rule["levels"][: rule["n_levels"]])
+        assert len(found ^ set(chosen)) <= (2 if n_levels > 600 else 0)  # cuts are some rows apart
+
+
+@given(SEEDS, st.booleans())
+def test_any_grid_layout_and_pool_grow_the_same_tree(seed, constrained):
+    problem = Problem(seed, 6000, [3, 256, 40, 700, 12, 90], categorical=[2, 3])
+    problem.pairs *= problem.rng.lognormal(size=problem.pairs.shape)
+    settings = TreeSettings(max_leaf_nodes=20, seed=seed)
+    if constrained:
+        monotone = np.array([1, -1, 0, 0, 0, 1], np.int8)
+        settings = dataclasses.replace(settings, subsample=0.7, max_features=0.6, monotone=monotone)
+    tree, scores = problem.grow(settings)
+    layouts = [(3, [6], 0), (1, [0, 2, 6], 500), (2, [3, 6], 500), (1, [6], 6000)]
+    for sparse, layout in itertools.product([False, True], layouts):
+        with mock.patch.object(growers, "HISTOGRAM_BYTES", 0 if sparse else 2**30):
+            other_tree, other_scores = problem.grow(settings, sparse, *layout)
+        assert np.array_equal(np.frombuffer(other_tree, NODE), np.frombuffer(tree, NODE))
+        assert np.array_equal(other_scores, scores)
+
+
+@given(SEEDS, st.booleans())
+def test_rows_left_out_and_routed_rows_get_their_leaves(seed, sparse):
+    problem = Problem(seed, 5000, [30, 400, 20], categorical=[2])
+    tree, scores = problem.grow(TreeSettings(subsample=0.5, seed=seed), sparse)
+    nodes, members = members_of(problem, tree)
+    assert 2300 < nodes["count"][0] < 2700
+    steps, routed = problem.rng.normal(size=31), np.zeros(5000)
+    grown_values = nodes["value"].copy()
+    set_leaf_steps(tree, steps, 1.0, 0.5)
+    Router(problem.features, 31, Team(2)).add(tree, routed)
+    for index in np.flatnonzero(nodes["left"] == 0):
+        assert (scores[members[index]] == grown_values[index]).all()
+        assert (routed[members[index]] == 0.5 * np.clip(steps[nodes["leaf"][index]], -1, 1)).all()
+
+
+@pytest.mark.parametrize("n_features", [*range(1, 18), 27, 40])
+def test_children_of_every_slab_width_are_counted_like_sparse_rows(vector_path, n_features):
+    problem = Problem(n_features, 700, [140] * n_features)
+    dense, sparse = (problem.grow(TreeSettings(), sparse)[0] for sparse in (False, True))
+    assert np.array_equal(np.frombuffer(dense, NODE), np.frombuffer(sparse, NODE))
+
+
+@given(SEEDS, st.integers(1, 3000), st.sampled_from([3, 256, 257, 900]), st.booleans())
+def test_masks_and_lists_send_each_row_to_its_leaf(vector_path, seed, n_rows, size, categorical):
+    problem = Problem(seed, n_rows, [size, size], categorical=[0, 1] if categorical else [])
+    problem.codes[:, problem.rng.random(n_rows) < 0.1] = 0
+    settings = TreeSettings(max_leaf_nodes=60, min_samples_leaf=1)
+    for n_shards, block_ends in [(1, [2]), (2, [1, 2])]:
+        tree, scores = problem.grow(settings, False, n_shards, block_ends)
+        assert_leaves_match(problem, tree, scores, settings)
+
+
+@given(SEEDS, st.sampled_from([0.03, 0.3, 0.8]))
+def test_a_tree_that_counts_only_its_features_is_the_tree_of_those_alone(vector_path, seed, share):
+    sizes = [140] * 20 + [3] * 8 + [400, 300]
+    problem = Problem(seed, 3000, sizes, categorical=[21, 29])
+    settings = TreeSettings(max_leaf_nodes=12, max_features_per_tree=share, seed=seed)
+    tree, scores = problem.grow(settings)
+    for sparse, layout in [(True, (1, [30])), (False, (3, [30])), (False, (1, [9, 30], 3000))]:
+        assert np.array_equal(problem.grow(settings, sparse, *layout)[1], scores)
+    nodes = np.frombuffer(tree, NODE)
+    used = np.unique(nodes["rule"]["feature"][nodes["left"] > 0])
+    assert len(used) <= round(share * len(sizes))
+    problem.codes[np.setdiff1d(np.arange(len(sizes)), used)] = 1
+    assert np.array_equal(problem.grow(TreeSettings(max_leaf_nodes=12, seed=seed))[1], scores)
+
+
+def test_a_child_that_would_overflow_a_cell_is_cut(vector_path):
+    problem = Problem(0, 30_000, [3, 200, 20])
+    heavy = problem.rng.permutation(30_000)[:3000]
+    problem.codes[0], problem.pairs[heavy] = 2, 64 * problem.pairs[heavy]
+    problem.codes[0, heavy], problem.pairs[heavy, 0] = 1, problem.pairs[heavy, 0] + 256
+    settings = TreeSettings(max_leaf_nodes=3)
+    nodes, members = members_of(problem, problem.grow(settings)[0])
+    assert len(members[1]) == 3000
+    rows, kinds = members[1], problem.is_categorical
+    best = splits.best_gain(problem.codes[:, rows], kinds, problem.pairs[rows], settings)
+    assert nodes["gain"][1] == pytest.approx(best, rel=1e-3)
+
+
+def test_a_tie_goes_to_the_first_feature_even_if_it_is_counted_last(vector_path):
+    problem = Problem(0, 2000, [300, 200])  # wide features are counted after narrow ones
+    problem.codes[0] = problem.codes[1]
+    nodes = np.frombuffer(problem.grow(TreeSettings())[0], NODE)
+    assert set(nodes["rule"]["feature"][nodes["left"] > 0]) == {0}
+
+
+def test_a_gradient_that_is_not_finite_is_reported():
+    problem = Problem(0, 100, [5])
+    problem.pairs[7, 0] = np.nan
+    with pytest.raises(FloatingPointError, match="diverged"):
+        problem.grow(TreeSettings(), n_shards=2)
+
+
+@given(SEEDS)
+def test_bundled_columns_give_the_tree_of_separate_ones(vector_path, seed):
+    problem = Problem(seed, 9000, [3] * 30 + [4, 6, 20, 20, 100], categorical=[31])
+    problem.codes[:25] = 1 + (problem.rng.integers(25, size=9000) == np.arange(25)[:, None])
+    problem.codes[33] = 19 - problem.codes[32]
+    problem.pairs[:, 0] += problem.codes[3] - problem.codes[20]
+    packed = bundles.pack(list(range(35)), problem.coded(False).codes, problem.bins.sizes.tolist())
+    assert len(packed) <= 5
+    for bundle in packed:
+        assert np.array_equal(bundle.combinations[bundle.codes].T, problem.codes[bundle.features])
+    dense, sparse = (problem.grow(TreeSettings(), sparse)[0] for sparse in (False, True))
+    assert np.array_equal(np.frombuffer(dense, NODE), np.frombuffer(sparse, NODE))
