@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmargin._data.binned import Bins, Codes, SparseCodes
+from fastmargin._data.binned import Bins, Codes
 from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.toolbox.bin_steps import BinnedRows
@@ -76,13 +76,7 @@ class HistogramBooster:
         return np.array(figures)
 
     def binned(self, codes: Codes) -> BinnedRows:
-        n_rows, offsets = codes.n_rows, self.bins.offsets
-        if isinstance(codes, SparseCodes):
-            return BinnedRows(
-                n_rows, offsets, codes.starts, codes.codes, codes.rows, codes.default_codes
-            )
-        starts = np.arange(len(offsets), dtype=np.int64) * n_rows
-        return BinnedRows(n_rows, offsets, starts, np.array(codes.codes, np.uint16).ravel())
+        return BinnedRows(codes, self.bins)
 
     def bin_weights(self, binned: BinnedRows, rows: Rows) -> np.ndarray:
         weight = rows.targets.weight

@@ -8,7 +8,7 @@ from fastmargin._kernels.binning.columns cimport Column, Columns, read_values
 from fastmargin._kernels.binning.compressed cimport (
     Compressed, Lines, entry_column, entry_row, entry_value, line_start
 )
-from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
+from fastmargin._kernels.runtime.team cimport Member, Team, interrupted
 
 cdef enum:
     LANES = 8  # searches that run side by side, to hide each other's latency
@@ -111,37 +111,29 @@ cdef void code_tile(const DenseJob* job, Py_ssize_t f, Py_ssize_t row) noexcept 
             wide[row + i] = codes[i]
 
 
-cdef void dense_job(void* context, Member* member) noexcept nogil:
+cdef void code_tiles(void* context, Py_ssize_t task, Member* member) noexcept nogil:
     cdef const DenseJob* job = <DenseJob*>context
-    cdef Py_ssize_t f, first, n_tiles = (job.n_rows + TILE - 1) // TILE
-    cdef int64_t task
-    while n_tiles and not interrupted(member):
-        task = next_task(member)
-        first = task // n_tiles * TILE_FEATURES
-        if first >= job.features.count:
-            return
-        for f in range(first, min(first + TILE_FEATURES, job.features.count)):
-            code_tile(job, f, task % n_tiles * TILE)
+    cdef Py_ssize_t n_tiles = (job.n_rows + TILE - 1) // TILE
+    cdef Py_ssize_t f, first = task // n_tiles * TILE_FEATURES
+    for f in range(first, min(first + TILE_FEATURES, job.features.count)):
+        code_tile(job, f, task % n_tiles * TILE)
 
 
 def code_dense(Columns table not None, bins, Team team not None):
     """A contiguous array for each feature: uint8 up to 256 bins, else uint16."""
     cdef Features features = read_bins(bins, table.n_columns)
     cdef size_t[::1] addresses = np.empty(features.count, np.uintp)
-    cdef uint8_t[::1] narrow
-    cdef uint16_t[::1] wide
+    cdef uint8_t[::1] raw
     cdef Py_ssize_t f
     codes = []
     for f in range(features.count):
-        if value_bins(&features, f) < 256:
-            narrow = column = np.empty(table.n_rows, np.uint8)
-            addresses[f] = <size_t>&narrow[0]
-        else:
-            wide = column = np.empty(table.n_rows, np.uint16)
-            addresses[f] = <size_t>&wide[0]
-        codes.append(column)
+        dtype = np.uint8 if value_bins(&features, f) < 256 else np.uint16
+        codes.append(np.empty(table.n_rows, dtype))
+        raw = codes[f].view(np.uint8)
+        addresses[f] = <size_t>&raw[0]
     cdef DenseJob job = DenseJob(features, table.at, table.n_rows, &addresses[0])
-    team.run(dense_job, &job, table.n_rows * features.count // VALUES_PER_THREAD)
+    n_tasks = len(range(0, table.n_rows, TILE)) * len(range(0, features.count, TILE_FEATURES))
+    team.run_tasks(code_tiles, &job, n_tasks, table.n_rows * features.count // VALUES_PER_THREAD)
     return codes
 
 
@@ -156,19 +148,15 @@ cdef struct SparseJob:
     uint16_t* codes
 
 
-cdef void code_entries_job(void* context, Member* member) noexcept nogil:
+cdef void code_entries(void* context, Py_ssize_t task, Member* member) noexcept nogil:
     cdef SparseJob job = (<SparseJob*>context)[0]
-    cdef Py_ssize_t line, f, first = next_task(member) * TASK_LINES
+    cdef Py_ssize_t line, f
     cdef int64_t entry
-    while first < job.lines.count and not interrupted(member):
-        for line in range(first, min(first + TASK_LINES, job.lines.count)):
-            for entry in range(line_start(&job.lines, line), line_start(&job.lines, line + 1)):
-                f = job.feature_of[entry_column(&job.lines, line, entry)]
-                if f >= 0:
-                    job.entry_codes[entry] = bin_of(
-                        &job.features, f, entry_value(&job.lines, entry)
-                    )
-        first = next_task(member) * TASK_LINES
+    for line in range(task * TASK_LINES, min((task + 1) * TASK_LINES, job.lines.count)):
+        for entry in range(line_start(&job.lines, line), line_start(&job.lines, line + 1)):
+            f = job.feature_of[entry_column(&job.lines, line, entry)]
+            if f >= 0:
+                job.entry_codes[entry] = bin_of(&job.features, f, entry_value(&job.lines, entry))
 
 
 cdef void place_entries_job(void* context, Member* member) noexcept nogil:
@@ -204,7 +192,8 @@ def code_sparse(Compressed table not None, bins, bint absent_is_missing, Team te
         features, table.lines, &feature_of[0], &defaults[0], &entry_codes[0], &cursors[0],
         NULL, NULL,
     )
-    team.run(code_entries_job, &job, table.n_entries // VALUES_PER_THREAD)
+    n_tasks = len(range(0, table.lines.count, TASK_LINES))
+    team.run_tasks(code_entries, &job, n_tasks, table.n_entries // VALUES_PER_THREAD)
     team.run(place_entries_job, &job, 1)
 
     starts = np.zeros(features.count + 1, np.int64)

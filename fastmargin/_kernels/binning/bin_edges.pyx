@@ -14,7 +14,7 @@ cdef enum:
     SHARE_FACTOR = 8
 
 
-cdef struct ValueCounts:  # distinct values, increasing, and the running total of their rows
+cdef struct Counts:  # distinct values, increasing, and the running total of their rows
     double* values
     int64_t* rows_before  # one more than the values
     Py_ssize_t size
@@ -52,7 +52,7 @@ def sort_segments(floating[::1] values, const int64_t[::1] bounds):
                 values[k] = value
 
 
-cdef inline void add(ValueCounts* seen, double value, int64_t count) noexcept nogil:
+cdef inline void add(Counts* seen, double value, int64_t count) noexcept nogil:
     """Count rows of a value that is at least the last one."""
     if seen.size == 0 or value != seen.values[seen.size - 1]:
         seen.values[seen.size] = value + 0.0  # which turns -0.0 into 0.0
@@ -61,7 +61,7 @@ cdef inline void add(ValueCounts* seen, double value, int64_t count) noexcept no
     seen.rows_before[seen.size] += count
 
 
-cdef inline void add_sorted(ValueCounts* seen, const floating* values, Py_ssize_t count) noexcept nogil:
+cdef inline void add_sorted(Counts* seen, const floating* values, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t i, last
     cdef int64_t before
     if count <= 0:
@@ -76,7 +76,7 @@ cdef inline void add_sorted(ValueCounts* seen, const floating* values, Py_ssize_
 
 
 cdef void count_values(
-    ValueCounts* seen, const floating* values, Py_ssize_t count, int64_t zeros, const double* extremes
+    Counts* seen, const floating* values, Py_ssize_t count, int64_t zeros, const double* extremes
 ) noexcept nogil:
     """Count a sorted sample and its absent zeros. Extremes that it missed join with no rows."""
     cdef Py_ssize_t start = 0, stop, middle
@@ -106,7 +106,7 @@ cdef void count_values(
         add(seen, INFINITY, count - stop)
 
 
-cdef inline double edge_after(const ValueCounts* seen, Py_ssize_t i) noexcept nogil:
+cdef inline double edge_after(const Counts* seen, Py_ssize_t i) noexcept nogil:
     if i == seen.size - 1:
         return INFINITY
     cdef double below = seen.values[i], above = seen.values[i + 1]
@@ -116,7 +116,7 @@ cdef inline double edge_after(const ValueCounts* seen, Py_ssize_t i) noexcept no
     return middle if below <= middle < above else below
 
 
-cdef inline bint stands_alone(const ValueCounts* seen, Py_ssize_t i, int64_t most_rows) noexcept nogil:
+cdef inline bint stands_alone(const Counts* seen, Py_ssize_t i, int64_t most_rows) noexcept nogil:
     return (
         seen.rows_before[i + 1] - seen.rows_before[i] > most_rows
         or fabs(seen.values[i]) == INFINITY
@@ -124,7 +124,7 @@ cdef inline bint stands_alone(const ValueCounts* seen, Py_ssize_t i, int64_t mos
 
 
 cdef Py_ssize_t find_lone_values(
-    const ValueCounts* seen, int64_t most_rows, Py_ssize_t* lone, Py_ssize_t* n_runs
+    const Counts* seen, int64_t most_rows, Py_ssize_t* lone, Py_ssize_t* n_runs
 ) noexcept nogil:
     """List the values that get a bin of their own, and count the runs of others around them."""
     cdef Py_ssize_t i, count = 0, run_start = 0
@@ -140,7 +140,7 @@ cdef Py_ssize_t find_lone_values(
 
 
 cdef Py_ssize_t divide_run(
-    const ValueCounts* seen, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_bins, double* edges
+    const Counts* seen, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_bins, double* edges
 ) noexcept nogil:
     """Cut the values from `start` to `stop` into bins of about equal rows."""
     cdef const int64_t* before = seen.rows_before
@@ -165,7 +165,7 @@ cdef Py_ssize_t divide_run(
 
 
 cdef Py_ssize_t cut(
-    const ValueCounts* seen, Py_ssize_t max_bins, Py_ssize_t* lone, double* edges
+    const Counts* seen, Py_ssize_t max_bins, Py_ssize_t* lone, double* edges
 ) noexcept nogil:
     """Write the upper edges of at most `max_bins` bins, and return their number."""
     if seen.size <= max_bins:
@@ -225,7 +225,7 @@ def find_edges(
     cdef double[::1] out = edges, distinct = np.empty(room)
     cdef int64_t[::1] rows_before = np.empty(room + 1, np.int64)
     cdef Py_ssize_t[::1] lone = np.empty(min(room, max_bins + 2), np.intp)
-    cdef ValueCounts seen = ValueCounts(&distinct[0], &rows_before[0], 0)
+    cdef Counts seen = Counts(&distinct[0], &rows_before[0], 0)
     with nogil:
         for j in range(n_columns):
             length = bounds[j + 1] - bounds[j]

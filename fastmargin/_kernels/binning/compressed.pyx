@@ -12,7 +12,7 @@ cdef class Compressed:
         if matrix.format not in ("csr", "csc"):
             raise TypeError("Expected a CSR or CSC matrix.")
         parts = (matrix.indptr, matrix.indices, matrix.data)
-        self.borrowed = [Columns([np.ascontiguousarray(part)]) for part in parts]
+        self.borrowed = [Columns([np.require(part, requirements="CA")]) for part in parts]
         cdef Column starts = (<Columns>self.borrowed[0]).at[0]
         cdef Column indices = (<Columns>self.borrowed[1]).at[0]
         cdef Column values = (<Columns>self.borrowed[2]).at[0]

@@ -14,9 +14,7 @@ from fastmargin._kernels.binning.compressed cimport (
     Compressed, Lines, entry_column, entry_index, entry_value, line_start
 )
 from fastmargin._kernels.runtime.hashing cimport derive_key
-from fastmargin._kernels.runtime.team cimport (
-    Member, Team, call_python, interrupted, next_task, share_start
-)
+from fastmargin._kernels.runtime.team cimport Member, Team, call_python, interrupted, share_start
 
 cdef enum:
     TILE = 256  # rows read at a time, so that neighbouring columns find theirs in the cache
@@ -24,47 +22,24 @@ cdef enum:
     SAMPLE_KEY = 0x62696E73
 
 
-cdef inline bint is_drawn(const uint32_t* ids, Py_ssize_t row, uint64_t chance) noexcept nogil:
-    return derive_key(SAMPLE_KEY, ids[row] if ids != NULL else row) >> 32 < chance
-
-
 def draw_rows(Py_ssize_t n_rows, const uint32_t[::1] row_ids, uint64_t chance):
     """Draw each row by its global number, with a probability of `chance` in 2 ** 32."""
-    cdef const uint32_t* ids = NULL
-    cdef Py_ssize_t row, count = 0
-    if row_ids is not None:
-        if row_ids.shape[0] != n_rows:
-            raise ValueError(f"There are {row_ids.shape[0]} row numbers for {n_rows} rows.")
-        ids = &row_ids[0]
+    cdef uint8_t[::1] is_drawn = np.empty(n_rows, np.uint8)
+    cdef bint renumbered = row_ids is not None
+    cdef Py_ssize_t row
+    if renumbered and row_ids.shape[0] != n_rows:
+        raise ValueError(f"There are {row_ids.shape[0]} row numbers for {n_rows} rows.")
     with nogil:
         for row in range(n_rows):
-            count += is_drawn(ids, row, chance)
-    drawn = np.empty(count + 1, np.int32)
-    cdef int32_t[::1] out = drawn
-    count = 0
-    with nogil:
-        for row in range(n_rows):
-            out[count] = <int32_t>row
-            count += is_drawn(ids, row, chance)
-    return drawn[:count]
-
-
-cdef struct Tasks:
-    void* function
-    Py_ssize_t count
-
-
-cdef void tasks_job(void* context, Member* member) noexcept nogil:
-    cdef Py_ssize_t task = next_task(member)
-    while task < (<Tasks*>context).count and not interrupted(member):
-        call_python(member, (<Tasks*>context).function, task)
-        task = next_task(member)
+            is_drawn[row] = (
+                derive_key(SAMPLE_KEY, row_ids[row] if renumbered else row) >> 32 < chance
+            )
+    return np.flatnonzero(is_drawn.base.view(bool)).astype(np.int32)
 
 
 def run_tasks(function, Py_ssize_t count, Team team not None):
     """Call `function(task)` on the team's threads. It should release the GIL for its work."""
-    cdef Tasks tasks = Tasks(<void*>function, count)
-    team.run(tasks_job, &tasks, count)
+    team.run_tasks(call_python, <void*>function, count, count)
 
 
 cdef inline void note(double* extremes, double value) noexcept nogil:

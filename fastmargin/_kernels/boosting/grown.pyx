@@ -11,7 +11,7 @@ from fastmargin._kernels.boosting.partitioner cimport add_along_tree, new_shard,
 from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Rule
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.team cimport Member, Team
-from fastmargin._kernels.tree.features cimport Feature, Features
+from fastmargin._kernels.tree.features cimport Features
 from fastmargin._kernels.tree.flat_trees cimport FlatNode, FlatTrees
 
 cdef Node example
@@ -44,7 +44,7 @@ def set_leaf_steps(bytearray tree not None, steps, double max_step, double learn
 def flatten(list grown not None, bins):
     """The fields of `Trees` that describe nodes."""
     cdef uint16_t levels[MOST_LEVELS]
-    cdef Py_ssize_t i, at = 0
+    cdef Py_ssize_t i
     cdef const Node* node
     cdef FlatNode record
     n_levels = [
@@ -52,15 +52,14 @@ def flatten(list grown not None, bins):
         for tree in grown
     ]
     cdef FlatTrees flat = FlatTrees(bins, [node_count(tree) for tree in grown], n_levels, 1)
-    for tree in grown:
+    for index, tree in enumerate(grown):
         for i in range(node_count(tree)):
             node = nodes_of(tree) + i
             record = FlatNode(
                 node.gain, node.weight, 0, sort_levels(&node.rule, levels), node.count, node.left,
                 node.rule.feature, node.rule.last_left_bin, node.rule.missing_left,
             )
-            flat.write(at, &record, &node.value, levels)
-            at += 1
+            flat.write(index, i, &record, &node.value, levels)
     return flat.fields
 
 
@@ -76,47 +75,39 @@ cdef inline int32_t sort_levels(const Rule* rule, uint16_t* out) noexcept:
     return count
 
 
-cdef struct Routing:
-    const Feature* features
-    Shard* shards
-    int n_shards
-    const Node* nodes
-    Py_ssize_t n_nodes
-    double* scores
-
-
 cdef class Router:
     """Add trees to the scores of any rows that have the bins of the training rows."""
 
-    cdef Routing routing
     cdef Features features
     cdef Arena arena
     cdef Team team
-    cdef Py_ssize_t most_nodes
+    cdef Shard* shards
+    cdef int n_shards
+    cdef Py_ssize_t most_nodes, n_nodes
+    cdef const Node* nodes  # of the tree that is being added
+    cdef double* scores
 
     def __cinit__(self, Features features not None, int32_t max_leaves, Team team not None):
         cdef int part, parts = max(1, min(team.size, features.n_rows // ROWS_PER_THREAD))
         self.features, self.team, self.arena = features, team, Arena()
-        self.most_nodes = 2 * max_leaves
-        self.routing.features, self.routing.n_shards = features.at, parts
-        self.routing.shards = <Shard*>self.arena.zeros(parts, sizeof(Shard))
+        self.most_nodes, self.n_shards = 2 * max_leaves, parts
+        self.shards = <Shard*>self.arena.take(parts, sizeof(Shard))
         for part in range(parts):
-            self.routing.shards[part] = new_shard(features, part, parts, 2 * max_leaves, self.arena)
+            self.shards[part] = new_shard(features, part, parts, self.most_nodes, self.arena)
 
     def add(self, bytearray tree not None, double[::1] scores not None):
         if scores.shape[0] != self.features.n_rows or node_count(tree) > self.most_nodes:
             raise ValueError("The tree or the scores do not match this router.")
-        self.routing.nodes, self.routing.n_nodes = nodes_of(tree), node_count(tree)
-        self.routing.scores = &scores[0]
-        self.team.run(route, &self.routing, self.routing.n_shards)
+        self.nodes, self.n_nodes, self.scores = nodes_of(tree), node_count(tree), &scores[0]
+        self.team.run(route, <void*>self, self.n_shards)
 
-
-cdef void route(void* context, Member* member) noexcept nogil:
-    cdef const Routing* routing = <Routing*>context
-    cdef Shard* shard
-    cdef int part = member.rank
-    while part < routing.n_shards:
-        shard = &routing.shards[part]
+    cdef void route_shard(self, Shard* shard) noexcept nogil:
         start_with_all_rows(shard)
-        add_along_tree(routing.features, routing.nodes, routing.n_nodes, shard, routing.scores)
+        add_along_tree(self.features.at, self.nodes, self.n_nodes, shard, self.scores)
+
+
+cdef void route(void* router, Member* member) noexcept nogil:
+    cdef int part = member.rank
+    while part < (<Router>router).n_shards:
+        (<Router>router).route_shard(&(<Router>router).shards[part])
         part += member.size

@@ -38,11 +38,12 @@ cdef inline int32_t draw_rows(Workspace* space, Py_ssize_t tree) noexcept nogil:
         space.buffers[0][count] = row
         count += draws[row] > 0
     if problem.limits.balances:
-        balance_classes(space, space.buffers[0], count)
+        balance_classes(space, count)
     return count
 
 
-cdef inline void balance_classes(Workspace* space, const uint32_t* rows, int32_t count) noexcept nogil:
+cdef inline void balance_classes(Workspace* space, int32_t count) noexcept nogil:
+    cdef const uint32_t* rows = space.buffers[0]
     cdef double* weights = space.class_weights
     cdef Py_ssize_t i, n_present = 0
     cdef Target* target

@@ -10,7 +10,7 @@ from fastmargin._kernels.forest.types cimport (
     GROUPS, Addend, Histogram, Leaf, Limits, Problem, Target, Tree, Workspace
 )
 from fastmargin._kernels.runtime.arena cimport Arena
-from fastmargin._kernels.runtime.system cimport atomic_fetch_add, atomic_load, atomic_store
+from fastmargin._kernels.runtime.system cimport atomic_fetch_add, atomic_load
 from fastmargin._kernels.runtime.team cimport (
     Member, Team, call_python, interrupted, next_task, wait_a_little
 )
@@ -21,14 +21,7 @@ cdef enum:
     CODES_PER_THREAD = 1 << 14
     NODES_PER_THREAD = 1 << 14
 
-
-cdef struct Growth:
-    Workspace* spaces
-    Tree* trees
-    int64_t n_trees
-    int64_t n_grown
-    int64_t out_of_memory
-    void* report
+OUT_OF_MEMORY = "The trees outgrew the memory. Limit their number or their size."
 
 
 cdef class ForestGrower:
@@ -40,7 +33,10 @@ cdef class ForestGrower:
     cdef Tree* trees
     cdef Py_ssize_t n_trees
     cdef Arena arena
-    cdef FlatTrees flat
+    cdef Workspace* spaces  # one for each thread, while trees grow
+    cdef int64_t n_grown
+    cdef object report
+    cdef FlatTrees flat  # while they are written
 
     def __cinit__(
         self, Features features not None, const double[::1] y not None, const double[::1] weight,
@@ -85,15 +81,11 @@ cdef class ForestGrower:
         self.clear()
         self.arena = Arena()
         self.trees, self.n_trees = <Tree*>self.arena.zeros(n_trees, sizeof(Tree)), n_trees
-        cdef Growth growth = Growth(NULL, self.trees, n_trees, 0, 0, NULL)
-        if report is not None:
-            growth.report = <void*>report
-        growth.spaces = <Workspace*>scratch.zeros(threads, sizeof(Workspace))
+        self.spaces = <Workspace*>scratch.zeros(threads, sizeof(Workspace))
+        self.n_grown, self.report = 0, report
         for rank in range(threads):
-            allocate(&growth.spaces[rank], &self.problem, self.features.largest_size, scratch)
-        team.run(grow_trees, &growth, threads)
-        if growth.out_of_memory:
-            raise MemoryError("The trees outgrew the memory. Limit their number or their size.")
+            allocate(&self.spaces[rank], &self.problem, self.features.largest_size, scratch)
+        team.run(grow_trees, <void*>self, threads)
 
     def flatten(self, bins, double value_unit, double weight_unit, double gain_unit, Team team):
         """The fields of Trees. Each tree is freed once it is written, to keep the peak low."""
@@ -104,32 +96,50 @@ cdef class ForestGrower:
         n_levels = [self.trees[t].n_levels for t in range(n_trees)]
         units = (value_unit, weight_unit, gain_unit)
         self.flat = FlatTrees(bins, n_nodes, n_levels, self.problem.n_classes, units)
-        team.run(write_trees, <void*>self, min(n_trees, sum(n_nodes) // NODES_PER_THREAD))
+        team.run_tasks(write_tree, <void*>self, n_trees, sum(n_nodes) // NODES_PER_THREAD)
         fields, self.flat, self.n_trees = self.flat.fields, None, 0
         return fields | {"outputs": np.zeros(n_trees, np.int32)}
 
-    cdef void write_tree(self, Py_ssize_t index) noexcept nogil:
-        cdef Tree* tree = &self.trees[index]
-        cdef Py_ssize_t i
-        for i in range(tree.n_nodes):
-            self.flat.write(
-                self.flat.starts[index] + i, <FlatNode*>tree.nodes.data + i,
-                <double*>tree.values.data + i * self.problem.n_classes, <uint16_t*>tree.levels.data,
-            )
-        release(tree)
+    cdef void grow_share(self, Member* member) noexcept nogil:
+        cdef Workspace space = self.spaces[member.rank]  # a copy shares no cache line
+        cdef int64_t attempt = 0, index = next_task(member)
+        space.member = member
+        while index < self.n_trees and not space.stopped:
+            if not grow_tree(&space, index, &self.trees[index]):
+                with gil:
+                    (<Team>member.state.team).abort(MemoryError(OUT_OF_MEMORY))
+                return
+            atomic_fetch_add(&self.n_grown, 1)
+            if member.polls and self.report is not None and not space.stopped:
+                call_python(<void*>self.report, atomic_load(&self.n_grown), member)
+            index = next_task(member)
+        # Only this thread can hear Ctrl-C, so it listens until the last tree is done.
+        while member.polls and atomic_load(&self.n_grown) < self.n_trees:
+            if interrupted(member):
+                return
+            wait_a_little(member.state, attempt)
+            attempt += 1
 
 
-cdef void write_trees(void* grower, Member* member) noexcept nogil:
-    cdef int64_t index = next_task(member)
-    while index < (<ForestGrower>grower).n_trees and not interrupted(member):
-        (<ForestGrower>grower).write_tree(index)
-        index = next_task(member)
+cdef void grow_trees(void* grower, Member* member) noexcept nogil:
+    (<ForestGrower>grower).grow_share(member)
 
 
-cdef int allocate(Workspace* space, const Problem* problem, Py_ssize_t n_bins, Arena arena) except -1:
+cdef void write_tree(void* grower, Py_ssize_t index, Member* member) noexcept nogil:
+    cdef Tree* tree = &(<ForestGrower>grower).trees[index]
+    cdef Py_ssize_t i, width = (<ForestGrower>grower).problem.n_classes
+    for i in range(tree.n_nodes):
+        (<ForestGrower>grower).flat.write(
+            index, i, <FlatNode*>tree.nodes.data + i, <double*>tree.values.data + i * width,
+            <uint16_t*>tree.levels.data,
+        )
+    release(tree)
+
+
+cdef int allocate(Workspace* space, const Problem* problem, int32_t n_bins, Arena arena) except -1:
     cdef Py_ssize_t i, n_rows = problem.n_rows, width = problem.n_classes + 1
     cdef Py_ssize_t cell = width * sizeof(int64_t)
-    n_bins = max(n_bins, <Py_ssize_t>GROUPS)
+    n_bins = max(n_bins, <int32_t>GROUPS)
     space.problem = problem
     space.node.totals = <int64_t*>arena.zeros(1, cell)
     space.running = <int64_t*>arena.zeros(1, cell)
@@ -145,12 +155,12 @@ cdef int allocate(Workspace* space, const Problem* problem, Py_ssize_t n_bins, A
     space.occupied = <uint64_t*>arena.zeros(n_bins // 64 + 1, sizeof(uint64_t))
     space.hist = new_histogram(n_bins, cell, arena)
     space.groups = new_histogram(GROUPS, cell, arena)
-    space.ranks = <double*>arena.zeros(max(n_bins, width), sizeof(double))
+    space.ranks = <double*>arena.zeros(max(width, n_bins), sizeof(double))
     space.levels = <uint16_t*>arena.zeros(n_bins, sizeof(uint16_t))
     space.goes_right = <int8_t*>arena.zeros(n_bins, 1)
     space.order = <int32_t*>arena.zeros(problem.n_features, sizeof(int32_t))
     space.swaps = <int32_t*>arena.zeros(problem.n_features, sizeof(int32_t))
-    space.queue.items = <char*>arena.take(n_rows // 2, sizeof(Leaf))  # each has two rows or more
+    space.queue.items = <char*>arena.take(n_rows // 2, sizeof(Leaf))  # each has 2 rows or more
     for i in range(problem.n_features):
         space.order[i] = i
     if problem.is_sparse:
@@ -164,25 +174,3 @@ cdef int allocate(Workspace* space, const Problem* problem, Py_ssize_t n_bins, A
 cdef Histogram new_histogram(Py_ssize_t n_bins, Py_ssize_t cell, Arena arena) except *:
     cdef uint16_t* bins = <uint16_t*>arena.zeros(n_bins, sizeof(uint16_t))
     return Histogram(bins, <int64_t*>arena.take(n_bins, cell), 0)
-
-
-cdef void grow_trees(void* context, Member* member) noexcept nogil:
-    cdef Growth* growth = <Growth*>context
-    cdef Workspace space = growth.spaces[member.rank]  # a copy shares no cache line
-    cdef int64_t attempt = 0, index = next_task(member)
-    space.member = member
-    while index < growth.n_trees and not space.stopped:
-        if not grow_tree(&space, index, &growth.trees[index]):
-            atomic_store(&growth.out_of_memory, 1)
-            atomic_store(&member.state.stopped.value, 1)
-            return
-        atomic_fetch_add(&growth.n_grown, 1)
-        if member.polls and growth.report != NULL and not space.stopped:
-            call_python(member, growth.report, atomic_load(&growth.n_grown))
-        index = next_task(member)
-    # Only this thread can hear Ctrl-C, so it listens until the last tree is done.
-    while member.polls and atomic_load(&growth.n_grown) < growth.n_trees:
-        if interrupted(member):
-            return
-        wait_a_little(member.state, attempt)
-        attempt += 1

@@ -1,11 +1,11 @@
 # The histogram of one feature in one node, at a cost that follows the rows rather than the bins.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.forest.types cimport PAIR, Addend, Histogram, NodeStats, Workspace
 from fastmargin._kernels.runtime.bits cimport lowest_set_bit
-from fastmargin._kernels.tree.features cimport Code, Feature, first_listed
+from fastmargin._kernels.tree.features cimport Feature, code_at, first_listed
 
 cdef enum:
     BATCH = 4
@@ -17,12 +17,12 @@ cdef inline void occupy(uint64_t* occupied, size_t b) noexcept nogil:
 
 
 cdef inline void gather(
-    const Code* codes, const uint32_t* rows, Py_ssize_t count, uint16_t* out
+    Feature feature, const uint32_t* rows, Py_ssize_t count, uint16_t* out
 ) noexcept nogil:
     """A pass of its own, so that the cache misses overlap."""
     cdef Py_ssize_t i
     for i in range(count):
-        out[i] = codes[rows[i]]
+        out[i] = code_at(feature, rows[i])
 
 
 cdef inline void add_numbers(
@@ -141,7 +141,9 @@ cdef inline Py_ssize_t find_entries(Workspace* space, const Feature* feature) no
     return count
 
 
-cdef inline void add_entries(Workspace* space, const Feature* feature, Py_ssize_t count) noexcept nogil:
+cdef inline void add_entries(
+    Workspace* space, const Feature* feature, Py_ssize_t count
+) noexcept nogil:
     """The default bin gets whatever the entries leave of the node's totals."""
     cdef const NodeStats* node = &space.node
     cdef int64_t* rest = space.table + <Py_ssize_t>node.width * feature.default_code
@@ -158,13 +160,12 @@ cdef inline void add_entries(Workspace* space, const Feature* feature, Py_ssize_
             rest[addend.amount] -= addend.mass >> node.count_bits
     if rest[0]:
         occupy(space.occupied, feature.default_code)
-    gather(<const uint16_t*>feature.codes, space.entries, count, space.bins)
+    gather(feature[0], space.entries, count, space.bins)
     add_rows(space, space.entry_addends, count, feature.size)
 
 
 cdef inline bint build_histogram(Workspace* space, const Feature* feature) noexcept nogil:
     """Fill the workspace's histogram. False means that the feature is constant in the node."""
-    cdef const uint32_t* rows = space.node.rows
     cdef Py_ssize_t count = space.node.count
     if space.problem.is_sparse:
         count = find_entries(space, feature)
@@ -172,10 +173,7 @@ cdef inline bint build_histogram(Workspace* space, const Feature* feature) noexc
             return False
         add_entries(space, feature, count)
     else:
-        if feature.is_wide:
-            gather(<const uint16_t*>feature.codes, rows, count, space.bins)
-        else:
-            gather(<const uint8_t*>feature.codes, rows, count, space.bins)
+        gather(feature[0], space.node.rows, count, space.bins)
         add_rows(space, space.addends, count, feature.size)
     collect(space, feature.size, &space.hist)
     return space.hist.count > 1

@@ -47,7 +47,7 @@ cdef inline Split choose_split(Workspace* space, uint64_t key) noexcept nogil:
     return best
 
 
-cdef inline Py_ssize_t partition(Workspace* space, const Split* split, uint32_t* out) noexcept nogil:
+cdef inline int32_t partition(Workspace* space, const Split* split, uint32_t* out) noexcept nogil:
     """Returns how many rows went left."""
     cdef const Feature* feature = &space.problem.features[split.feature]
     cdef Py_ssize_t n_entries = find_entries(space, feature) if space.problem.is_sparse else 0

@@ -92,20 +92,20 @@ static inline int fm_vector_level(void) {
 
 #ifdef _OPENMP
 #include <omp.h>
-#define FM_OPENMP _OPENMP
-#define fm_region_size omp_get_num_threads
-#define fm_thread_limit omp_get_max_threads
+static inline int fm_openmp_version(void) { return _OPENMP; }
+static inline int fm_region_size(void) { return omp_get_num_threads(); }
+static inline int fm_thread_limit(void) { return omp_get_max_threads(); }
 #else
-#define FM_OPENMP 0
-#define fm_region_size() 1
-#define fm_thread_limit() 1
+static inline int fm_openmp_version(void) { return 0; }
+static inline int fm_region_size(void) { return 1; }
+static inline int fm_thread_limit(void) { return 1; }
 #endif
 
 /* A forked child hangs in GNU OpenMP unless the pool is released first; LLVM's copes by itself. */
 #if defined(_OPENMP) && defined(__GNUC__) && __GNUC__ >= 9 && !defined(__clang__)
-#define fm_release_pool() omp_pause_resource_all(omp_pause_soft)
+static inline int fm_release_pool(void) { return omp_pause_resource_all(omp_pause_soft); }
 #else
-#define fm_release_pool() 0
+static inline int fm_release_pool(void) { return 0; }
 #endif
 
 #endif

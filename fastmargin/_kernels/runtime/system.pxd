@@ -15,9 +15,3 @@ cdef extern from "runtime/platform.h" nogil:
     void prefetch "fm_prefetch" (const void* address) noexcept
 
     const char* COMPILED_PATH "FM_VECTOR_PATH"
-    int vector_level "fm_vector_level" () noexcept
-
-    const int OPENMP "FM_OPENMP"
-    int region_size "fm_region_size" () noexcept
-    int thread_limit "fm_thread_limit" () noexcept
-    int release_pool "fm_release_pool" () noexcept

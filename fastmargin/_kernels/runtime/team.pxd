@@ -35,13 +35,14 @@ cdef struct Dispatch:  # from the leader to the threads that stand by
 
 cdef struct Report:  # and back
     int64_t finished
-    int64_t wanted  # nanoseconds from the posting of each job to the end of each thread's part
+    int64_t wanted  # nanoseconds from the dispatch of each job to the end of each thread's part
     int64_t granted  # those of them in which the thread had a CPU
     int64_t clock_is_coarse
     char padding[96]
 
 
 ctypedef void (*Job)(void* context, Member* member) noexcept nogil
+ctypedef void (*Task)(void* context, Py_ssize_t index, Member* member) noexcept nogil
 
 
 cdef class Team:
@@ -58,6 +59,7 @@ cdef class Team:
     cdef void* context
 
     cdef int run(self, Job job, void* context, Py_ssize_t most_threads) except -1
+    cdef int run_tasks(self, Task task, void* context, Py_ssize_t count, Py_ssize_t most) except -1
     cdef void abort(self, error) noexcept
 
 
@@ -93,7 +95,7 @@ cdef inline void check_signals(JobState* state) noexcept with gil:
         (<Team>state.team).abort(error)
 
 
-cdef inline void call_python(Member* member, void* function, int64_t number) noexcept with gil:
+cdef inline void call_python(void* function, Py_ssize_t number, Member* member) noexcept with gil:
     """Call a Python function from a job. An error stops the job, and `run` raises it."""
     try:
         (<object>function)(number)

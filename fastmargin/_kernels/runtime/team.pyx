@@ -2,11 +2,17 @@
 
 from cython.parallel cimport parallel, threadid
 
-from fastmargin._kernels.runtime.system cimport (
-    OPENMP, region_size, release_pool, thread_limit, thread_nanoseconds, vector_level
-)
+from fastmargin._kernels.runtime.system cimport thread_nanoseconds
 
 from fastmargin._kernels.runtime.backoff import Backoff
+
+
+cdef extern from "runtime/platform.h" nogil:
+    int region_size "fm_region_size" () noexcept
+    cpdef int openmp_version "fm_openmp_version" () noexcept  # such as 201511, or 0 without OpenMP
+    cpdef int openmp_thread_limit "fm_thread_limit" () noexcept
+    cpdef int release_threads "fm_release_pool" () noexcept
+    cpdef int cpu_vector_level "fm_vector_level" () noexcept
 
 cdef enum:
     DISMISSED = -1
@@ -15,6 +21,12 @@ cdef enum:
     # steps of a clock that moves only at its ticks, as on Windows and in some sandboxes.
     WINDOW = 3_000_000
     COARSE_WINDOW = 1_000_000_000
+
+
+cdef struct Tasks:
+    Task task
+    void* context
+    Py_ssize_t count
 
 
 cdef class Team:
@@ -88,6 +100,11 @@ cdef class Team:
         self.busy += nanoseconds() - start if self.held else 0
         return raise_if_failed(self)
 
+    cdef int run_tasks(self, Task task, void* context, Py_ssize_t count, Py_ssize_t most) except -1:
+        """Run tasks 0 to `count` - 1, each on whichever of at most `most` threads is free."""
+        cdef Tasks tasks = Tasks(task, context, count)
+        return self.run(take_tasks, &tasks, min(count, most))
+
     cdef void abort(self, error) noexcept:
         self.error = error
         atomic_store(&self.state.stopped.value, 1)
@@ -98,6 +115,14 @@ cdef int raise_if_failed(Team team) except -1:
     if error is not None:
         raise error
     return 0
+
+
+cdef void take_tasks(void* context, Member* member) noexcept nogil:
+    cdef Tasks tasks = (<Tasks*>context)[0]
+    cdef int64_t index = next_task(member)
+    while index < tasks.count and not interrupted(member):
+        tasks.task(tasks.context, index, member)
+        index = next_task(member)
 
 
 cdef void take_part(void* team, int rank, int size) noexcept nogil:
@@ -143,18 +168,18 @@ cdef void lead(void* team, void* call) noexcept with gil:
 
 
 cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
-    cdef int64_t seen = 0, attempt = 0, posted
+    cdef int64_t seen = 0, attempt = 0, latest
     cdef int size
     if rank == 0:
         lead(team, call)
         return
     while True:
-        posted = atomic_load(&(<Team>team).dispatch.job)
-        if posted == DISMISSED:
+        latest = atomic_load(&(<Team>team).dispatch.job)
+        if latest == DISMISSED:
             return
-        if posted != seen:
-            seen = posted
-            size = posted & ((1 << SIZE_BITS) - 1)
+        if latest != seen:
+            seen = latest
+            size = latest & ((1 << SIZE_BITS) - 1)
             if rank < size:
                 take_part_and_report(team, rank, size)
                 attempt = 0
@@ -163,20 +188,3 @@ cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
         else:
             wait_a_little(&(<Team>team).state, attempt)
             attempt += 1
-
-
-def openmp_version():
-    """OpenMP's date stamp, such as 201511, or 0 in a build without it."""
-    return OPENMP
-
-
-def openmp_thread_limit():
-    return thread_limit()
-
-
-def release_threads():
-    release_pool()
-
-
-def cpu_vector_level():
-    return vector_level()

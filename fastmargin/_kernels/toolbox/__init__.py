@@ -1,1 +1,1 @@
-"""The loops of the linear, kernel and histogram learners. May import `runtime`."""
+"""The loops of the linear, kernel and histogram learners. May import `tree` and `runtime`."""

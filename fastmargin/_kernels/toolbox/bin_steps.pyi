@@ -1,17 +1,11 @@
+from typing import Any
+
 import numpy as np
 
 from fastmargin._kernels.runtime.team import Team
 
 class BinnedRows:
-    def __init__(
-        self,
-        n_rows: int,
-        offsets: np.ndarray,
-        starts: np.ndarray,
-        codes: np.ndarray,
-        rows: np.ndarray | None = None,
-        default_codes: np.ndarray | None = None,
-    ) -> None: ...
+    def __init__(self, codes: Any, bins: Any) -> None: ...
     def sums(self, values: np.ndarray, team: Team) -> np.ndarray: ...
     def fit(
         self,

@@ -19,7 +19,7 @@ cdef struct Feature:
     int32_t size
     int32_t padded_size
     uint16_t default_code
-    bint is_wide
+    bint is_wide  # its codes have 16 bits, as all sparse ones do
     bint is_categorical
 
 
@@ -31,6 +31,12 @@ cdef class Features:
     cdef int32_t largest_size
     cdef object codes
     cdef Arena arena
+
+
+cdef inline uint16_t code_at(Feature feature, Py_ssize_t i) noexcept nogil:
+    if feature.is_wide:
+        return (<const uint16_t*>feature.codes)[i]
+    return (<const uint8_t*>feature.codes)[i]
 
 
 cdef inline int64_t first_listed(const Feature* feature, int32_t row) noexcept nogil:

@@ -58,5 +58,6 @@ cdef int point_at_sparse(
     for f in range(features.count):
         feature = &features.at[f]
         feature.rows, feature.codes = &rows[starts[f]], &codes[starts[f]]
+        feature.is_wide = True
         feature.n_listed, feature.default_code = starts[f + 1] - starts[f], default_codes[f]
     return 0

@@ -27,5 +27,6 @@ cdef class FlatTrees:
     cdef uint8_t[::1] missing_left
 
     cdef void write(
-        self, int64_t at, const FlatNode* node, const double* values, const uint16_t* levels
+        self, Py_ssize_t tree, Py_ssize_t index, const FlatNode* node, const double* values,
+        const uint16_t* levels,
     ) noexcept nogil

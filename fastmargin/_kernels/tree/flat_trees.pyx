@@ -35,8 +35,10 @@ cdef class FlatTrees:
         fields["level_starts"][starts] = np.cumsum([0, *n_levels])
 
     cdef void write(
-        self, int64_t at, const FlatNode* node, const double* values, const uint16_t* levels
+        self, Py_ssize_t tree, Py_ssize_t index, const FlatNode* node, const double* values,
+        const uint16_t* levels,
     ) noexcept nogil:
+        cdef int64_t at = self.starts[tree] + index
         cdef int64_t i, f = node.feature, first = self.level_starts[at]
         self.count[at], self.weight[at] = node.count, node.weight * self.weight_unit
         self.left[at], self.right[at] = node.left, node.left + (node.left > 0)

@@ -5,24 +5,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference.histogram_boosting import bin_sums
 
+from fastmargin._data.binned import Bins, DenseCodes, SparseCodes
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.toolbox.bin_steps import BinnedRows
 
 
 def make_rows(codes, sizes, sparse):
     offsets, n_rows = np.cumsum([0, *sizes]), codes.shape[1]
+    bins = Bins(np.arange(len(sizes)), np.zeros(len(sizes), bool), offsets, np.zeros(offsets[-1]))
     if not sparse:
-        return BinnedRows(n_rows, offsets, np.arange(len(offsets)) * n_rows, codes.ravel())
+        types = [np.uint8 if size <= 256 else np.uint16 for size in sizes]
+        return BinnedRows(DenseCodes(n_rows, list(map(np.asarray, codes, types))), bins)
     defaults = codes[:, 0].copy()
     listed = scipy.sparse.csr_array(codes != defaults[:, None])
     starts, rows = listed.indptr.astype(np.int64), listed.indices.astype(np.int32)
-    return BinnedRows(n_rows, offsets, starts, codes[listed.toarray()], rows, defaults)
+    return BinnedRows(SparseCodes(n_rows, starts, rows, codes[listed.toarray()], defaults), bins)
 
 
 @given(st.integers(0, 999), st.integers(1, 60), st.integers(1, 7), st.booleans())
 def test_a_round_matches_numpy(seed, n_rows, lanes, sparse):
     rng = np.random.default_rng(seed)
-    sizes = rng.integers(2, 9, rng.integers(1, 5))
+    sizes = rng.choice([2, 3, 5, 8, 300], rng.integers(1, 5))
     codes = rng.integers(sizes[:, None], size=(len(sizes), n_rows), dtype=np.uint16)
     values, rates = rng.normal(size=(n_rows, lanes)), rng.uniform(0.1, 2, lanes)
     rows = make_rows(codes, sizes, sparse)
@@ -49,8 +52,8 @@ def test_sums_have_the_same_bits_on_any_team():
 
 def test_shapes_are_checked():
     codes = np.array([[0, 1, 2]], np.uint16)
-    with pytest.raises(ValueError, match="entries do not match"):
-        make_rows(codes, [2], False)
+    with pytest.raises(ValueError, match="codes for each feature"):
+        make_rows(codes, [3, 3], False)
     rows = make_rows(codes, [3], False)
     with pytest.raises(ValueError, match="2 values for 3 rows"):
         rows.sums(np.zeros((2, 1)), Team(1))
