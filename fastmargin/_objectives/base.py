@@ -22,7 +22,7 @@ class Units(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Objective(ABC):
-    """A loss with its parameters. Scores are contiguous float64 (outputs, rows), with the offset."""
+    """A loss and its parameters. Scores are contiguous float64 (outputs, rows), with the offset."""
 
     link: Link
     metric_name: str  # the name of `mean_loss` in a history, such as "log_loss"

@@ -4,11 +4,12 @@ import numpy as np
 
 from fastmargin._data.dataset import Dataset
 from fastmargin._kernels.boosting import grower
+from fastmargin._kernels.boosting.histogram.row_layout import RowLayout
 from fastmargin._kernels.runtime import paths
-from fastmargin._kernels.tree.features import Features, RowLayout
+from fastmargin._kernels.tree.features import Features
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.targets import WeightedTargets
-from fastmargin._training import seating
+from fastmargin._training import thread_layout
 from fastmargin._training.settings import TreeSettings
 
 HISTOGRAM_BYTES = 512 * 2**20  # past this, a leaf's children are counted instead of subtracted
@@ -26,10 +27,10 @@ def make_grower(
     n_rows, factor = targets.all_rows, objective.hessian_factor
     n_leaves = settings.most_leaves(n_rows)
     trees_at_once = 1 if objective.renews_leaves else objective.n_outputs
-    seats = seating.choose_seating(
+    layout = thread_layout.choose_layout(
         train.codes, bins, n_leaves, trees_at_once, team.active, cluster.distributed
     )
-    one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * seats.n_crews
+    one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * layout.n_grids
     monotone, groups = settings.monotone, settings.interactions
     # The step G / (factor H + l2) is G / (H + l2 / factor), shrunk by the factor.
     kernel_settings = {
@@ -54,16 +55,16 @@ def make_grower(
         "depthwise": settings.depthwise,
     }
     return paths.fastest(grower).Grower(
-        RowLayout(features, seats.block_ends, team),
+        RowLayout(features, layout.block_ends, team),
         kernel_settings,
         team,
         cluster,
-        n_crews=seats.n_crews,
-        n_shards=seats.n_shards,
+        n_grids=layout.n_grids,
+        n_shards=layout.n_shards,
         n_slots=min(n_leaves, max(2, HISTOGRAM_BYTES // one_histogram)),
-        least_kept=seats.least_kept,
+        least_kept=layout.least_kept,
         most_trees=trees_at_once,
-        scan_costs=seating.scan_costs(bins),
+        scan_costs=layout.scan_costs,
         monotone=None if monotone is None else monotone[bins.columns],
         groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),
         row_ids=train.row_ids,

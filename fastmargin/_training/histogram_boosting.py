@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmargin._data.binned import Bins, Codes, SparseCodes
+from fastmargin._data.binned import Bins
 from fastmargin._data.dataset import Dataset
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.toolbox.bin_steps import BinnedRows
@@ -47,7 +47,7 @@ class HistogramBooster:
         )
         if not len(self.bins.columns):
             return Histograms(base_scores, features, steps)
-        binned = self.binned(rows.codes)
+        binned = BinnedRows(rows.codes, self.bins)
         targets = WeightedTargets(rows.targets.take(np.arange(n_rows).repeat(n_widths)), self.team)
         bin_weights = self.bin_weights(binned, rows) * targets.scale
         scores = np.tile(base_scores[:, None, None], (1, n_rows, n_widths))
@@ -75,15 +75,6 @@ class HistogramBooster:
                 figures.append((log_loss(rows), error_rate(rows)))
         return np.array(figures)
 
-    def binned(self, codes: Codes) -> BinnedRows:
-        n_rows, offsets = codes.n_rows, self.bins.offsets
-        if isinstance(codes, SparseCodes):
-            return BinnedRows(
-                n_rows, offsets, codes.starts, codes.codes, codes.rows, codes.default_codes
-            )
-        starts = np.arange(len(offsets), dtype=np.int64) * n_rows
-        return BinnedRows(n_rows, offsets, starts, np.array(codes.codes, np.uint16).ravel())
-
     def bin_weights(self, binned: BinnedRows, rows: Dataset) -> np.ndarray:
         weight = rows.targets.weight
         values = np.ones(rows.n_rows) if weight is None else weight
@@ -94,7 +85,7 @@ class HistogramBooster:
         n_widths = models.features.shape[2]
         scores = np.tile(models.base_scores[:, None, None], (1, rows.n_rows, n_widths))
         if len(self.bins.columns):
-            binned = self.binned(rows.codes)
+            binned = BinnedRows(rows.codes, self.bins)
             for chosen, added in zip(models.features, models.steps, strict=True):
                 for output, total in enumerate(scores):
                     binned.add(chosen[output], added[output], total)

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 
 from fastmargin._data.dataset import Dataset
-from fastmargin._kernels.boosting.flatten import flatten
 from fastmargin._kernels.boosting.grower import Grower
+from fastmargin._kernels.boosting.grown import flatten
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.model import Model
-from fastmargin._model.trees import LEAF, Trees
+from fastmargin._model.trees import Trees
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
-from fastmargin._training.crowding import Crowding
 from fastmargin._training.growers import make_grower
 from fastmargin._training.rounds.plain import PlainRound
 from fastmargin._training.scores import ScoreUpdater
@@ -62,8 +61,6 @@ class Session:
         self.training = EvalSet(objective, targets, self._updaters[0].scores)
         self.derivatives = np.empty((*self.training.scores.shape, 2), np.float32)
         self._grown: list[bytearray] = []  # each tree, in bins, as the grower left it
-        # Threads that wait for other machines would look crowded, and a new grower needs them all.
-        self._crowding = None if train.cluster.distributed else Crowding(team)
         self.configure(settings)
 
     @property
@@ -120,8 +117,9 @@ class Session:
         return targets
 
     def _run_round(self) -> None:
-        if self._crowding is not None:
-            self._crowding.resize_team()
+        # Waiting for other machines would look like contention, and a new grower needs them all.
+        if not self.train.cluster.distributed:
+            self.team.adapt()
         if self._grower_threads != self.team.active:  # another session may have changed it too
             vars(self).pop("grower", None)  # its memory serves the next one
             rows = self.train, self._updaters[0].features, self.training.targets
@@ -132,7 +130,7 @@ class Session:
 
     def _flattened(self, grown: list[bytearray]) -> Trees:
         outputs = np.arange(len(grown), dtype=np.int32) % self.objective.n_outputs
-        trees = Trees(outputs=outputs, **flatten(grown, self.train.bins, LEAF))
+        trees = Trees(outputs=outputs, **flatten(grown, self.train.bins))
         if not np.isfinite(trees.value).all():
             raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
         factor = self.objective.hessian_factor  # which the grower has folded into its settings

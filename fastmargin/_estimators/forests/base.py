@@ -38,7 +38,7 @@ from fastmargin._parameters import (
     check_parameters,
     seed_from,
 )
-from fastmargin._training.forest import Forester, Limits
+from fastmargin._training.forest import ForestTrainer, Limits
 
 _UNLIMITED_DEPTH = 2**31 - 1
 _RULES: Rules = {
@@ -98,14 +98,14 @@ class BaseForest(TreeEstimator):
         data = self._reader().read(RawData(X, y, sample_weight))
         schema, classes, team = data.schema, data.classes, team_for(self.n_jobs)
         costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
-        forester = Forester(Dataset.build(data, self.max_bins, team), self._limits(data))
-        trees = forester.grow(self.n_estimators, team, bool(self.verbose))
+        trainer = ForestTrainer(Dataset.build(data, self.max_bins, team), self._limits(data))
+        trees = trainer.grow(self.n_estimators, team, bool(self.verbose))
         ensemble = Ensemble(trees, np.zeros(trees.value.shape[1]), schema.n_columns)
         self._adopt(Model(schema, ensemble, Link(*self._links), 1, classes, costs, averaged=True))
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
         if self.oob_score:
-            self._score_out_of_bag(forester, data, X, team)
+            self._score_out_of_bag(trainer, data, X, team)
         return self
 
     def _reader(self) -> Reader:
@@ -143,8 +143,10 @@ class BaseForest(TreeEstimator):
             balances=self.class_weight == "balanced_subsample",
         )
 
-    def _score_out_of_bag(self, forester: Forester, data: EncodedData, X: Any, team: Team) -> None:
-        scores = forester.out_of_bag_scores(self._model.ensemble, data.table, team)
+    def _score_out_of_bag(
+        self, trainer: ForestTrainer, data: EncodedData, X: Any, team: Team
+    ) -> None:
+        scores = trainer.out_of_bag_scores(self._model.ensemble, data.table, team)
         scored = ~np.isnan(scores[:, 0])
         if not scored.all():
             warnings.warn(

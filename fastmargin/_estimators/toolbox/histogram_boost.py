@@ -14,6 +14,7 @@ from fastmargin._estimators.search.cv_results import results_table
 from fastmargin._estimators.search.folds import Split, make_splits
 from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._kernels.toolbox.bin_steps import BinnedRows
 from fastmargin._model.costs import check_costs
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.link import MARGIN, Link
@@ -196,7 +197,7 @@ class HistogramBoostClassifier(BoostedClassifier):
 
     def _boost(self, booster: HistogramBooster, rows: Dataset) -> Ensemble:
         width = self.margin_width_
-        model, binned = booster.fit(rows, np.array([width])), booster.binned(rows.codes)
+        model, binned = booster.fit(rows, np.array([width])), BinnedRows(rows.codes, rows.bins)
         trees = histogram_trees(
             model.features[:, :, 0],
             model.steps[:, :, 0] * width,

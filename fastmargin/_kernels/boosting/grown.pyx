@@ -3,13 +3,16 @@
 import numpy as np
 
 from cpython.bytearray cimport PyByteArray_AsString
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint16_t
 
-from fastmargin._kernels.tree.features cimport Arena, Features
 from fastmargin._kernels.boosting.leaves cimport settle_values
-from fastmargin._kernels.tree.partition cimport add_along_tree, start_with_all_rows
-from fastmargin._kernels.tree.types cimport Feature, Node, Shard
+from fastmargin._kernels.boosting.masks cimport Shard
+from fastmargin._kernels.boosting.partitioner cimport add_along_tree, new_shard, start_with_all_rows
+from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Rule
+from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.team cimport Member, Team
+from fastmargin._kernels.tree.features cimport Features
+from fastmargin._kernels.tree.flat_trees cimport FlatNode, FlatTrees
 
 cdef Node example
 NODE = np.asarray(<Node[:1]>&example).dtype
@@ -38,47 +41,73 @@ def set_leaf_steps(bytearray tree not None, steps, double max_step, double learn
     settle_values(nodes_of(tree), node_count(tree), &values[0], max_step, learning_rate)
 
 
-cdef struct Routing:
-    const Feature* features
-    Shard* shards
-    int n_shards
-    const Node* nodes
-    Py_ssize_t n_nodes
-    double* scores
+def flatten(list grown not None, bins):
+    """The fields of `Trees` that describe nodes."""
+    cdef uint16_t levels[MOST_LEVELS]
+    cdef Py_ssize_t i
+    cdef const Node* node
+    cdef FlatNode record
+    n_levels = [
+        sum([sort_levels(&nodes_of(tree)[i].rule, levels) for i in range(node_count(tree))])
+        for tree in grown
+    ]
+    cdef FlatTrees flat = FlatTrees(bins, [node_count(tree) for tree in grown], n_levels, 1)
+    for index, tree in enumerate(grown):
+        for i in range(node_count(tree)):
+            node = nodes_of(tree) + i
+            record = FlatNode(
+                node.gain, node.weight, 0, sort_levels(&node.rule, levels), node.count, node.left,
+                node.rule.feature, node.rule.last_left_bin, node.rule.missing_left,
+            )
+            flat.write(index, i, &record, &node.value, levels)
+    return flat.fields
+
+
+cdef inline int32_t sort_levels(const Rule* rule, uint16_t* out) noexcept:
+    """Write the rule's bins in order, without the missing one, and return their number."""
+    cdef int32_t i, k, place, count = 0
+    for i in range(rule.n_levels):
+        if rule.levels[i] > 0:
+            place, count = 0, count + 1
+            for k in range(rule.n_levels):
+                place += 0 < rule.levels[k] < rule.levels[i]
+            out[place] = rule.levels[i]
+    return count
 
 
 cdef class Router:
     """Add trees to the scores of any rows that have the bins of the training rows."""
 
-    cdef Routing routing
     cdef Features features
     cdef Arena arena
     cdef Team team
-    cdef Py_ssize_t most_nodes
+    cdef Shard* shards
+    cdef int n_shards
+    cdef Py_ssize_t most_nodes, n_nodes
+    cdef const Node* nodes  # of the tree that is being added
+    cdef double* scores
 
     def __cinit__(self, Features features not None, int32_t max_leaves, Team team not None):
         cdef int part, parts = max(1, min(team.size, features.n_rows // ROWS_PER_THREAD))
         self.features, self.team, self.arena = features, team, Arena()
-        self.most_nodes = 2 * max_leaves
-        self.routing.features, self.routing.n_shards = features.at, parts
-        self.routing.shards = <Shard*>self.arena.take(parts, sizeof(Shard))
+        self.most_nodes, self.n_shards = 2 * max_leaves, parts
+        self.shards = <Shard*>self.arena.take(parts, sizeof(Shard))
         for part in range(parts):
-            self.routing.shards[part] = features.shard(self.arena, part, parts, self.most_nodes)
+            self.shards[part] = new_shard(features, part, parts, self.most_nodes, self.arena)
 
     def add(self, bytearray tree not None, double[::1] scores not None):
         if scores.shape[0] != self.features.n_rows or node_count(tree) > self.most_nodes:
             raise ValueError("The tree or the scores do not match this router.")
-        self.routing.nodes, self.routing.n_nodes = nodes_of(tree), node_count(tree)
-        self.routing.scores = &scores[0]
-        self.team.run(route, &self.routing, self.routing.n_shards)
+        self.nodes, self.n_nodes, self.scores = nodes_of(tree), node_count(tree), &scores[0]
+        self.team.run(route, <void*>self, self.n_shards)
 
-
-cdef void route(void* context, Member* member) noexcept nogil:
-    cdef const Routing* routing = <Routing*>context
-    cdef Shard* shard
-    cdef int part = member.rank
-    while part < routing.n_shards:
-        shard = &routing.shards[part]
+    cdef void route_shard(self, Shard* shard) noexcept nogil:
         start_with_all_rows(shard)
-        add_along_tree(routing.features, routing.nodes, routing.n_nodes, shard, routing.scores)
+        add_along_tree(self.features.at, self.nodes, self.n_nodes, shard, self.scores)
+
+
+cdef void route(void* router, Member* member) noexcept nogil:
+    cdef int part = member.rank
+    while part < (<Router>router).n_shards:
+        (<Router>router).route_shard(&(<Router>router).shards[part])
         part += member.size
