@@ -98,6 +98,13 @@ LIST = Instance(list | tuple, "a list")
 VERBOSE: list[Rule] = [BOOLEAN, Integer(0)]
 
 
+def keep_arguments(estimator: object, arguments: Mapping[str, Any]) -> None:
+    """Store the `locals()` of a constructor unchanged, as scikit-learn asks."""
+    for name, value in arguments.items():
+        if value is not estimator:
+            setattr(estimator, name, value)
+
+
 def check_value(name: str, value: object, alternatives: list[Rule]) -> None:
     if not any(rule.allows(value) for rule in alternatives):
         raise ParameterError(

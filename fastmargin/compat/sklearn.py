@@ -240,7 +240,7 @@ class HistGradientBoostingRegressor(RegressorMixin, _HistGradientBoosting):
         verbose: int = 0,
         random_state: Any = None,
     ) -> None:
-        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
+        rules.keep_arguments(self, locals())
 
     def predict(self, X: Any) -> np.ndarray:
         """The predicted values."""
@@ -300,7 +300,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
         random_state: Any = None,
         class_weight: Any = None,
     ) -> None:
-        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
+        rules.keep_arguments(self, locals())
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable classes."""

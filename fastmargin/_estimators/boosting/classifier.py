@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from fastmargin import _parameters as rules
 from fastmargin._data.reader import Reader, score_count
 from fastmargin._estimators.boosted import BoostedClassifier
 from fastmargin._estimators.boosting.booster import BaseBooster
@@ -12,22 +13,16 @@ from fastmargin._model.link import MARGIN, Link
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.classification import classification_objective
 from fastmargin._objectives.custom import CustomObjective
-from fastmargin._parameters import (
-    CALLABLE,
-    NONE,
-    POSITIVE,
-    Choice,
-    Instance,
-    Rules,
-    check_parameters,
-)
 from fastmargin.losses import Logistic, MarginLoss, get_loss
 
-_RULES: Rules = {
-    "loss": [Instance(str | MarginLoss, "a loss or its name"), CALLABLE],
-    "margin_width": [NONE, POSITIVE],
-    "step": [Choice("newton", "gradient")],
-    "class_weight": [Choice(None, "balanced"), Instance(Mapping, "a mapping from class to weight")],
+_RULES: rules.Rules = {
+    "loss": [rules.Instance(str | MarginLoss, "a loss or its name"), rules.CALLABLE],
+    "margin_width": [rules.NONE, rules.POSITIVE],
+    "step": [rules.Choice("newton", "gradient")],
+    "class_weight": [
+        rules.Choice(None, "balanced"),
+        rules.Instance(Mapping, "a mapping from class to weight"),
+    ],
 }
 
 
@@ -48,14 +43,14 @@ class FastMarginClassifier(BoostedClassifier, BaseBooster):
         Factors on the sample weights, in the validation data too.
     cost_matrix : array or frame of shape (classes, actions), optional
         Makes `predict` choose the action of least expected cost.
-    {shared parameters}
+    {parameters}
 
     Attributes
     ----------
     classes_ : array
     loss_ : MarginLoss
         The loss whose inverse link gives the probabilities.
-    {shared attributes}
+    {attributes}
     """
 
     def __init__(
@@ -93,40 +88,10 @@ class FastMarginClassifier(BoostedClassifier, BaseBooster):
         random_state: Any = None,
         verbose: bool | int = False,
     ) -> None:
-        self.loss = loss
-        self.margin_width = margin_width
-        self.step = step
-        self.class_weight = class_weight
-        self.cost_matrix = cost_matrix
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.max_leaf_nodes = max_leaf_nodes
-        self.max_depth = max_depth
-        self.grow_policy = grow_policy
-        self.min_samples_leaf = min_samples_leaf
-        self.min_child_weight = min_child_weight
-        self.min_split_gain = min_split_gain
-        self.l1_regularization = l1_regularization
-        self.l2_regularization = l2_regularization
-        self.subsample = subsample
-        self.max_features = max_features
-        self.max_features_per_tree = max_features_per_tree
-        self.max_bins = max_bins
-        self.categorical_features = categorical_features
-        self.monotonic_cst = monotonic_cst
-        self.interaction_cst = interaction_cst
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.tol = tol
-        self.metric = metric
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        rules.keep_arguments(self, locals())
 
     def _check_parameters(self) -> None:
-        check_parameters(self, _RULES)
+        rules.check_parameters(self, _RULES)
         if callable(self.loss):
             self._warn_if_set(["margin_width", "step"], "with a custom loss")
             return

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin import _parameters as rules
 from fastmargin._data.reader import Reader
 from fastmargin._estimators.boosted import BoostedRegressor
 from fastmargin._estimators.boosting.booster import BaseBooster
@@ -12,21 +13,15 @@ from fastmargin._model.link import IDENTITY, Link
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.custom import CustomObjective
 from fastmargin._objectives.regression import REGRESSION_LOSSES, regression_objective
-from fastmargin._parameters import (
-    CALLABLE,
-    POSITIVE,
-    Choice,
-    Instance,
-    Real,
-    Rules,
-    check_parameters,
-)
 
-_RULES: Rules = {
-    "loss": [Choice(*REGRESSION_LOSSES), CALLABLE],
-    "quantile": [Real(0, 1, "()"), Instance(list | tuple | np.ndarray, "a sequence of them")],
-    "huber_delta": [POSITIVE],
-    "tweedie_power": [Real(1, 2, "[]")],
+_RULES: rules.Rules = {
+    "loss": [rules.Choice(*REGRESSION_LOSSES), rules.CALLABLE],
+    "quantile": [
+        rules.Real(0, 1, "()"),
+        rules.Instance(list | tuple | np.ndarray, "a sequence of them"),
+    ],
+    "huber_delta": [rules.POSITIVE],
+    "tweedie_power": [rules.Real(1, 2, "[]")],
 }
 _LOSS_OF_PARAMETER = {"quantile": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
 
@@ -47,13 +42,13 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
         The error, in the targets' units, at which the Huber loss turns linear.
     tweedie_power : float, default=1.5
         From 1 (Poisson) to 2 (gamma).
-    {shared parameters}
+    {parameters}
 
     Attributes
     ----------
     loss_ : str
         The name of the loss that was fitted, or "custom".
-    {shared attributes}
+    {attributes}
     """
 
     def __init__(
@@ -90,39 +85,10 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
         random_state: Any = None,
         verbose: bool | int = False,
     ) -> None:
-        self.loss = loss
-        self.quantile = quantile
-        self.huber_delta = huber_delta
-        self.tweedie_power = tweedie_power
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.max_leaf_nodes = max_leaf_nodes
-        self.max_depth = max_depth
-        self.grow_policy = grow_policy
-        self.min_samples_leaf = min_samples_leaf
-        self.min_child_weight = min_child_weight
-        self.min_split_gain = min_split_gain
-        self.l1_regularization = l1_regularization
-        self.l2_regularization = l2_regularization
-        self.subsample = subsample
-        self.max_features = max_features
-        self.max_features_per_tree = max_features_per_tree
-        self.max_bins = max_bins
-        self.categorical_features = categorical_features
-        self.monotonic_cst = monotonic_cst
-        self.interaction_cst = interaction_cst
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.tol = tol
-        self.metric = metric
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        rules.keep_arguments(self, locals())
 
     def _check_parameters(self) -> None:
-        check_parameters(self, _RULES)
+        rules.check_parameters(self, _RULES)
         for name, loss in _LOSS_OF_PARAMETER.items():
             if self.loss != loss:
                 self._warn_if_set([name], f"unless loss={loss!r}")

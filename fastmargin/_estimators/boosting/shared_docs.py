@@ -1,8 +1,6 @@
 """The parts of the docstring that the boosted classifier and regressor share."""
 
-from typing import TypeVar
-
-_Class = TypeVar("_Class", bound=type)
+from fastmargin._estimators.docstrings import with_parts
 
 _PARAMETERS = """n_estimators : int, default=100
         The most rounds. A round adds one tree for each output.
@@ -71,7 +69,4 @@ _ATTRIBUTES = """n_iter_ : int
         As in scikit-learn."""
 
 
-def with_shared_docs(cls: _Class) -> _Class:
-    text = (cls.__doc__ or "").replace("{shared parameters}", _PARAMETERS)
-    cls.__doc__ = text.replace("{shared attributes}", _ATTRIBUTES)
-    return cls
+with_shared_docs = with_parts(parameters=_PARAMETERS, attributes=_ATTRIBUTES)

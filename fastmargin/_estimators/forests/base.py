@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
+from fastmargin import _parameters as rules
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._estimators.abstaining import AbstainingMixin
@@ -20,46 +21,28 @@ from fastmargin._model.costs import check_costs, decide
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.link import IDENTITY, SHARES, Link
 from fastmargin._model.model import Model
-from fastmargin._parameters import (
-    BOOLEAN,
-    CALLABLE,
-    N_JOBS,
-    NONE,
-    RANDOM_STATE,
-    SHARE,
-    VERBOSE,
-    Choice,
-    Instance,
-    Integer,
-    ParameterError,
-    Real,
-    Rules,
-    all_or_nothing,
-    check_parameters,
-    seed_from,
-)
 from fastmargin._training.forest import ForestTrainer, Limits
 
 _UNLIMITED_DEPTH = 2**31 - 1
-_RULES: Rules = {
-    "n_estimators": [Integer(1)],
-    "max_features": [Choice("sqrt", "log2", None), Integer(1), SHARE],
-    "max_depth": [NONE, Integer(1)],
-    "max_leaf_nodes": [NONE, Integer(2)],
-    "min_samples_split": [Integer(2), Real(0, 1, "()")],
-    "min_samples_leaf": [Integer(1), Real(0, 1, "()")],
-    "min_weight_fraction_leaf": [Real(0, 0.5, "[]")],
-    "bootstrap": [BOOLEAN],
-    "max_samples": [NONE, Integer(1), SHARE],
-    "oob_score": [BOOLEAN, CALLABLE],
+_RULES: rules.Rules = {
+    "n_estimators": [rules.Integer(1)],
+    "max_features": [rules.Choice("sqrt", "log2", None), rules.Integer(1), rules.SHARE],
+    "max_depth": [rules.NONE, rules.Integer(1)],
+    "max_leaf_nodes": [rules.NONE, rules.Integer(2)],
+    "min_samples_split": [rules.Integer(2), rules.Real(0, 1, "()")],
+    "min_samples_leaf": [rules.Integer(1), rules.Real(0, 1, "()")],
+    "min_weight_fraction_leaf": [rules.Real(0, 0.5, "[]")],
+    "bootstrap": [rules.BOOLEAN],
+    "max_samples": [rules.NONE, rules.Integer(1), rules.SHARE],
+    "oob_score": [rules.BOOLEAN, rules.CALLABLE],
     "class_weight": [
-        Choice(None, "balanced", "balanced_subsample"),
-        Instance(Mapping, "a mapping from class to weight"),
+        rules.Choice(None, "balanced", "balanced_subsample"),
+        rules.Instance(Mapping, "a mapping from class to weight"),
     ],
-    "max_bins": [Integer(2, 65_535)],
-    "n_jobs": N_JOBS,
-    "random_state": RANDOM_STATE,
-    "verbose": VERBOSE,
+    "max_bins": [rules.Integer(2, 65_535)],
+    "n_jobs": rules.N_JOBS,
+    "random_state": rules.RANDOM_STATE,
+    "verbose": rules.VERBOSE,
 }
 
 
@@ -83,7 +66,7 @@ class BaseForest(TreeEstimator):
     categorical_features: Any
     random_state: Any
 
-    @all_or_nothing
+    @rules.all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. A fit that fails leaves the earlier model as it was.
 
@@ -123,16 +106,16 @@ class BaseForest(TreeEstimator):
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
-        check_parameters(self, _RULES)
+        rules.check_parameters(self, _RULES)
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
             name = "oob_score" if self.oob_score else "max_samples"
-            raise ParameterError(f"{name} needs bootstrap=True.")
+            raise rules.ParameterError(f"{name} needs bootstrap=True.")
 
     def _limits(self, data: EncodedData) -> Limits:
         n_rows = len(data.targets.y)
         n_draws = _count("max_samples", self.max_samples, n_rows, "rows")
         return Limits(
-            seed=seed_from(self.random_state),
+            seed=rules.seed_from(self.random_state),
             n_draws=n_draws if self.bootstrap else 0,
             max_features=_feature_count(self.max_features, data.schema.n_columns),
             max_depth=self.max_depth or _UNLIMITED_DEPTH,
@@ -220,7 +203,7 @@ def _count(name: str, wanted: Any, available: int, noun: str) -> int:
     if not isinstance(wanted, numbers.Integral):
         return available if wanted is None else max(1, int(wanted * available))
     if int(wanted) > available:
-        raise ParameterError(f"{name}={wanted} is more than the {available} {noun} of X.")
+        raise rules.ParameterError(f"{name}={wanted} is more than the {available} {noun} of X.")
     return int(wanted)
 
 

@@ -1,10 +1,10 @@
 """Random forests and single decision trees."""
 
-from typing import Any, TypeVar
+from typing import Any
 
+from fastmargin import _parameters as rules
+from fastmargin._estimators.docstrings import with_parts
 from fastmargin._estimators.forests.base import ForestClassifier, ForestRegressor
-
-_Class = TypeVar("_Class", bound=type)
 
 _DOCS = {
     "bagging": """n_estimators : int, default=100
@@ -45,12 +45,7 @@ _DOCS = {
 }
 
 
-def _documented(cls: _Class) -> _Class:
-    cls.__doc__ = (cls.__doc__ or "").format(**_DOCS)
-    return cls
-
-
-@_documented
+@with_parts(**_DOCS)
 class FastForestClassifier(ForestClassifier):
     """A random forest that splits by Gini impurity and averages the class shares of its leaves.
 
@@ -91,26 +86,10 @@ class FastForestClassifier(ForestClassifier):
         random_state: Any = None,
         verbose: bool | int = False,
     ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.oob_score = oob_score
-        self.class_weight = class_weight
-        self.cost_matrix = cost_matrix
-        self.max_bins = max_bins
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        rules.keep_arguments(self, locals())
 
 
-@_documented
+@with_parts(**_DOCS)
 class FastForestRegressor(ForestRegressor):
     """A random forest that splits by squared error and averages the means of its leaves.
 
@@ -147,24 +126,10 @@ class FastForestRegressor(ForestRegressor):
         random_state: Any = None,
         verbose: bool | int = False,
     ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.oob_score = oob_score
-        self.max_bins = max_bins
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        rules.keep_arguments(self, locals())
 
 
-@_documented
+@with_parts(**_DOCS)
 class FastTreeClassifier(ForestClassifier):
     """One decision tree, split by Gini impurity.
 
@@ -197,21 +162,10 @@ class FastTreeClassifier(ForestClassifier):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.class_weight = class_weight
-        self.cost_matrix = cost_matrix
-        self.max_bins = max_bins
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        rules.keep_arguments(self, locals())
 
 
-@_documented
+@with_parts(**_DOCS)
 class FastTreeRegressor(ForestRegressor):
     """One regression tree, split by squared error.
 
@@ -240,13 +194,4 @@ class FastTreeRegressor(ForestRegressor):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_bins = max_bins
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        rules.keep_arguments(self, locals())

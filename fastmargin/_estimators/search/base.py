@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from tqdm.auto import tqdm
 
+from fastmargin import _parameters as rules
 from fastmargin._data.reader import RawData
 from fastmargin._estimators.boosted import BoostedEstimator
 from fastmargin._estimators.boosting.booster import BaseBooster
@@ -24,30 +25,19 @@ from fastmargin._estimators.search.folded_data import FoldedData
 from fastmargin._estimators.search.folds import make_splits
 from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.threads import thread_count
-from fastmargin._parameters import (
-    BOOLEAN,
-    CALLABLE,
-    N_JOBS,
-    NONE,
-    RANDOM_STATE,
-    VERBOSE,
-    Instance,
-    Rules,
-    all_or_nothing,
-    check_parameters,
-    check_value,
-    seed_from,
-)
 from fastmargin._training.selection import Race, Trial, Workers
 
-_RULES: Rules = {
-    "param_grid": [NONE, Instance(Mapping | list | tuple, "a mapping or a list of them")],
-    "scoring": [NONE, Instance(str, "a scorer's name"), CALLABLE],
-    "refit": [BOOLEAN],
-    "prune": [BOOLEAN],
-    "n_jobs": N_JOBS,
-    "random_state": RANDOM_STATE,
-    "verbose": VERBOSE,
+_RULES: rules.Rules = {
+    "param_grid": [
+        rules.NONE,
+        rules.Instance(Mapping | list | tuple, "a mapping or a list of them"),
+    ],
+    "scoring": [rules.NONE, rules.Instance(str, "a scorer's name"), rules.CALLABLE],
+    "refit": [rules.BOOLEAN],
+    "prune": [rules.BOOLEAN],
+    "n_jobs": rules.N_JOBS,
+    "random_state": rules.RANDOM_STATE,
+    "verbose": rules.VERBOSE,
 }
 
 
@@ -58,7 +48,7 @@ class BaseSearch(BoostedEstimator, ABC):
     # Scorers that are metrics of our own, which can judge a candidate after every round.
     _metric_of_scorer: ClassVar[dict[str, str]]
 
-    @all_or_nothing
+    @rules.all_or_nothing
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
     ) -> Self:
@@ -75,7 +65,7 @@ class BaseSearch(BoostedEstimator, ABC):
         offset : array-like of shape (rows,) or (rows, outputs), optional
             A known part of each raw score, to be given to `predict` too.
         """
-        check_parameters(self, _RULES)
+        rules.check_parameters(self, _RULES)
         base, raw = self._base(), RawData(X, y, sample_weight, offset, groups)
         listed = None if self.param_grid is None else listed_candidates(self.param_grid, base)
         data = BoosterPlan(base).reader().read(raw)
@@ -120,12 +110,16 @@ class BaseSearch(BoostedEstimator, ABC):
     def _base(self) -> BaseBooster:
         """A copy of the estimator, with this search's threads and a seed fixed once."""
         kind = self._booster_class
-        check_value("estimator", self.estimator, [NONE, Instance(kind, f"a {kind.__name__}")])
+        rules.check_value(
+            "estimator", self.estimator, [rules.NONE, rules.Instance(kind, f"a {kind.__name__}")]
+        )
         base = kind() if self.estimator is None else clone(self.estimator)
-        check_parameters(base, RULES)
+        rules.check_parameters(base, RULES)
         if base.warm_start:
             raise ValueError("A search starts afresh, so its estimator cannot have warm_start.")
-        seed = seed_from(base.random_state if self.random_state is None else self.random_state)
+        seed = rules.seed_from(
+            base.random_state if self.random_state is None else self.random_state
+        )
         n_jobs = base.n_jobs if self.n_jobs is None else self.n_jobs
         return base.set_params(random_state=seed, n_jobs=n_jobs)
 

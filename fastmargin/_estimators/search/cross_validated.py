@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from fastmargin import _parameters as rules
 from fastmargin._estimators.boosted import BoostedClassifier, BoostedRegressor
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.classifier import FastMarginClassifier
 from fastmargin._estimators.boosting.regressor import FastMarginRegressor
+from fastmargin._estimators.docstrings import with_parts
 from fastmargin._estimators.search.base import BaseSearch
 from fastmargin._estimators.search.candidates import Params, other_margins
 from fastmargin.losses import get_loss
@@ -44,6 +46,7 @@ _ATTRIBUTES = """best_params_ : dict
         As in the estimator."""
 
 
+@with_parts(parameters=_PARAMETERS, attributes=_ATTRIBUTES)
 class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
     """Boosted trees whose size, number, margin and loss are chosen by cross-validation.
 
@@ -83,16 +86,7 @@ class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
         verbose: bool | int = False,
         cost_matrix: Any = None,
     ) -> None:
-        self.estimator = estimator
-        self.param_grid = param_grid
-        self.cv = cv
-        self.scoring = scoring
-        self.refit = refit
-        self.prune = prune
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.cost_matrix = cost_matrix
+        rules.keep_arguments(self, locals())
 
     def _base(self) -> BaseBooster:
         base = super()._base()
@@ -106,6 +100,7 @@ class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
         return other_margins(base)
 
 
+@with_parts(parameters=_PARAMETERS, attributes=_ATTRIBUTES)
 class FastMarginRegressorCV(BoostedRegressor, BaseSearch):
     """Boosted trees whose size and number are chosen by cross-validation.
 
@@ -142,21 +137,8 @@ class FastMarginRegressorCV(BoostedRegressor, BaseSearch):
         random_state: Any = None,
         verbose: bool | int = False,
     ) -> None:
-        self.estimator = estimator
-        self.param_grid = param_grid
-        self.cv = cv
-        self.scoring = scoring
-        self.refit = refit
-        self.prune = prune
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        rules.keep_arguments(self, locals())
 
     def _default_metric(self, boosters: Sequence[BaseBooster]) -> str:
         first, *others = [(each.loss, each.huber_delta, each.tweedie_power) for each in boosters]
         return "mse" if callable(first[0]) or any(each != first for each in others) else "loss"
-
-
-for _search in (FastMarginClassifierCV, FastMarginRegressorCV):
-    _text = (_search.__doc__ or "").replace("{parameters}", _PARAMETERS)
-    _search.__doc__ = _text.replace("{attributes}", _ATTRIBUTES)

@@ -9,29 +9,19 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastmargin import _parameters as rules
 from fastmargin._estimators.toolbox.machine import read_classes
 from fastmargin._estimators.toolbox.minimum_cost import CostAwareMixin
-from fastmargin._parameters import (
-    BOOLEAN,
-    RANDOM_STATE,
-    Choice,
-    Integer,
-    Real,
-    Rules,
-    all_or_nothing,
-    check_parameters,
-    seed_from,
-)
 from fastmargin._training import densities
 
-_RULES: Rules = {
-    "density": [Choice("gaussian", "mixture", "kernel", "histogram")],
-    "naive": [Choice("auto"), BOOLEAN],
-    "n_components": [Integer(1)],
-    "bandwidth": [Choice("scott"), Real(1e-12, 1e12, "[]")],
-    "n_bins": [Integer(2)],
-    "smoothing": [Real(1e-12)],
-    "random_state": RANDOM_STATE,
+_RULES: rules.Rules = {
+    "density": [rules.Choice("gaussian", "mixture", "kernel", "histogram")],
+    "naive": [rules.Choice("auto"), rules.BOOLEAN],
+    "n_components": [rules.Integer(1)],
+    "bandwidth": [rules.Choice("scott"), rules.Real(1e-12, 1e12, "[]")],
+    "n_bins": [rules.Integer(2)],
+    "smoothing": [rules.Real(1e-12)],
+    "random_state": rules.RANDOM_STATE,
 }
 
 
@@ -79,20 +69,12 @@ class DensityClassifier(CostAwareMixin, BaseEstimator):
         cost_matrix: Any = None,
         random_state: Any = None,
     ) -> None:
-        self.density = density
-        self.naive = naive
-        self.n_components = n_components
-        self.bandwidth = bandwidth
-        self.n_bins = n_bins
-        self.smoothing = smoothing
-        self.priors = priors
-        self.cost_matrix = cost_matrix
-        self.random_state = random_state
+        rules.keep_arguments(self, locals())
 
-    @all_or_nothing
+    @rules.all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Only the ratios of the weights matter."""
-        check_parameters(self, _RULES)
+        rules.check_parameters(self, _RULES)
         X = validate_data(self, X, dtype=np.float64)
         self.classes_, codes, shares = read_classes(y, sample_weight, len(X))
         self._check_costs()
@@ -165,7 +147,7 @@ class DensityClassifier(CostAwareMixin, BaseEstimator):
             scott = mean_size ** (-1 / (X.shape[1] + 4))
             width = scott if isinstance(self.bandwidth, str) else self.bandwidth
             return densities.KernelDensity(X, shares, width)
-        seed = seed_from(self.random_state)
+        seed = rules.seed_from(self.random_state)
         mixture = densities.Mixture(X, shares, self.smoothing, self.n_components, seed)
         if not mixture.converged:
             message = "A class's mixture did not converge. Lower n_components or raise smoothing."

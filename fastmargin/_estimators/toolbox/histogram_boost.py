@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from fastmargin import _parameters as rules
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import RawData, Reader, score_count
 from fastmargin._data.targets import Targets
@@ -20,18 +21,6 @@ from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.link import MARGIN, Link
 from fastmargin._model.model import Model
 from fastmargin._objectives.classification import classification_objective
-from fastmargin._parameters import (
-    N_JOBS,
-    POSITIVE,
-    RANDOM_STATE,
-    Choice,
-    Instance,
-    Integer,
-    Rules,
-    all_or_nothing,
-    check_parameters,
-    seed_from,
-)
 from fastmargin._training.histogram_boosting import HistogramBooster
 from fastmargin._training.histogram_trees import histogram_trees
 from fastmargin.losses import MarginLoss, get_loss
@@ -39,14 +28,14 @@ from fastmargin.losses import MarginLoss, get_loss
 # The paper's a is 0.1, 0.2, ..., 0.9, 1, 2, ..., 10.
 PAPER_WIDTHS = np.concatenate([10 / np.arange(1, 10), 1 / np.arange(1, 11)])
 
-_RULES: Rules = {
-    "loss": [Instance(str | MarginLoss, "a loss or its name")],
-    "margin_width": [Choice(None, "cv"), POSITIVE],
-    "n_estimators": [Integer(1)],
-    "learning_rate": [POSITIVE],
-    "max_bins": [Integer(2, 65_535)],
-    "n_jobs": N_JOBS,
-    "random_state": RANDOM_STATE,
+_RULES: rules.Rules = {
+    "loss": [rules.Instance(str | MarginLoss, "a loss or its name")],
+    "margin_width": [rules.Choice(None, "cv"), rules.POSITIVE],
+    "n_estimators": [rules.Integer(1)],
+    "learning_rate": [rules.POSITIVE],
+    "max_bins": [rules.Integer(2, 65_535)],
+    "n_jobs": rules.N_JOBS,
+    "random_state": rules.RANDOM_STATE,
 }
 
 
@@ -118,19 +107,9 @@ class HistogramBoostClassifier(BoostedClassifier):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self.loss = loss
-        self.margin_width = margin_width
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.max_bins = max_bins
-        self.categorical_features = categorical_features
-        self.class_weight = class_weight
-        self.cost_matrix = cost_matrix
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        rules.keep_arguments(self, locals())
 
-    @all_or_nothing
+    @rules.all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Fit the histograms. `groups` is for the folds of `margin_width="cv"`."""
         loss, raw = self._checked_loss(groups), RawData(X, y, sample_weight)
@@ -146,7 +125,7 @@ class HistogramBoostClassifier(BoostedClassifier):
         self.__dict__.pop("cv_results_", None)
         self.margin_width_ = getattr(loss, "margin_width", 1.0)
         if self.margin_width == "cv":
-            splits = make_splits(self.cv, raw, data, seed_from(self.random_state))
+            splits = make_splits(self.cv, raw, data, rules.seed_from(self.random_state))
             self._choose_width(booster, rows, splits)
         link, ensemble = (
             Link(MARGIN, get_loss(loss, self.margin_width_)),
@@ -176,12 +155,12 @@ class HistogramBoostClassifier(BoostedClassifier):
         return ShapeFunction(edges, levels, scores[:-1], scores[-1])
 
     def _checked_loss(self, groups: Any) -> MarginLoss:
-        check_parameters(self, _RULES)
+        rules.check_parameters(self, _RULES)
         chooses = self.margin_width == "cv"
         loss = get_loss(self.loss, None if chooses else self.margin_width)  # type: ignore[arg-type]
         if chooses and not hasattr(loss, "margin_width"):
             raise ValueError(f'The {loss.name} loss has no width for margin_width="cv" to choose.')
-        if not chooses and (groups is not None or not Integer(5, 5).allows(self.cv)):
+        if not chooses and (groups is not None or not rules.Integer(5, 5).allows(self.cv)):
             warnings.warn('cv and groups have no effect unless margin_width="cv".', stacklevel=4)
         if self.cost_matrix is not None and not loss.has_probabilities:
             raise ValueError(f"cost_matrix needs probabilities, which the {loss.name} loss lacks.")

@@ -9,33 +9,22 @@ from sklearn.utils import Tags
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted
 
+from fastmargin import _parameters as rules
 from fastmargin._estimators.toolbox.machine import RULES, MarginMachine, flatten
-from fastmargin._parameters import (
-    CALLABLE,
-    NON_NEGATIVE,
-    POSITIVE,
-    RANDOM_STATE,
-    Choice,
-    Integer,
-    Rules,
-    all_or_nothing,
-    check_parameters,
-    seed_from,
-)
 from fastmargin._training.convex.gram import Block, batches
 from fastmargin._training.convex.kernels import Kernel, fit_kernel
 from fastmargin.losses import MarginLoss
 
 _MOST_EXACT_ROWS = 4096
 _AUTO_COMPONENTS = 1024
-_RULES: Rules = {
+_RULES: rules.Rules = {
     **RULES,
-    "kernel": [Choice("rbf", "poly", "linear", "precomputed"), CALLABLE],
-    "gamma": [Choice("scale"), POSITIVE],
-    "degree": [Integer(1)],
-    "coef0": [NON_NEGATIVE],
-    "n_components": [Choice("auto", None), Integer(1)],
-    "random_state": RANDOM_STATE,
+    "kernel": [rules.Choice("rbf", "poly", "linear", "precomputed"), rules.CALLABLE],
+    "gamma": [rules.Choice("scale"), rules.POSITIVE],
+    "degree": [rules.Integer(1)],
+    "coef0": [rules.NON_NEGATIVE],
+    "n_components": [rules.Choice("auto", None), rules.Integer(1)],
+    "random_state": rules.RANDOM_STATE,
 }
 
 
@@ -86,23 +75,12 @@ class KernelMarginClassifier(MarginMachine):
         cost_matrix: Any = None,
         random_state: Any = None,
     ) -> None:
-        self.loss = loss
-        self.margin_width = margin_width
-        self.alpha = alpha
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.n_components = n_components
-        self.tol = tol
-        self.max_iter = max_iter
-        self.cost_matrix = cost_matrix
-        self.random_state = random_state
+        rules.keep_arguments(self, locals())
 
-    @all_or_nothing
+    @rules.all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """The risk is a weighted mean, so only the ratios of the weights matter."""
-        check_parameters(self, _RULES)
+        rules.check_parameters(self, _RULES)
         X = self._read_features(X, reset=True)
         task, kept, codes = self._read_task(y, sample_weight, X.shape[0])
         self._kernel: Kernel | None = None
@@ -161,7 +139,7 @@ class KernelMarginClassifier(MarginMachine):
             wanted = None if n_rows <= _MOST_EXACT_ROWS else _AUTO_COMPONENTS
         if wanted is None or wanted >= n_rows:
             return np.arange(n_rows)
-        generator = np.random.default_rng(seed_from(self.random_state))
+        generator = np.random.default_rng(rules.seed_from(self.random_state))
         return np.sort(generator.choice(n_rows, wanted, replace=False, p=shares))
 
     def _scores(self, X: Any) -> np.ndarray:

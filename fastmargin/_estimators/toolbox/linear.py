@@ -5,12 +5,16 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from fastmargin import _parameters as rules
 from fastmargin._estimators.toolbox.machine import RULES, MarginMachine, flatten
-from fastmargin._parameters import BOOLEAN, Choice, Rules, all_or_nothing, check_parameters
 from fastmargin._training.convex.machines import fit_linear
 from fastmargin.losses import MarginLoss
 
-_RULES: Rules = {**RULES, "penalty": [Choice("l2", "l1")], "fit_intercept": [BOOLEAN]}
+_RULES: rules.Rules = {
+    **RULES,
+    "penalty": [rules.Choice("l2", "l1")],
+    "fit_intercept": [rules.BOOLEAN],
+}
 
 
 class LinearMarginClassifier(MarginMachine):
@@ -67,19 +71,12 @@ class LinearMarginClassifier(MarginMachine):
         max_iter: int = 1000,
         cost_matrix: Any = None,
     ) -> None:
-        self.loss = loss
-        self.margin_width = margin_width
-        self.penalty = penalty
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.tol = tol
-        self.max_iter = max_iter
-        self.cost_matrix = cost_matrix
+        rules.keep_arguments(self, locals())
 
-    @all_or_nothing
+    @rules.all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """The risk is a weighted mean, so only the ratios of the weights matter."""
-        check_parameters(self, _RULES)
+        rules.check_parameters(self, _RULES)
         X = self._read_features(X, reset=True)
         task, kept, codes = self._read_task(y, sample_weight, X.shape[0])
         weighted = X if len(kept) == len(codes) else X[kept]
