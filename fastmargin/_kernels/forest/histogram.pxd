@@ -1,11 +1,11 @@
 # The histogram of one feature in one node, at a cost that follows the rows rather than the bins.
 
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.forest.types cimport PAIR, Addend, Histogram, NodeStats, Workspace
 from fastmargin._kernels.runtime.bits cimport lowest_set_bit
-from fastmargin._kernels.tree.features cimport Feature, code_at, first_listed
+from fastmargin._kernels.tree.features cimport Code, Feature, first_listed
 
 cdef enum:
     BATCH = 4
@@ -17,12 +17,12 @@ cdef inline void occupy(uint64_t* occupied, size_t b) noexcept nogil:
 
 
 cdef inline void gather(
-    Feature feature, const uint32_t* rows, Py_ssize_t count, uint16_t* out
+    const Code* codes, const uint32_t* rows, Py_ssize_t count, uint16_t* out
 ) noexcept nogil:
     """A pass of its own, so that the cache misses overlap."""
     cdef Py_ssize_t i
     for i in range(count):
-        out[i] = code_at(feature, rows[i])
+        out[i] = codes[rows[i]]
 
 
 cdef inline void add_numbers(
@@ -160,7 +160,7 @@ cdef inline void add_entries(
             rest[addend.amount] -= addend.mass >> node.count_bits
     if rest[0]:
         occupy(space.occupied, feature.default_code)
-    gather(feature[0], space.entries, count, space.bins)
+    gather(<const uint16_t*>feature.codes, space.entries, count, space.bins)
     add_rows(space, space.entry_addends, count, feature.size)
 
 
@@ -173,7 +173,10 @@ cdef inline bint build_histogram(Workspace* space, const Feature* feature) noexc
             return False
         add_entries(space, feature, count)
     else:
-        gather(feature[0], space.node.rows, count, space.bins)
+        if feature.is_wide:
+            gather(<const uint16_t*>feature.codes, space.node.rows, count, space.bins)
+        else:
+            gather(<const uint8_t*>feature.codes, space.node.rows, count, space.bins)
         add_rows(space, space.addends, count, feature.size)
     collect(space, feature.size, &space.hist)
     return space.hist.count > 1

@@ -13,7 +13,7 @@ from fastmargin._kernels.predict.routes cimport Map
 from fastmargin._kernels.predict.sweep_plan cimport ROWS, Layout, SweepPlan, Test
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
-from fastmargin._kernels.runtime.team cimport Member, Team
+from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
 
 
 cdef extern from "predict/byte_vectors.h" nogil:
@@ -60,17 +60,17 @@ def add_scores(SweepPlan plan not None, Query query not None, Team team not None
     cdef const Rows* rows = &query.rows
     cdef const Map* map = rows.map
     cdef Py_ssize_t n_splits = map.first_split[rows.stop_tree] - map.first_split[rows.first_tree]
-    cdef Py_ssize_t n_blocks = (rows.count + ROWS - 1) // ROWS, threads, i
+    cdef Py_ssize_t threads = min(team.size, (rows.count + ROWS - 1) // ROWS), i
     cdef Py_ssize_t row_work = 1 + n_splits + rows.n_wanted * TESTS_PER_COLUMN
     cdef Sweep sweep
-    threads = max(1, min(team.size, n_blocks, rows.count * row_work // TESTS_PER_THREAD))
+    threads = max(1, min(threads, rows.count * row_work // TESTS_PER_THREAD))
     sweep.layout, sweep.rows, sweep.base = &plan.layout, rows, query.base_scores(base)
     sweep.scores = <double*>query.writable(scores, True, (map.n_outputs,))
     sweep.workers = <Worker*>query.arena.take(threads, sizeof(Worker))
     for i in range(threads):
         allocate(&sweep.workers[i], &sweep, query.arena)
     sort_by_output(&sweep, query.arena)
-    team.run_tasks(sweep_block, &sweep, n_blocks, threads)
+    team.run(sweep_blocks, &sweep, threads)
 
 
 cdef int allocate(Worker* worker, const Sweep* sweep, Arena arena) except -1:
@@ -102,18 +102,22 @@ cdef int sort_by_output(Sweep* sweep, Arena arena) except -1:
     return 0
 
 
-cdef void sweep_block(void* context, Py_ssize_t block, Member* member) noexcept nogil:
+cdef void sweep_blocks(void* context, Member* member) noexcept nogil:
     cdef const Sweep* sweep = <Sweep*>context
     cdef const Rows* rows = sweep.rows
     cdef Worker* worker = &sweep.workers[member.rank]
-    cdef Py_ssize_t k, start = block * ROWS, n_outputs = rows.map.n_outputs
-    cdef Py_ssize_t count = min(ROWS, rows.count - start)
-    fill_lanes(sweep.layout, rows, start, count, &worker.block)
-    if rows.map.width > 1:
-        add_wide_leaves(sweep, worker, sweep.scores + start * n_outputs, count)
-    else:
-        for k in range(n_outputs):
-            add_output(sweep, worker, k, sweep.scores + start * n_outputs + k, count)
+    cdef Py_ssize_t start, count, k, n_outputs = rows.map.n_outputs
+    while not interrupted(member):
+        start = next_task(member) * ROWS
+        count = min(ROWS, rows.count - start)
+        if count <= 0:
+            return
+        fill_lanes(sweep.layout, rows, start, count, &worker.block)
+        if rows.map.width > 1:
+            add_wide_leaves(sweep, worker, sweep.scores + start * n_outputs, count)
+        else:
+            for k in range(n_outputs):
+                add_output(sweep, worker, k, sweep.scores + start * n_outputs + k, count)
 
 
 cdef void add_output(

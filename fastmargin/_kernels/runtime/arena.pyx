@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cpython.bytearray cimport PyByteArray_AsString, PyByteArray_FromStringAndSize
+cimport cython
+from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
 from libc.string cimport memset
 
 cdef enum:
@@ -10,6 +11,7 @@ cdef enum:
     LARGE = 1 << 17  # bytes from which NumPy's huge pages and lazy zeros repay its overhead
 
 
+@cython.no_gc
 cdef class Arena:
     def __cinit__(self):
         self.blocks = []
@@ -26,8 +28,8 @@ cdef void* allocate(list blocks, Py_ssize_t count, Py_ssize_t size, bint zeroed)
         raise MemoryError
     cdef size_t address, n_bytes = count * size + 3 * CACHE_LINE
     if n_bytes < LARGE:
-        block = PyByteArray_FromStringAndSize(NULL, n_bytes)
-        address = <size_t>memset(PyByteArray_AsString(block), 0, zeroed * n_bytes)
+        block = PyBytes_FromStringAndSize(NULL, n_bytes)
+        address = <size_t>memset(PyBytes_AsString(block), 0, zeroed * n_bytes)
     else:
         block = (np.zeros if zeroed else np.empty)(n_bytes, np.uint8)
         address = block.ctypes.data

@@ -6,10 +6,10 @@ feature in row order, so the sums have the same bits on any team.
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from fastmargin._kernels.runtime.team cimport Member, Team
-from fastmargin._kernels.tree.features cimport Feature, Features, code_at
+from fastmargin._kernels.tree.features cimport Feature, Features
 
 cdef enum:
     ADDS_PER_THREAD = 200_000
@@ -114,6 +114,12 @@ cdef class BinnedRows:
         if steps.shape[1] < self.most_bins:
             raise ValueError("The steps are fewer than a feature's bins.")
         return 0
+
+
+cdef inline uint16_t code_at(Feature feature, Py_ssize_t i) noexcept nogil:
+    if feature.is_wide:
+        return (<const uint16_t*>feature.codes)[i]
+    return (<const uint8_t*>feature.codes)[i]
 
 
 cdef inline void add_lanes(const double* values, Py_ssize_t lanes, double* out) noexcept nogil:

@@ -33,12 +33,6 @@ cdef class Features:
     cdef Arena arena
 
 
-cdef inline uint16_t code_at(Feature feature, Py_ssize_t i) noexcept nogil:
-    if feature.is_wide:
-        return (<const uint16_t*>feature.codes)[i]
-    return (<const uint8_t*>feature.codes)[i]
-
-
 cdef inline int64_t first_listed(const Feature* feature, int32_t row) noexcept nogil:
     """The first entry of a sparse feature at or after the row."""
     cdef int64_t low = 0, high = feature.n_listed, middle

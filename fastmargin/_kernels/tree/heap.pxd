@@ -1,7 +1,7 @@
 # The leaves that wait to be split. An item is any struct whose first field is its Priority.
 
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy
 
 
 cdef struct Priority:  # the lowest level comes first, then the greatest gain, then the first node
@@ -42,4 +42,5 @@ cdef inline void pop(Heap* heap, void* item, Py_ssize_t size) noexcept nogil:
             break
         memcpy(items + place * size, items + child * size, size)
         place, child = child, 2 * child + 1
-    memmove(items + place * size, items + last * size, size)
+    if last:
+        memcpy(items + place * size, items + last * size, size)
