@@ -23,7 +23,7 @@ from workloads import SHAPES, Workload, synthetic
 
 from fastmargin._kernels.binning import bin_codes, samples
 from fastmargin._kernels.runtime import threads
-from fastmargin._training import booster, growers
+from fastmargin._training import growers, session
 
 
 def fit_seconds(data: Workload, n_threads: int, repeats: int = 3) -> float:
@@ -132,7 +132,7 @@ def _serial_share(data: Workload) -> float:
 
         return call
 
-    calls = [(booster.Booster, "boost"), (bin_codes, "code_dense"), (samples, "run_tasks")]
+    calls = [(session.Session, "step"), (bin_codes, "code_dense"), (samples, "run_tasks")]
     with contextlib.ExitStack() as patches:
         for owner, name in [*calls, (samples, "dense_extremes")]:
             patches.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name))))
@@ -147,7 +147,7 @@ def _barriers(data: Workload) -> int:
         made.append(growers.make_grower(*args))
         return made[-1]
 
-    with mock.patch.object(booster, "make_grower", record):
+    with mock.patch.object(session, "make_grower", record):
         best_of(["fastmargin"], data, 2, 1, rounds=5)
     return made[0].barriers
 

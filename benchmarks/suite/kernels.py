@@ -1,57 +1,42 @@
 """Each kernel alone, on the inputs that a fit gives it."""
 
 import functools
-from dataclasses import dataclass
 
 import numpy as np
 
-from fastmargin._data.binned import Bins
 from fastmargin._data.binning import apply_bins, learn_bins
-from fastmargin._data.reader import Given, Prepared
-from fastmargin._kernels.boosting.grown import Router
-from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._data.dataset import Dataset
+from fastmargin._data.reader import EncodedData, RawData
+from fastmargin._estimators.boosting.plan import BoosterPlan
+from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
-from fastmargin._training.session import Booster
-from fastmargin._data.sharding import Rows
+from fastmargin._training.scores import ScoreUpdater
+from fastmargin._training.session import Session
 from fastmargin._training.settings import TreeSettings
 
-from .common import Measured, Model, fitted_model, new_model, workload
+from .common import Measured, fitted_model, new_model, workload
 
 _CALLS = 10  # the threads stand by over many calls, as they do in a fit
-
-
-@dataclass(frozen=True)
-class _Inputs:
-    model: Model
-    team: Team
-    data: Prepared
-    bins: Bins
+_MAX_BINS = 255
 
 
 @functools.cache
-def _inputs(shape: str, threads: int) -> _Inputs:
-    model, team, given = new_model(shape, threads), team_for(threads), workload(shape)
-    data = model._reader().read(Given(given.X_train, given.y_train))
-    model._adopt_loss(data.classes)
-    bins = learn_bins(data.table, data.schema.n_levels, model.max_bins, team)
-    return _Inputs(model, team, data, bins)
+def _encoded(shape: str) -> EncodedData:
+    given = workload(shape)
+    return BoosterPlan(new_model(shape, 1)).reader().read(RawData(given.X_train, given.y_train))
 
 
 @functools.cache
-def _booster(shape: str, threads: int, n_leaves: int = 31) -> Booster:
-    """A booster three rounds into its fit, when the derivatives differ from row to row."""
-    given = _inputs(shape, threads)
-    rows = Rows(apply_bins(given.data.table, given.bins, given.team), given.data.targets)
-    objective = functools.partial(given.model._objective, team=given.team, cluster=LOCAL)
-
-    def begin() -> Booster:
-        booster = Booster(given.bins, rows, objective, TreeSettings(max_leaf_nodes=n_leaves))
-        for _ in range(3):
-            booster.boost()
-        return booster
-
-    return given.team.hold(begin)
+def _session(shape: str, threads: int, n_leaves: int = 31) -> Session:
+    """Three rounds into a fit, when the derivatives differ from row to row."""
+    data, team = _encoded(shape), team_for(threads)
+    objective = BoosterPlan(new_model(shape, threads)).objective(data.classes)
+    train = Dataset.build(data, _MAX_BINS, team)
+    session = Session(train, objective, TreeSettings(max_leaf_nodes=n_leaves), team)
+    for _ in range(3):
+        session.step()
+    return session
 
 
 def _repeat(team: Team, function, *arguments) -> None:
@@ -64,37 +49,40 @@ def _repeat(team: Team, function, *arguments) -> None:
 
 class BinEdges(Measured):
     def prepare(self, shape, threads):
-        self.given = _inputs(shape, threads)
+        self.data, self.team = _encoded(shape), team_for(threads)
 
     def run(self):
-        data = self.given.data
-        learn_bins(data.table, data.schema.n_levels, self.given.model.max_bins, self.given.team)
+        return learn_bins(self.data.table, self.data.schema.n_levels, _MAX_BINS, self.team)
 
 
 class BinCodes(BinEdges):
+    def prepare(self, shape, threads):
+        super().prepare(shape, threads)
+        self.bins = super().run()
+
     def run(self):
-        apply_bins(self.given.data.table, self.given.bins, self.given.team)
+        apply_bins(self.data.table, self.bins, self.team)
 
 
 class Derivatives(Measured):
     def prepare(self, shape, threads):
-        training = _booster(shape, threads).training
-        self.objective, self.scores = training.objective, training.scores
-        self.out = np.ones((*self.scores.shape, 2), np.float32)
+        self.session = _session(shape, threads)
 
     def run(self):
-        _repeat(self.objective.team, self.objective.derivatives, self.scores, self.out)
+        session, rows = self.session, self.session.training
+        _repeat(
+            session.team, rows.objective.derivatives, rows.targets, rows.scores, session.derivatives
+        )
 
 
 class Grower(Measured):
     n_leaves = 31
 
     def prepare(self, shape, threads):
-        booster = _booster(shape, threads, self.n_leaves)
-        objective, scores = booster.training.objective, booster.training.scores
-        self.team, self.grower, self.scores = objective.team, booster.grower, scores.copy()
-        self.derivatives = np.empty((*scores.shape, 2), np.float32)
-        self.units = objective.derivatives(scores, self.derivatives)
+        session = _session(shape, threads, self.n_leaves)
+        rows, self.team, self.grower = session.training, session.team, session.grower
+        self.scores, self.derivatives = rows.scores.copy(), np.empty_like(session.derivatives)
+        self.units = rows.objective.derivatives(rows.targets, rows.scores, self.derivatives)
 
     def run(self):
         _repeat(self.team, self.grower.grow, self.derivatives, self.units, 0, self.scores)
@@ -106,25 +94,26 @@ class RootHistogram(Grower):
     n_leaves = 2
 
 
-class Routing(Measured):
+class Routing(Grower):
     """Binned rows down a grown tree, as for validation data."""
 
     def prepare(self, shape, threads):
-        booster = _booster(shape, threads)
-        self.team, self.tree = booster.training.objective.team, booster.grown[-1]
-        self.router = Router(booster.training.features, booster.grower.max_leaves, self.team)
-        self.scores = booster.training.scores[0].copy()
+        super().prepare(shape, threads)
+        session = _session(shape, threads, self.n_leaves)
+        grow = functools.partial(self.grower.grow, self.derivatives, self.units, 0, None)
+        self.tree = self.team.hold(grow)[0]
+        self.updater = ScoreUpdater(session.train, session.base_scores, self.team)
 
     def run(self):
-        _repeat(self.team, self.router.add, self.tree, self.scores)
+        _repeat(self.team, self.updater.add, self.tree, 0)
 
 
 class RawScores(Measured):
     """Prediction from an encoded table, without the checks and the link."""
 
     def prepare(self, shape, threads):
-        model = fitted_model(shape, threads)
-        self.ensemble, self.table = model._ensemble, model._encode(workload(shape).X_test)
+        model = model_of(fitted_model(shape, threads))
+        self.ensemble, self.table = model.ensemble, model.encode(workload(shape).X_test)
         self.team = team_for(threads)
 
     def run(self):

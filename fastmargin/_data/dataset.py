@@ -1,7 +1,6 @@
 """Rows binned once, for any number of fits."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,12 +9,9 @@ from fastmargin._data.binned import Bins, Codes
 from fastmargin._data.binning import apply_bins, learn_bins, take_codes
 from fastmargin._data.reader import EncodedData
 from fastmargin._data.schema import Schema
-from fastmargin._data.table import Table
 from fastmargin._data.targets import Targets
 from fastmargin._kernels.runtime.cluster import Cluster
 from fastmargin._kernels.runtime.team import Team
-
-RawScores = Callable[[Table, Team], np.ndarray]  # a model's, as (rows, outputs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +26,18 @@ class Dataset:
     row_ids: np.ndarray | None  # uint32 numbers that key each row's random draws; None counts up
     absent_is_missing: bool  # whether an entry that a sparse matrix leaves out is NaN or zero
     cluster: Cluster
-    # The thresholds of a model to continue need not be bin edges, so it scores the raw values.
-    earlier_model: RawScores | None
-    earlier_scores: np.ndarray | None  # (outputs, rows)
+    earlier_scores: np.ndarray | None  # (outputs, rows), of a model to continue
 
     @classmethod
-    def build(
-        cls, data: EncodedData, max_bins: int, team: Team, earlier_model: RawScores | None = None
-    ) -> "Dataset":
+    def build(cls, data: EncodedData, max_bins: int, team: Team) -> "Dataset":
         """Learn the bins from these rows."""
         rows = data.cluster, data.row_ids, data.absent_is_missing
         bins = learn_bins(data.table, data.schema.n_levels, max_bins, team, *rows)
-        return cls._binned(data, bins, team, earlier_model)
+        return cls._binned(data, bins, team)
 
     def like(self, data: EncodedData, team: Team) -> "Dataset":
         """Other rows in the same bins, such as a validation set."""
-        return self._binned(data, self.bins, team, self.earlier_model)
+        return self._binned(data, self.bins, team)
 
     def take(self, rows: np.ndarray, renumber: bool = False) -> "Dataset":
         """Some rows, which keep their random draws unless they are numbered afresh."""
@@ -66,9 +58,7 @@ class Dataset:
         return self.codes.n_rows
 
     @classmethod
-    def _binned(
-        cls, data: EncodedData, bins: Bins, team: Team, earlier_model: RawScores | None
-    ) -> "Dataset":
+    def _binned(cls, data: EncodedData, bins: Bins, team: Team) -> "Dataset":
         return cls(
             schema=data.schema,
             bins=bins,
@@ -78,6 +68,5 @@ class Dataset:
             row_ids=data.row_ids,
             absent_is_missing=data.absent_is_missing,
             cluster=data.cluster,
-            earlier_model=earlier_model,
-            earlier_scores=None if earlier_model is None else earlier_model(data.table, team).T,
+            earlier_scores=data.earlier_scores,
         )

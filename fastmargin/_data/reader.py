@@ -51,6 +51,8 @@ class EncodedData:
     kept: np.ndarray | None = None  # positions among the raw rows; None is all of them
     cluster: Cluster = LOCAL
     absent_is_missing: bool = False
+    # A model to continue scores the values, since its thresholds need not be edges of new bins.
+    earlier_scores: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

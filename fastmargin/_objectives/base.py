@@ -13,6 +13,14 @@ from fastmargin._model.link import Link
 from fastmargin._objectives.targets import WeightedTargets
 
 
+class Leaves(NamedTuple):
+    """A tree's rows, before the tree is added."""
+
+    scores: np.ndarray  # of the tree's output
+    leaf_of_row: np.ndarray  # uint16; `n_leaves` for a row left out
+    n_leaves: int
+
+
 class Units(NamedTuple):
     """Powers of two: what a stored float32 gradient or Hessian of 1 stands for."""
 
@@ -56,18 +64,8 @@ class Objective(ABC):
         """
         return self.mean_loss(targets, scores)
 
-    def leaf_values(
-        self,
-        targets: WeightedTargets,
-        output: int,
-        scores: np.ndarray,
-        leaf_of_row: np.ndarray,
-        n_leaves: int,
-    ) -> np.ndarray:
-        """The best unshrunk step of each leaf, where `renews_leaves` says that Newton's is not.
-
-        `scores` is that output's row. `leaf_of_row` is uint16, and `n_leaves` for a row left out.
-        """
+    def leaf_values(self, targets: WeightedTargets, output: int, leaves: Leaves) -> np.ndarray:
+        """The best unshrunk step of each leaf, where `renews_leaves` says that Newton's is not."""
         raise NotImplementedError
 
 

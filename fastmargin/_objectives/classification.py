@@ -104,9 +104,7 @@ def margin_mean(
     return targets.mean_of_totals(paths.fastest(class_losses).total(measure, curve, *rows))
 
 
-def classification_objective(
-    loss: MarginLoss, n_outputs: int, newton: bool = True
-) -> MarginObjective:
+def classification_objective(loss: MarginLoss, n_outputs: int, newton: bool = True) -> Objective:
     """One output serves two classes. The hinge has no curvature, so no Newton steps."""
     softmax = n_outputs > 1 and isinstance(loss, Logistic)
     return (SoftmaxObjective if softmax else MarginObjective)(

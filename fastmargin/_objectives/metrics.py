@@ -10,7 +10,7 @@ from scipy.special import gammaln
 
 from fastmargin._kernels.objectives import pointwise_metrics
 from fastmargin._kernels.runtime import paths
-from fastmargin._model.link import IDENTITY, Link, squeezed
+from fastmargin._model.link import IDENTITY, squeezed
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.targets import WeightedTargets
 
@@ -54,24 +54,18 @@ def stopping_loss(rows: EvalSet) -> float:
     return rows.objective.stopping_loss(rows.targets, rows.scores)
 
 
-def mean_formula(
-    formula: str, parameter: Any, link: Link, targets: WeightedTargets, scores: np.ndarray
-) -> float:
-    """The mean of a formula of `pointwise_metrics`, with one parameter or one for each output."""
-    if link.kind != IDENTITY:
-        predicted = link.for_each_score(np.ascontiguousarray(scores.T), targets.team)
-        scores = np.ascontiguousarray(predicted.T)
-    parameters = np.full(len(scores), parameter, np.float64)
-    rows = scores, targets.values, targets.weight, targets.scale, targets.team
-    return targets.mean_of_totals(
-        paths.fastest(pointwise_metrics).total(formula, parameters, *rows)
-    )
-
-
 def pointwise(formula: str, parameter: Any = 0.0) -> Measure:
-    return lambda rows: mean_formula(
-        formula, parameter, rows.objective.link, rows.targets, rows.scores
-    )
+    """The mean of a formula of `pointwise_metrics`, with one parameter or one for each output."""
+
+    def measure(rows: EvalSet) -> float:
+        targets, predicted = rows.targets, rows.scores
+        if rows.objective.link.kind != IDENTITY:
+            predicted = np.ascontiguousarray(np.atleast_2d(rows.predictions().T))
+        parameters = np.full(len(predicted), parameter, np.float64)
+        given = parameters, predicted, targets.values, targets.weight, targets.scale, targets.team
+        return targets.mean_of_totals(paths.fastest(pointwise_metrics).total(formula, *given))
+
+    return measure
 
 
 def root_of(measure: Measure) -> Measure:

@@ -7,8 +7,8 @@ import numpy as np
 
 from fastmargin._kernels.objectives.loss_functions import exp, log
 from fastmargin._model.link import IDENTITY, MARGIN, SIGMOIDS, Link
-from fastmargin._objectives.base import Units
-from fastmargin._objectives.metrics import mean_formula
+from fastmargin._objectives.base import Objective, Units
+from fastmargin._objectives.metrics import EvalSet, pointwise
 from fastmargin._objectives.regression import RegressionObjective
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._parameters import Real
@@ -52,7 +52,7 @@ class PointwiseObjective(RegressionObjective):
         return super().derivatives(targets, scores, out)
 
     def mean_loss(self, targets: WeightedTargets, scores: np.ndarray) -> float:
-        return mean_formula(self.family, self.parameters, self.link, targets, scores)
+        return pointwise(self.family, self.parameters)(EvalSet(self, targets, scores))
 
     stopping_loss = mean_loss
 
@@ -60,9 +60,7 @@ class PointwiseObjective(RegressionObjective):
         return 1.0
 
 
-def pointwise_objective(
-    name: str, parameter: float = 1.0, n_targets: int = 1
-) -> PointwiseObjective:
+def pointwise_objective(name: str, parameter: float = 1.0, n_targets: int = 1) -> Objective:
     link = LOSSES[name].link
     return PointwiseObjective(
         link=Link(MARGIN, link.loss) if link.kind == SIGMOIDS and n_targets == 1 else link,

@@ -13,7 +13,7 @@ from fastmargin._kernels.objectives import regression_losses
 from fastmargin._kernels.objectives.loss_functions import exp, log
 from fastmargin._kernels.runtime import paths
 from fastmargin._model.link import EXP, IDENTITY, SORTED, Link
-from fastmargin._objectives.base import Objective, Units, weighted_units, zero_of
+from fastmargin._objectives.base import Leaves, Objective, Units, weighted_units, zero_of
 from fastmargin._objectives.targets import WeightedTargets
 
 LOG_LINK_LOSSES = ("poisson", "gamma", "tweedie")
@@ -52,9 +52,7 @@ class RegressionObjective(Objective):
     def _stored_units(self, gradient_unit: float) -> tuple[float, float]:
         return gradient_unit, 1.0
 
-    def _problem(
-        self, targets: WeightedTargets, scores: np.ndarray, unit: float
-    ) -> tuple[str, Any, float, Any, Any, Any, float]:
+    def _problem(self, targets: WeightedTargets, scores: np.ndarray, unit: float) -> Any:
         rows = scores, targets.values, targets.weight, targets.scale
         return self.family, self.parameters, 1 / unit, *rows
 
@@ -75,8 +73,8 @@ class Quantiles(RegressionObjective):
     def base_scores(self, targets: WeightedTargets) -> np.ndarray:
         return np.array([_overall_quantile(targets, q, k) for k, q in enumerate(self.parameters)])
 
-    def leaf_values(self, targets: WeightedTargets, output: int, *tree: Any) -> np.ndarray:
-        return targets.leaf_quantiles(self.parameters[output], *tree)
+    def leaf_values(self, targets: WeightedTargets, output: int, leaves: Leaves) -> np.ndarray:
+        return targets.leaf_quantiles(self.parameters[output], *leaves)
 
     def _gradient_unit(self, targets: WeightedTargets) -> float:
         return 1.0
@@ -104,18 +102,12 @@ class Huber(RegressionObjective):
 
         return np.array([zero_of(slope, _overall_quantile(targets, 0.5, 0), unit)])
 
-    def leaf_values(
-        self,
-        targets: WeightedTargets,
-        output: int,
-        scores: np.ndarray,
-        leaf_of_row: np.ndarray,
-        n_leaves: int,
-    ) -> np.ndarray:
+    def leaf_values(self, targets: WeightedTargets, output: int, leaves: Leaves) -> np.ndarray:
         """The median, then one step that cannot raise the loss. It is the mean if delta is wide."""
-        delta, leaf = self.parameters[0], leaf_of_row.astype(np.int32)
-        medians = targets.leaf_quantiles(0.5, scores, leaf_of_row, n_leaves)
-        pulls = targets.y - scores
+        delta, n_leaves = self.parameters[0], leaves.n_leaves
+        leaf = leaves.leaf_of_row.astype(np.int32)
+        medians = targets.leaf_quantiles(0.5, *leaves)
+        pulls = targets.y - leaves.scores
         pulls -= medians.take(leaf, mode="clip")
         sums = targets.group_sums(pulls.clip(-delta, delta, out=pulls), leaf, n_leaves)
         weights = targets.group_sums(None, leaf, n_leaves)

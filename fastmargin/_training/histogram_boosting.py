@@ -12,8 +12,8 @@ from fastmargin._data.binned import Bins
 from fastmargin._data.dataset import Dataset
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.toolbox.bin_steps import BinnedRows
+from fastmargin._objectives.base import Objective
 from fastmargin._objectives.class_metrics import error_rate, log_loss
-from fastmargin._objectives.classification import MarginObjective
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
 
@@ -32,7 +32,7 @@ class Histograms:
 @dataclass(frozen=True)
 class HistogramBooster:
     bins: Bins
-    objective: MarginObjective  # at width 1, with gradient steps
+    objective: Objective  # at width 1, with gradient steps
     n_rounds: int
     learning_rate: float
     team: Team

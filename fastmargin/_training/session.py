@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastmargin._data.dataset import Dataset
+from fastmargin._data.reader import EncodedData
 from fastmargin._kernels.boosting.grower import Grower
 from fastmargin._kernels.boosting.grown import flatten
 from fastmargin._kernels.runtime.team import Team
@@ -28,7 +29,7 @@ Hook = Callable[[int], object]  # given the rounds that this loop has run; True 
 class Session:
     """Between any two rounds it can watch a further set, take new settings or give its model.
 
-    To continue an `earlier` model, build the dataset with that model's scores.
+    To continue an `earlier` model, build the datasets from rows that `continued` has scored.
     """
 
     grower: Grower
@@ -141,6 +142,12 @@ class Session:
         ensemble = Ensemble(trees, base_scores, train.schema.n_columns, train.absent_is_missing)
         parts = train.schema, ensemble, link, trees_per_round, train.classes
         return Model(*parts, parameters=self.parameters)
+
+
+def continued(data: EncodedData, earlier: Model | None, team: Team) -> EncodedData:
+    """The rows with the scores of a model to continue, if there is one."""
+    scores = None if earlier is None else earlier.scores(data.table, team).T
+    return replace(data, earlier_scores=scores)
 
 
 def boost(

@@ -1,6 +1,7 @@
 """What the two Dask estimators share."""
 
 import functools
+import inspect
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -23,7 +24,9 @@ class DaskModel(BaseBooster):
 
     @functools.wraps(BaseBooster.fit)
     def fit(self, *args: Any, **kwargs: Any) -> Self:
-        training, validation, callbacks = fit_arguments(*args, **kwargs)
+        given = inspect.signature(self.fit).bind(*args, **kwargs)
+        given.apply_defaults()
+        training, validation, callbacks = fit_arguments(given.arguments)
         local = self.to_local()
         BoosterPlan(local).check(bool(validation))  # here, where the user sees the warnings
         local.random_state = seed_from(self.random_state)

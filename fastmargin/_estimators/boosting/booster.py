@@ -2,7 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -49,10 +50,7 @@ class BaseBooster(BoostedEstimator, ABC):
         callbacks : list of callables, optional
             Each gets a `Progress` after every round, and ends the fit by returning True.
         """
-        rest = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
-        training, validation, callbacks = fit_arguments(
-            X, y, sample_weight, offset=offset, offset_val=offset_val, callbacks=callbacks, **rest
-        )
+        training, validation, callbacks = fit_arguments(locals())
         plan = BoosterPlan(self)
         plan.check(bool(validation))
         plan.fit(training, validation, callbacks)
@@ -74,25 +72,16 @@ class BaseBooster(BoostedEstimator, ABC):
                 warnings.warn(f"{name} has no effect {when}.", UserWarning, stacklevel=6)
 
 
-def fit_arguments(
-    X: Any,
-    y: Any,
-    sample_weight: Any = None,
-    *,
-    offset: Any = None,
-    X_val: Any = None,
-    y_val: Any = None,
-    sample_weight_val: Any = None,
-    offset_val: Any = None,
-    callbacks: Any = None,
-) -> tuple[RawData, dict[str, RawData], Sequence[Callback]]:
-    """The training set, the validation sets by name, and the callbacks."""
-    validation, parts = {}, (X_val, y_val, sample_weight_val, offset_val)
+def fit_arguments(given: Mapping[str, Any]) -> tuple[RawData, dict[str, RawData], Any]:
+    """From the arguments of `fit`: the training set, the validation sets, and the callbacks."""
+    names, validation = ("X", "y", "sample_weight", "offset"), {}
+    training = RawData(*(given[name] for name in names))
+    X_val, y_val, _, offset_val = parts = [given[f"{name}_val"] for name in names]
     if any(part is not None for part in parts):
-        if X_val is None or y_val is None or (offset is not None and offset_val is None):
+        if X_val is None or y_val is None or (training.offset is not None and offset_val is None):
             raise ValueError("Validation needs X_val, y_val and, with an offset, offset_val.")
-        validation["validation"] = RawData(*parts, suffix="_val")
-    check_value("callbacks", callbacks, [NONE, LIST])
-    for callback in callbacks or ():
+        validation["validation"] = replace(RawData(*parts), suffix="_val")
+    check_value("callbacks", given["callbacks"], [NONE, LIST])
+    for callback in given["callbacks"] or ():
         check_value("Each of callbacks", callback, [CALLABLE])
-    return RawData(X, y, sample_weight, offset), validation, callbacks or ()
+    return training, validation, given["callbacks"] or ()

@@ -21,7 +21,7 @@ from fastmargin._objectives.base import Objective
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._training import settings as tree_settings
 from fastmargin._training.monitoring import Callback, Monitor, Patience
-from fastmargin._training.session import Session
+from fastmargin._training.session import Session, continued
 from fastmargin._training.settings import TreeSettings
 
 RULES: rules.Rules = {
@@ -70,9 +70,8 @@ class BoosterPlan:
             monitor.history = copy.deepcopy(booster.history_)
 
         def train() -> Model:
-            scores = None if earlier is None else earlier.scores
-            rows = Dataset.build(data, booster.max_bins, team, scores)
-            held = {name: rows.like(each, team) for name, each in others.items()}
+            rows = Dataset.build(continued(data, earlier, team), booster.max_bins, team)
+            held = {k: rows.like(continued(v, earlier, team), team) for k, v in others.items()}
             if monitor.patience is not None and not held:
                 rows, held["validation"] = self._split(rows, settings.seed)
             session = Session(rows, objective, settings, team, earlier=earlier)

@@ -28,10 +28,7 @@ from fastmargin._kernels.runtime.threads import thread_count
 from fastmargin._training.selection import Race, Trial, Workers
 
 _RULES: rules.Rules = {
-    "param_grid": [
-        rules.NONE,
-        rules.Instance(Mapping | list | tuple, "a mapping or a list of them"),
-    ],
+    "param_grid": [rules.NONE, rules.Instance(Mapping, "a mapping"), rules.LIST],
     "scoring": [rules.NONE, rules.Instance(str, "a scorer's name"), rules.CALLABLE],
     "refit": [rules.BOOLEAN],
     "prune": [rules.BOOLEAN],
@@ -110,18 +107,15 @@ class BaseSearch(BoostedEstimator, ABC):
     def _base(self) -> BaseBooster:
         """A copy of the estimator, with this search's threads and a seed fixed once."""
         kind = self._booster_class
-        rules.check_value(
-            "estimator", self.estimator, [rules.NONE, rules.Instance(kind, f"a {kind.__name__}")]
-        )
+        allowed: list[rules.Rule] = [rules.NONE, rules.Instance(kind, f"a {kind.__name__}")]
+        rules.check_value("estimator", self.estimator, allowed)
         base = kind() if self.estimator is None else clone(self.estimator)
         rules.check_parameters(base, RULES)
         if base.warm_start:
             raise ValueError("A search starts afresh, so its estimator cannot have warm_start.")
-        seed = rules.seed_from(
-            base.random_state if self.random_state is None else self.random_state
-        )
+        state = base.random_state if self.random_state is None else self.random_state
         n_jobs = base.n_jobs if self.n_jobs is None else self.n_jobs
-        return base.set_params(random_state=seed, n_jobs=n_jobs)
+        return base.set_params(random_state=rules.seed_from(state), n_jobs=n_jobs)
 
     def _yardstick(self, base: BaseBooster, candidates: list[Params]) -> tuple[Any, Any]:
         """The metric that chooses the rounds, and the scorer, if any, that then ranks."""

@@ -157,7 +157,7 @@ class HistogramBoostClassifier(BoostedClassifier):
     def _checked_loss(self, groups: Any) -> MarginLoss:
         rules.check_parameters(self, _RULES)
         chooses = self.margin_width == "cv"
-        loss = get_loss(self.loss, None if chooses else self.margin_width)  # type: ignore[arg-type]
+        loss = get_loss(self.loss, None if chooses else self.margin_width)
         if chooses and not hasattr(loss, "margin_width"):
             raise ValueError(f'The {loss.name} loss has no width for margin_width="cv" to choose.')
         if not chooses and (groups is not None or not rules.Integer(5, 5).allows(self.cv)):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastmargin._kernels.boosting.grown import leaf_count, set_leaf_steps
-from fastmargin._objectives.base import Units
+from fastmargin._objectives.base import Leaves, Units
 
 if TYPE_CHECKING:
     from fastmargin._training.session import Session
@@ -45,7 +45,7 @@ class PlainRound:
         for output in range(objective.n_outputs):
             derivatives = session.derivatives[output : output + 1]
             (tree,) = grower.grow(derivatives, units, session.n_trees, None)
-            leaves = scores[output], grower.leaf_of_row, leaf_count(tree)
-            steps = objective.leaf_values(session.training.targets, output, *leaves)
+            leaves = Leaves(scores[output], grower.leaf_of_row, leaf_count(tree))
+            steps = objective.leaf_values(session.training.targets, output, leaves)
             set_leaf_steps(tree, steps, settings.max_step, settings.learning_rate)
             session.add_trees([tree])

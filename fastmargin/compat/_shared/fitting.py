@@ -19,7 +19,7 @@ from fastmargin._objectives.custom import CustomObjective
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._parameters import N_JOBS, check_value, check_values
-from fastmargin._training.session import Session
+from fastmargin._training.session import Session, continued
 from fastmargin._training.settings import RULES, TreeSettings
 from fastmargin.compat._shared.inputs import encode, mark_missing, without_negative_codes
 from fastmargin.compat._shared.options import refuse
@@ -48,12 +48,8 @@ class Binning:
             self.schema = replace(self.schema, names=tuple(names))
         if recipe.category_options and self.schema.is_categorical.any():
             refuse(f"{', '.join(recipe.category_options)} on categorical columns")
-        max_bins, scores = (
-            recipe.parameters["max_bins"],
-            None if earlier is None else earlier.scores,
-        )
-        self._data = data
-        self.whole = Dataset.build(self._unlabelled(table), max_bins, self.team, scores)
+        self._data, rows = data, self._unlabelled(table)
+        self.whole = Dataset.build(rows, recipe.parameters["max_bins"], self.team)
 
     def rows(self, data: Data) -> Dataset:
         """Without their targets, which depend on the session."""
@@ -72,10 +68,9 @@ class Binning:
     def _unlabelled(self, table: Table) -> EncodedData:
         n_classes, targets = self.recipe.loss.n_classes, Targets(np.zeros(row_count(table), bool))
         classes = np.arange(n_classes) if n_classes else None
-        absent_is_missing = self.recipe.absent_is_missing
-        return EncodedData(
-            self.schema, table, targets, classes, absent_is_missing=absent_is_missing
-        )
+        rows = EncodedData(self.schema, table, targets, classes)
+        rows = replace(rows, absent_is_missing=self.recipe.absent_is_missing)
+        return continued(rows, self.earlier, self.team)
 
 
 class PeerSession(Session):
@@ -87,6 +82,8 @@ class PeerSession(Session):
         self.binning, self.data, recipe = binning, data, binning.recipe
         self.objective, self._rows = _objective(recipe, data), binning.rows(data)
         self.base_scores = self._starting_scores()
+        if (before := len(self.base_scores)) != (now := self.objective.n_outputs):
+            raise ValueError(f"The model to continue has {before} outputs, not {now}.")
         train = self._rows.with_targets(self._as_trained_on(self._targets(data)))
         weight = train.targets.weight
         if not (weight is None or weight.all() or recipe.loss.counts_every_row):
@@ -114,9 +111,8 @@ class PeerSession(Session):
 
     def _labels(self, data: Data) -> Targets:
         if isinstance(self.objective, MarginObjective):
-            return Targets(
-                recode_labels(data.y, np.asarray(self._rows.classes), len(data.y)), data.weight
-            )
+            classes = np.asarray(self._rows.classes)
+            return Targets(recode_labels(data.y, classes, len(data.y)), data.weight)
         return Targets(np.ascontiguousarray(data.y.T), data.weight)
 
     def _as_trained_on(self, targets: Targets) -> Targets:
@@ -130,19 +126,12 @@ class PeerSession(Session):
 
     def _starting_scores(self) -> np.ndarray:
         """The peers choose them without regard to an offset."""
-        n_outputs, earlier = self.objective.n_outputs, self.binning.earlier
-        if earlier is not None:
-            if earlier.n_outputs != n_outputs:
-                raise ValueError(
-                    f"The model to continue has {earlier.n_outputs} outputs, not {n_outputs}."
-                )
-            return earlier.ensemble.base_scores
+        if self.binning.earlier is not None:
+            return self.binning.earlier.ensemble.base_scores
         labels, start = self._labels(self.data), self.binning.recipe.loss.start
-        targets = WeightedTargets(
-            labels if start else self._as_trained_on(labels), self.binning.team
-        )
-        self.objective.check(targets)
-        return np.zeros(n_outputs) + (start or self.objective.base_scores)(targets)
+        labels = labels if start else self._as_trained_on(labels)
+        self.objective.check(targets := WeightedTargets(labels, self.binning.team))
+        return np.zeros(self.objective.n_outputs) + (start or self.objective.base_scores)(targets)
 
 
 def _objective(recipe: Recipe, data: Data) -> Objective:

@@ -7,15 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastmargin._model.exchange.common import (
-    BARE_LEAF,
-    column_name,
-    refusal,
-    refuse_encoded_quantities,
-    single_output_trees,
-    used_columns,
-    zero_is_missing,
-)
+from fastmargin._model.exchange import common
+from fastmargin._model.exchange.common import BARE_LEAF, column_name, refusal
 from fastmargin._model.exchange.lightgbm import conventions as lightgbm
 from fastmargin._model.link import EXP, IDENTITY, SHARES, SIGMOIDS, SORTED
 from fastmargin._model.model import Model
@@ -27,7 +20,7 @@ _RAW_SCORES_HINT = "Pass raw_score=True to export the raw scores, or use to_onnx
 
 
 def to_lightgbm_text(model: Model) -> str:
-    refuse_encoded_quantities(model, "LightGBM")
+    common.refuse_encoded_quantities(model, "LightGBM")
     _refuse_misread_inputs(model)
     objective, rate = _objective(model)
     codes, frame_categories = _categories(model)
@@ -62,7 +55,7 @@ def _refuse_misread_inputs(model: Model) -> None:
             f"{column_name(model, j)} is split at a value smaller than 1e-35, and LightGBM reads "
             "such values as zero. Rescale the column, or use to_onnx",
         )
-    if model.ensemble.absent_is_missing and not zero_is_missing(model):
+    if model.ensemble.absent_is_missing and not common.zero_is_missing(model):
         raise refusal("LightGBM", "it takes absent sparse entries as missing, not as zero")
 
 
@@ -90,7 +83,7 @@ def _categories(model: Model) -> tuple[dict[int, np.ndarray], Any]:
 
     Small whole numbers are their own codes, so that an array and a frame mean the same.
     """
-    schema, used = model.schema, set(used_columns(model))
+    schema, used = model.schema, set(common.used_columns(model))
     codes: dict[int, np.ndarray] = {}
     lists: list[Any] = []
     needs_frame = schema.names is not None
@@ -129,7 +122,7 @@ def _in_rounds(model: Model) -> Iterator[tuple[Trees, float]]:
     """A tree for each output in turn, and the base score to add to those of the first round."""
     ensemble = model.ensemble
     by_output: list[list[Trees]] = [[] for _ in range(ensemble.n_outputs)]
-    for tree in single_output_trees(ensemble.trees):
+    for tree in common.single_output_trees(ensemble.trees):
         by_output[tree.outputs[0]].append(tree)
     rounds = list(zip_longest(*by_output, fillvalue=BARE_LEAF))
     for index, trees in enumerate(rounds or [(BARE_LEAF,) * ensemble.n_outputs]):
@@ -150,7 +143,9 @@ def _tree_fields(
     sets = [_bit_set(tree, node, codes) for node in np.flatnonzero(has_set).tolist()]
     swapped = has_set & tree.missing_left
     missing = np.where(
-        np.isin(tree.column, zero_is_missing(model)), lightgbm.MISSING_ZERO, lightgbm.MISSING_NAN
+        np.isin(tree.column, common.zero_is_missing(model)),
+        lightgbm.MISSING_ZERO,
+        lightgbm.MISSING_NAN,
     )
     decision = missing + np.where(
         has_set, lightgbm.CATEGORICAL, lightgbm.DEFAULT_LEFT * tree.missing_left

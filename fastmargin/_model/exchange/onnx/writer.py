@@ -6,15 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastmargin._data.reading.names import distinct_names
-from fastmargin._model.exchange.common import (
-    BARE_LEAF,
-    column_name,
-    refusal,
-    refuse_encoded_quantities,
-    single_output_trees,
-    used_columns,
-    zero_is_missing,
-)
+from fastmargin._model.exchange import common
+from fastmargin._model.exchange.common import BARE_LEAF, column_name, refusal
 from fastmargin._model.exchange.lightgbm.conventions import ZERO
 from fastmargin._model.exchange.onnx.graph import Graph
 from fastmargin._model.exchange.onnx.links import OUTPUT_NAMES, add_outputs
@@ -27,7 +20,7 @@ _NO_CODE = 0.5  # stands in for an empty set, which the operator lacks
 
 def to_onnx_model(model: Model) -> Any:
     """The input is one matrix, X, unless a column holds text: then each column is an input."""
-    refuse_encoded_quantities(model, "ONNX")
+    common.refuse_encoded_quantities(model, "ONNX")
     schema = model.schema
     given = schema.names or [f"x{j}" for j in range(schema.n_columns)]
     printable = [str(name).encode(errors="replace").decode() or "_" for name in given]
@@ -42,10 +35,10 @@ def to_onnx_model(model: Model) -> Any:
 def _features(graph: Graph, model: Model, names: list[str]) -> tuple[str, list[int]]:
     """The matrix that the trees read, and which of the model's columns it holds."""
     schema, trees = model.schema, model.ensemble.trees
-    used = used_columns(model) or [0]
+    used = common.used_columns(model) or [0]
     text = {j for j, labels in schema.labels_by_column.items() if set(map(type, labels)) == {str}}
     with_sets = set(trees.column[trees.is_set_split()].tolist())
-    missing_at_zero = set(zero_is_missing(model))
+    missing_at_zero = set(common.zero_is_missing(model))
 
     def encoded(j: int, values: str) -> str:
         if j in text or (j in with_sets and schema.is_categorical[j]):
@@ -92,7 +85,7 @@ def _codes(graph: Graph, values: str, model: Model, column: int) -> str:
 
 
 def _tree_attributes(model: Model, order: list[int]) -> dict[str, Any]:
-    trees = Trees.concatenate(list(single_output_trees(model.ensemble.trees)) or [BARE_LEAF])
+    trees = Trees.concatenate(list(common.single_output_trees(model.ensemble.trees)) or [BARE_LEAF])
     tree_of_node = trees.tree_of_nodes()
     is_leaf, has_set = trees.column == LEAF, trees.is_set_split()
     is_fork = ~is_leaf
