@@ -24,7 +24,8 @@ from fastmargin._objectives.metrics import EvalSet
 from fastmargin._training.session import boost
 from fastmargin._training.settings import MOST_LEAVES
 from fastmargin.compat._shared import recipe
-from fastmargin.compat._shared.fitting import Binning, PeerSession
+from fastmargin.compat._shared.binning import Binning
+from fastmargin.compat._shared.fitting import PeerSession
 from fastmargin.compat._shared.inputs import weighted_by_class
 from fastmargin.compat._shared.options import refuse
 from fastmargin.compat._shared.recipe import Data, Loss, Recipe

@@ -11,7 +11,8 @@ from fastmargin._model.model import Model
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._parameters import Integer, check_value
 from fastmargin._training.session import boost
-from fastmargin.compat._shared.fitting import Binning, PeerSession
+from fastmargin.compat._shared.binning import Binning
+from fastmargin.compat._shared.fitting import PeerSession
 from fastmargin.compat._shared.options import as_list, refuse
 from fastmargin.compat.xgboost._booster import Booster
 from fastmargin.compat.xgboost._matrix import as_matrix
