@@ -47,7 +47,7 @@ sanitize: $(VENV)/has-test
 	cd tests && PYTHONPATH=$(SANITIZED) PYTHONMALLOC=malloc \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
-		$(BIN)/pytest --capture=sys $(or $(TESTS),kernels data model losses training)
+		$(BIN)/pytest --capture=sys $(or $(TESTS),kernels data objectives model losses training)
 
 asv: $(VENV)/has-asv
 	$(BIN)/asv machine --yes

@@ -1,8 +1,8 @@
 """Fuzz the readers of untrusted models: python tests/fuzz_loader.py --seconds 600
 
-Each round damages a model file or a LightGBM text model, and then uses whatever still loads. A
-reader may only return or raise a ValueError. After a crash or a hang, the input is in the folder
-that is printed at the start.
+Each round damages a model file, of any format, or a LightGBM text model, and then uses whatever
+still loads. A reader may only return or raise a ValueError. After a crash or a hang, the input is
+in the folder that is printed at the start.
 """
 
 import argparse
@@ -10,6 +10,8 @@ import collections
 import contextlib
 import copy
 import faulthandler
+import itertools
+import math
 import random
 import tempfile
 import time
@@ -19,11 +21,12 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 from reference.mixed_data import rich_frame
-from reference.model_files import pack, unpack
+from reference.model_files import pack, unpack, version_of
 
 import fastmargin
+from fastmargin._estimators.tree_estimator import model_of
 
-STORED = Path(__file__).parent / "saving" / "format_1"
+STORED = Path(__file__).parent / "saving"
 MOST_CPU_SECONDS, MOST_WALL_SECONDS = 10, 300
 NUMBERS = [0, 1, -1, 2, 63, 255, 65_536, 2**31 - 1, -(2**31), 2**32, 2**63 - 1, 10**30]
 FLOATS = [0.5, -0.0, 1e308, -1e308, 5e-324, float("inf"), float("-inf"), float("nan")]
@@ -73,16 +76,16 @@ def change_data(data, rng):
 
 
 def damaged_file(content, rng):
-    description, data = unpack(content)
+    (description, data), version = unpack(content), version_of(content)
     action = rng.random()
     if action < 0.05:
         return flip_bytes(content, rng)
     if action < 0.15:
-        return pack(flip_bytes(content[36 : -32 - len(data)], rng), data)
+        return pack(flip_bytes(content[36 : -32 - len(data)], rng), data, version)
     if action < 0.55:
         change_description(description, rng)
-        return pack(description, data)
-    return pack(description, change_data(data, rng))
+        return pack(description, data, version)
+    return pack(description, change_data(data, rng), version)
 
 
 def damaged_text(content, rng):
@@ -100,33 +103,36 @@ def damaged_text(content, rng):
 
 
 def use(model, rng):
-    """An ordinary exception is a fair answer from a damaged model; a SystemError is not."""
+    """A damaged model that loads may refuse a call, but only as any model refuses bad input."""
     n_columns = model.n_features_in_
     cells = rng.choices([*NUMBERS[:8], *FLOATS, 3, 10, 40], k=20 * n_columns)
     matrix = np.reshape(cells, (20, n_columns))
-    names = model._schema.names or ()
+    names = model_of(model).schema.names or ()
     frame = FRAME[[name for name in FRAME if name in names]]
     questions = ["predict", "predict_proba", "contributions", "apply"]
+    questions = [name for name in questions if name != "predict_proba" or hasattr(model, name)]
     calls = [(name, X) for name in questions for X in (frame, matrix, matrix[:1])]
     calls += [("predict", scipy.sparse.csr_array(matrix)), ("tree_table",), ("importances",)]
     answers = 0
     for name, *arguments in [*calls, (rng.choice(["to_lightgbm", "to_onnx"]),)]:
-        with contextlib.suppress(ValueError, TypeError, LookupError, AttributeError):
+        with contextlib.suppress(ValueError, TypeError):
             getattr(model, name)(*arguments)
             answers += 1
     return answers
 
 
-def fuzz(seconds, seed, folder, watchdog=False):
-    """How many inputs were refused, how many loaded, and how many calls on those were answered."""
-    rng, tally = random.Random(seed), collections.Counter()
-    files = [path.read_bytes() for path in sorted(STORED.glob("*.fastmargin"))]
-    texts = [path.read_bytes() for path in sorted(STORED.glob("*.txt"))]
+def fuzz(seed, folder, n_inputs=None, seconds=math.inf, watchdog=False):
+    """For each format, how many inputs were refused and loaded, and how many calls answered."""
+    rng, counts = random.Random(seed), collections.defaultdict(collections.Counter)
+    files, texts = (sorted(STORED.glob(f"format_*/*.{suffix}")) for suffix in ("fastmargin", "txt"))
     path, end = folder / "input", time.monotonic() + seconds
-    while time.monotonic() < end or not tally["answered"]:
+    for _ in itertools.repeat(None) if n_inputs is None else range(n_inputs):
+        if time.monotonic() > end:
+            break
         is_text = rng.random() < 0.25
-        damage, originals = (damaged_text, texts) if is_text else (damaged_file, files)
-        path.write_bytes(damage(rng.choice(originals), rng))
+        original = rng.choice(texts if is_text else files)
+        path.write_bytes((damaged_text if is_text else damaged_file)(original.read_bytes(), rng))
+        outcomes = counts["lightgbm" if is_text else original.parent.name]
         if watchdog:
             faulthandler.dump_traceback_later(MOST_WALL_SECONDS, exit=True)
         start = time.process_time()
@@ -134,11 +140,11 @@ def fuzz(seconds, seed, folder, watchdog=False):
             try:
                 model = fastmargin.from_lightgbm(path) if is_text else fastmargin.load(path)
             except ValueError:
-                tally["refused"] += 1
+                outcomes["refused"] += 1
             else:
-                tally.update(loaded=1, answered=use(model, rng))
+                outcomes.update(loaded=1, answered=use(model, rng))
         assert time.process_time() - start < MOST_CPU_SECONDS, f"{path} is slow"
-    return tally
+    return dict(counts)
 
 
 if __name__ == "__main__":
@@ -148,4 +154,4 @@ if __name__ == "__main__":
     options, scratch = parser.parse_args(), Path(tempfile.mkdtemp())
     print(f"The latest input is kept in {scratch}", flush=True)
     faulthandler.enable()
-    print(dict(fuzz(options.seconds, options.seed, scratch, watchdog=True)))
+    print(fuzz(options.seed, scratch, seconds=options.seconds, watchdog=True))

@@ -11,7 +11,7 @@ from fastmargin._estimators import format_1
 from fastmargin._model.atomic import FilePath
 from fastmargin._model.model import Model
 from fastmargin._model.storage import container, values
-from fastmargin._model.storage.checks import check_model, is_array, require
+from fastmargin._model.storage.checks import UNKNOWN, check_model, is_array, require
 from fastmargin._model.storage.records import RECORD_NAMES, RECORDS
 
 # Each stored name, and the module that now defines the class of that name. A file can make no
@@ -135,7 +135,10 @@ def _restore(version: int, kind: str | type, fields: dict[str, Any] | None = Non
         raise ValueError(f"Cannot unpickle this model: {error}.") from None
     if isinstance(kind, type):
         return object.__new__(kind)
-    return _new(kind) if fields is None else RECORDS[kind].build(fields)
+    if fields is None:
+        return _new(kind)
+    require(kind in RECORDS, f"the record {kind!r} is {UNKNOWN}")
+    return (RECORDS[kind].checked if kind == "link" else RECORDS[kind].build)(fields)
 
 
 _restore.__module__ = "fastmargin"

@@ -38,7 +38,7 @@ class Model:
     def n_rounds(self) -> int:
         return len(self.ensemble.trees) // self.trees_per_round
 
-    def encode(self, X: Any, owner: str = "the model") -> Table:
+    def encode(self, X: Any, owner: str = "fastmargin") -> Table:
         if self.peer_inputs is None:
             return self.schema.encode(X, owner)
         return self.peer_inputs.encode(X, self.schema, self.ensemble.trees)

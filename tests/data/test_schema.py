@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 
-from fastmargin._data import categories
+from fastmargin._data.reading import categories
 from fastmargin._data.schema import learn_schema
 from fastmargin._kernels.binning.columns import Columns
 

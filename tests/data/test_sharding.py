@@ -3,10 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import pytest
 
-from fastmargin._data import categories, sampling
+from fastmargin._data import sampling
 from fastmargin._data.binning import learn_bins
+from fastmargin._data.reading import categories
 from fastmargin._data.schema import learn_schema
+from fastmargin._data.sharding import hold_out, renumber
 from fastmargin._data.targets import encode_labels
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 from fastmargin._kernels.runtime.team import Team
@@ -53,3 +56,15 @@ def test_shards_learn_what_one_machine_does(monkeypatch):
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(learn, np.split(rows, [0, 250]), clusters))
     np.testing.assert_equal(results, [learn(rows, LOCAL)] * 3)
+
+
+def test_hold_out_is_stratified_and_leaves_every_class_to_train_on():
+    strata = np.repeat([0, 1, 2, 3], [10_000, 200, 10, 1])
+    held = hold_out(strata, None, 0.2, 0, LOCAL)
+    assert np.bincount(strata, held) == pytest.approx([2000, 40, 2, 0], rel=0.03)
+    assert not np.array_equal(held, hold_out(strata, None, 0.2, 1, LOCAL))
+
+
+def test_renumbering_closes_the_gaps():
+    ids = np.array([0, 1, 2, 7, 8, 20, 21], np.uint32)
+    assert renumber(ids, np.array([1, 2, 5, 6]), LOCAL).tolist() == [0, 1, 2, 3]

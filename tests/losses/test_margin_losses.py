@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import losses as reference
 
 from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.link import MARGIN, Link
 from fastmargin.losses import Boosting, Exponential, Hinge, Logistic, get_loss
-from fastmargin.losses._probabilities import probabilities
 
 CANONICAL = ["logistic", "boosting", "gaussian", "laplace"]
 CASES = [(name, 1.0) for name in reference.VALUES] + [(n, w) for n in CANONICAL for w in (0.3, 7)]
@@ -87,7 +87,7 @@ def test_far_tails_keep_their_relative_accuracy():
 @pytest.mark.parametrize("outputs", [1, 3, 11])
 def test_probabilities(name, outputs, vector_path):
     scores = np.random.default_rng(0).normal(0, 2, (4500, outputs))
-    got = probabilities(get_loss(name), scores, Team(2))
+    got = Link(MARGIN, get_loss(name)).apply(scores, Team(2))
     assert_allclose(got, reference.probabilities(name, scores), 0, 1e-6)
 
 
@@ -102,7 +102,7 @@ def test_probabilities(name, outputs, vector_path):
         (lambda: Logistic("1"), "margin_width"),
         (lambda: Logistic().link(1.5), "probability"),
         (lambda: Hinge().inverse_link(0), "no probabilities"),
-        (lambda: probabilities(Logistic(), np.zeros((2, 1), np.float32), Team(1)), "float64"),
+        (lambda: Link(MARGIN, Logistic()).apply(np.zeros((2, 1), np.float32), Team(1)), "float64"),
     ],
 )
 def test_refusals(call, cause):

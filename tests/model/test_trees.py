@@ -1,11 +1,11 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from reference import trees as reference
+from reference.datasets import bare_model
 from reference.trees import one_tree, random_ensemble, random_table, stump
 
 from fastmargin._kernels.runtime.team import Team
@@ -76,24 +76,33 @@ def test_a_wrong_shape_or_type_is_refused(name):
             replace(example(), **{name: wrong}).validate(2, 1)
 
 
-@settings(max_examples=300)
-@given(
-    name=st.sampled_from(["starts", "column", "left", "right", "level_starts", "levels"]),
-    index=st.integers(0, 99),
-    value=st.integers(-2, 9) | st.sampled_from([2**31 - 1, -(2**31)]),
-)
-def test_whatever_passes_validation_predicts_rightly(name, index, value):
-    ensemble = Ensemble(example(), np.zeros(1), 2)
-    array = getattr(ensemble.trees, name)
-    array[index % len(array)] = value
+def passes_validation(ensemble):
     try:
         ensemble.validate()
     except ValueError:
-        return
-    table = random_table(np.random.default_rng(0), 30, [0, 9])
-    expected = reference.raw_scores(ensemble, table)
-    assert_array_equal(ensemble.raw_scores(table, Team(1)), expected)
-    np.testing.assert_allclose(ensemble.contributions(table, Team(1)).sum(2), expected, atol=1e-12)
+        return False
+    return True
+
+
+@pytest.mark.parametrize("name", ["starts", "column", "left", "right", "level_starts", "levels"])
+def test_whatever_passes_validation_predicts_rightly(name):
+    table, original = random_table(np.random.default_rng(0), 30, [0, 9]), getattr(example(), name)
+    passed, refused = set(), set()
+    values = [*range(-2, 10), 2**31 - 1, -(2**31)]
+    for index, value in itertools.product(range(len(original)), values):
+        ensemble = Ensemble(example(), np.zeros(1), 2)
+        getattr(ensemble.trees, name)[index] = value
+        if not passes_validation(ensemble):
+            refused.add((index, value))
+            continue
+        passed.add((index, value))
+        expected = reference.raw_scores(ensemble, table)
+        assert_array_equal(ensemble.raw_scores(table, Team(1)), expected)
+        contributions = ensemble.contributions(table, Team(1))
+        np.testing.assert_allclose(contributions.sum(2), expected, atol=1e-12)
+    unchanged = set(enumerate(original.tolist()))
+    assert refused and passed >= unchanged
+    assert passed > unchanged or name not in ("column", "levels")  # these have other valid values
 
 
 def test_base_scores_must_be_finite():
@@ -103,7 +112,7 @@ def test_base_scores_must_be_finite():
 
 def test_the_table_has_a_row_for_each_node():
     ensemble = Ensemble(example(), np.zeros(1), 2)
-    table = tree_table(ensemble, ["age", ("a", "$b")], {1: ["red", 7, ("x", 1)]})
+    table = tree_table(bare_model(ensemble, ("age", ("a", "$b")), {1: ("red", 7, ("x", 1))}))
     expected = {
         "tree": [0, 0, 0, 0, 0, 1, 1, 1],
         "node": [0, 1, 2, 3, 4, 0, 1, 2],
@@ -120,13 +129,13 @@ def test_the_table_has_a_row_for_each_node():
     assert {name: table[name].tolist() for name in expected} == expected
     assert_array_equal(table["threshold"][:3], [np.nan, 0.5, np.nan])
     assert_array_equal(table["gain"][:3], [9, 0, np.nan])
-    assert tree_table(ensemble, None, [None, "abc"])["categories"][0] == ["a", "c"]
+    assert tree_table(bare_model(ensemble, None, {1: tuple("abc")}))["categories"][0] == ["a", "c"]
 
 
 def test_the_table_of_wide_leaves_without_names():
     pandas = pytest.importorskip("pandas")
     ensemble = random_ensemble(np.random.default_rng(0), 2, 4, [5], 2, 2)
-    frame = pandas.DataFrame(tree_table(ensemble))
+    frame = pandas.DataFrame(tree_table(bare_model(ensemble)))
     assert_array_equal(frame[["value_0", "value_1"]], ensemble.trees.value)
     assert frame["feature"][0] == 0
     assert (

@@ -9,13 +9,15 @@ import onnxruntime
 import pandas as pd
 import treelite
 
+from fastmargin._estimators.tree_estimator import model_of
+
 
 def predictions(model, X):
     """What an export should give: probabilities, the second of two, or predicted values."""
     if not hasattr(model, "classes_"):
         return model.predict(X)
     probabilities = model.predict_proba(X)
-    return probabilities[:, 1] if model._ensemble.n_outputs == 1 else probabilities
+    return probabilities[:, 1] if model_of(model).n_outputs == 1 else probabilities
 
 
 def lightgbm_codes(text, X):

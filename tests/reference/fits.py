@@ -5,6 +5,8 @@ import dataclasses
 import numpy as np
 import pandas as pd
 
+from fastmargin._estimators.tree_estimator import model_of
+
 
 def awkward_frame(n_rows, seed=0):
     """Features, then targets and weights. Some categories, classes and values come only late."""
@@ -39,12 +41,16 @@ def awkward_frame(n_rows, seed=0):
 
 
 def assert_same_model(model, expected):
-    assert model._schema == expected._schema
+    ours, theirs = model_of(model), model_of(expected)
+    assert (ours.schema, ours.link) == (theirs.schema, theirs.link)
     assert (model.n_iter_, model.history_) == (expected.n_iter_, expected.history_)
     if hasattr(expected, "classes_"):
         np.testing.assert_array_equal(model.classes_, expected.classes_, strict=True)
-    assert model._ensemble.base_scores.tobytes() == expected._ensemble.base_scores.tobytes()
-    assert len(expected._ensemble.trees.column) > 3 * len(expected._ensemble.trees)
-    for field in dataclasses.fields(expected._ensemble.trees):
-        ours, theirs = (getattr(each._ensemble.trees, field.name) for each in (model, expected))
-        assert ours.tobytes() == theirs.tobytes(), field.name
+    assert len(theirs.ensemble.trees.column) > 3 * len(theirs.ensemble.trees)
+    assert bits_of(ours) == bits_of(theirs)
+
+
+def bits_of(model):
+    """The bytes of each of a Model's arrays."""
+    arrays = dataclasses.asdict(model.ensemble.trees) | {"base": model.ensemble.base_scores}
+    return {name: array.tobytes() for name, array in arrays.items()}

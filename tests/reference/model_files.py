@@ -8,6 +8,10 @@ import zlib
 MAGIC = b"\x89FASTMARGIN\n"
 
 
+def version_of(content):
+    return struct.unpack_from("<I", content, len(MAGIC))[0]
+
+
 def unpack(content):
     """The parsed description, and the array data."""
     magic, _, n_description, n_data = struct.unpack_from("<12sIQQ", content)
@@ -16,7 +20,7 @@ def unpack(content):
     return json.loads(content[36 : 36 + n_description]), content[36 + n_description : -32]
 
 
-def pack(description, data, version=1):
+def pack(description, data, version=2):
     """A file with valid checksums, whatever it holds."""
     if not isinstance(description, bytes):
         description = json.dumps(description, separators=(",", ":")).encode()
@@ -24,6 +28,6 @@ def pack(description, data, version=1):
     return body + hashlib.sha256(body).digest()
 
 
-def header(n_description, n_data, version=1):
+def header(n_description, n_data, version=2):
     fields = struct.pack("<12sIQQ", MAGIC, version, n_description, n_data)
     return fields + struct.pack("<I", zlib.crc32(fields))

@@ -1,15 +1,15 @@
 """One model, bit for bit, on any team and any vector path."""
 
-import dataclasses
-
 import numpy as np
 import pandas as pd
 import pytest
+from reference.fits import bits_of
 
 from fastmargin import FastMarginClassifier, FastMarginRegressor
+from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.boosting import grower
 from fastmargin._kernels.runtime import paths
-from fastmargin._training import booster, thread_layout
+from fastmargin._training import session, thread_layout
 
 CASES = {
     "many classes": (FastMarginClassifier, 9, {"early_stopping": True}),
@@ -35,21 +35,19 @@ def fitted_bytes(case, n_jobs):
     kind, n_values, parameters = CASES[case]
     X, y, weight = awkward_data(n_values)
     model = kind(n_estimators=6, max_features=0.7, n_jobs=n_jobs, **parameters).fit(X, y, weight)
-    arrays = dataclasses.asdict(model._ensemble.trees)
-    arrays["base"] = model._ensemble.base_scores
-    arrays["predicted"] = getattr(model, "predict_proba", model.predict)(X)
-    return {name: array.tobytes() for name, array in arrays.items()}, model.history_
+    predicted = getattr(model, "predict_proba", model.predict)(X)
+    return bits_of(model_of(model)), predicted.tobytes(), model.history_
 
 
 @pytest.fixture
 def growers_made(monkeypatch):
-    made, make = [], booster.make_grower
+    made, make = [], session.make_grower
 
     def record(*args):
         made.append(make(*args))
         return made[-1]
 
-    monkeypatch.setattr(booster, "make_grower", record)
+    monkeypatch.setattr(session, "make_grower", record)
     return made
 
 

@@ -10,19 +10,20 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import splits
+from reference.datasets import binned_dataset
 
 from fastmargin._data.binned import Bins, DenseCodes, SparseCodes
+from fastmargin._data.targets import Targets
 from fastmargin._kernels.boosting import grower
 from fastmargin._kernels.boosting.grown import NODE, Router, set_leaf_steps
 from fastmargin._kernels.boosting.histogram import bundles
 from fastmargin._kernels.runtime import paths
-from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
+from fastmargin._objectives.base import Units
+from fastmargin._objectives.regression import regression_objective
+from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._training import growers, thread_layout
-from fastmargin._training.objective import Targets, Units
-from fastmargin._training.objectives import regression_objective
-from fastmargin._data.sharding import Rows
 from fastmargin._training.settings import TreeSettings
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -53,16 +54,16 @@ class Problem:
 
     def grow(self, settings, sparse=False, n_shards=1, block_ends=None, least_kept=0):
         """The tree's bytes, and the scores that it gave the rows."""
-        rows = Rows(self.coded(sparse), Targets(np.zeros(len(self.pairs))))
+        rows = binned_dataset(self.bins, self.coded(sparse), Targets(np.zeros(len(self.pairs))))
         self.features = Features(rows.codes, self.bins.sizes, self.is_categorical)
         block_ends, costs = block_ends or [len(self.codes)], np.ones(len(self.codes))
         layout = thread_layout.ThreadLayout(1, n_shards, block_ends, costs, least_kept)
         team = Team(n_shards * len(layout.block_ends))
-        objective = regression_objective(rows.targets, team, LOCAL, loss="squared_error")
+        targets, objective = WeightedTargets(rows.targets, team), regression_objective()
         scores = np.zeros((1, len(self.pairs)))
 
         def work():
-            kernel = growers.make_grower(self.features, self.bins, rows, objective, settings)
+            kernel = growers.make_grower(rows, self.features, targets, objective, settings)
             assert type(kernel) is paths.fastest(grower).Grower
             return kernel.grow(self.pairs[None].astype(np.float32), Units(), 0, scores)[0]
 

@@ -6,14 +6,15 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import forest as reference
+from reference.datasets import binned_dataset
 
 from fastmargin._data.binning import apply_bins, learn_bins
+from fastmargin._data.targets import Targets
 from fastmargin._kernels.forest.grower import ForestGrower
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
 from fastmargin._model.trees import LEAF, Trees
 from fastmargin._training.forest import ForestTrainer, Limits
-from fastmargin._training.objective import Targets
 
 PLAIN = Limits(
     seed=0,
@@ -45,8 +46,8 @@ def problem(seed, n_rows, n_classes):
 
 def grow(X, targets, n_classes, limits, n_trees=1, threads=1):
     bins = learn_bins(X, N_LEVELS, 1000, Team(1))
-    trainer = ForestTrainer(bins, apply_bins(X, bins, Team(1)), targets, n_classes, limits)
-    trees = trainer.grow(n_trees, Team(threads))
+    train = binned_dataset(bins, apply_bins(X, bins, Team(1)), targets, n_classes)
+    trees = ForestTrainer(train, limits).grow(n_trees, Team(threads))
     trees.validate(X.shape[1], n_classes or 1)
     return trees
 

@@ -8,17 +8,24 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal, assert_array_max_ulp
 from reference.losses import weighted_quantile
 
-from fastmargin._kernels.objectives import class_losses, loss_functions, regression_losses
+from fastmargin._data.sums import exact_sum
+from fastmargin._data.targets import Targets
+from fastmargin._kernels.objectives import (
+    class_losses,
+    loss_functions,
+    pointwise_metrics,
+    regression_losses,
+)
 from fastmargin._kernels.objectives.curve import Curve, Family
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._kernels.runtime.team import Team
-from fastmargin._objectives.base import Targets
-from fastmargin._training.objectives import exact_mean, exact_sum
-from fastmargin._training.objectives.quantiles import leaf_quantiles
+from fastmargin._objectives.targets import WeightedTargets
 
 
-@pytest.mark.parametrize("kernel", [class_losses, loss_functions, regression_losses])
+@pytest.mark.parametrize(
+    "kernel", [class_losses, loss_functions, pointwise_metrics, regression_losses]
+)
 def test_the_chosen_path_is_the_compiled_one(kernel, vector_path):
     assert paths.fastest(kernel).compiled_path() == vector_path
 
@@ -46,7 +53,8 @@ def test_sums_on_threads_and_at_the_ends_of_the_range():
     team = Team(3)
     assert exact_sum(-values, weight, team, LOCAL) == -math.fsum(values * weight)
     assert team.last_size == 3
-    assert exact_mean(np.full(8, 1e308), np.full(8, 2.0**1000), team, LOCAL) == 1e308
+    heavy = WeightedTargets(Targets(np.zeros(8), np.full(8, 2.0**1000)), team)
+    assert heavy.mean(np.full(8, 1e308)) == 1e308
     assert exact_sum(np.array([1, -np.inf]), None, team, LOCAL) == -np.inf
     assert np.isnan(exact_sum(np.array([np.inf, -np.inf]), None, team, LOCAL))
 
@@ -66,7 +74,7 @@ def test_leaf_quantiles(rows, n_leaves, level, kind, weighted):
     leaf = rng.integers(0, n_leaves + 1, rows).astype(np.uint16)
     weight = rng.integers(1, 9, rows) * 2.0 ** (leaf % 3 * 200.0) if weighted else np.ones(rows)
     targets = Targets(y, weight if weighted else None)
-    got = leaf_quantiles(targets, -y, leaf, n_leaves, level, Team(3), LOCAL)
+    got = WeightedTargets(targets, Team(3)).leaf_quantiles(level, -y, leaf, n_leaves)
     members = [leaf == index for index in range(n_leaves)]
     assert_array_equal(got, [weighted_quantile(2 * y[m], weight[m], level) for m in members])
 

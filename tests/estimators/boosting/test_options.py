@@ -7,6 +7,7 @@ from sklearn import metrics
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastmargin import FastMarginClassifier, FastMarginRegressor, losses
+from fastmargin._estimators.tree_estimator import model_of
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.uniform(-1, 1, (3000, 5)), columns=list("abcde"))
@@ -38,14 +39,15 @@ def test_scikit_learn_conventions(estimator, check):
 
 def branches(model):
     """The columns on the way to each node."""
-    trees, above = model._ensemble.trees, []
+    trees, above = model_of(model).ensemble.trees, []
     for node, parent in enumerate(trees.parents()):
         above.append(set() if parent == node else above[parent] | {trees.column[parent]})
     return above
 
 
 def test_size_limits_hold_exactly():
-    trees = regressor(max_leaf_nodes=12, max_depth=5, min_samples_leaf=37).fit(X, Y)._ensemble.trees
+    model = regressor(max_leaf_nodes=12, max_depth=5, min_samples_leaf=37).fit(X, Y)
+    trees = model_of(model).ensemble.trees
     assert set(np.diff(trees.starts)) == {23}
     assert (trees.depths().max(), trees.count.min()) == (5, 37)
     full = regressor(n_estimators=1, learning_rate=1, max_leaf_nodes=None, min_samples_leaf=1)
@@ -53,12 +55,12 @@ def test_size_limits_hold_exactly():
 
 
 def test_depthwise_finishes_each_level():
-    trees = regressor(grow_policy="depthwise", max_leaf_nodes=4).fit(X, Y)._ensemble.trees
+    trees = model_of(regressor(grow_policy="depthwise", max_leaf_nodes=4).fit(X, Y)).ensemble.trees
     assert set(trees.depths()[trees.column < 0]) == {2}
 
 
 def test_features_per_tree_are_drawn_anew():
-    trees = regressor(max_features_per_tree=0.4).fit(X, Y)._ensemble.trees
+    trees = model_of(regressor(max_features_per_tree=0.4).fit(X, Y)).ensemble.trees
     used = [set(columns) - {-1} for columns in np.split(trees.column, trees.starts[1:-1])]
     assert {len(columns) for columns in used} == {2}
     assert set().union(*used) == set(range(5))
@@ -131,7 +133,7 @@ def test_early_stopping_keeps_the_best_round(unit):
 
 def test_early_stopping_on_its_own_split_and_by_tolerance():
     model = classifier(n_estimators=500, early_stopping=True, validation_fraction=0.2).fit(X, THREE)
-    assert model._ensemble.trees.count[0] == pytest.approx(2400, abs=6)
+    assert model_of(model).ensemble.trees.count[0] == pytest.approx(2400, abs=6)
     hasty = classifier(n_estimators=500, early_stopping=True, validation_fraction=0.2, tol=0.2)
     assert hasty.fit(X, THREE).n_iter_ < model.n_iter_ < 200
 
@@ -185,7 +187,7 @@ def test_stages_leaves_and_importances():
     stages = list(model.staged_predict_proba(X))
     assert np.array_equal(stages[4], model.predict_proba(X, n_iter=5))
     assert np.array_equal(list(model.staged_predict(X))[-1], model.predict(X))
-    leaves, trees = model.apply(X), model._ensemble.trees.select(7, 8)
+    leaves, trees = model.apply(X), model_of(model).ensemble.trees.select(7, 8)
     assert leaves.shape == (3000, 60)
     assert np.array_equal(np.bincount(leaves[:, 7]), trees.count[trees.column < 0])
     assert model.feature_importances_.argmax() == 0

@@ -18,6 +18,7 @@ from fastmargin import (
     FastTreeClassifier,
     FastTreeRegressor,
 )
+from fastmargin._estimators.tree_estimator import model_of
 
 X, Y = load_diabetes(return_X_y=True)
 LABELS = np.array(["low", "middle", "high"])[np.digitize(Y, [100, 200])]
@@ -74,7 +75,7 @@ def test_a_forest_scores_like_scikit_learns(ours, theirs, load):
 
 def test_out_of_bag_predictions_come_from_the_trees_that_missed_the_row():
     model = FastForestRegressor(20, max_samples=0.5, oob_score=True, random_state=7).fit(X, Y)
-    trees, leaves = model._ensemble.trees, model.apply(X)
+    trees, leaves = model_of(model).ensemble.trees, model.apply(X)
     of_tree = [trees.select(t, t + 1) for t in range(20)]
     each = [20 * tree.value[tree.column < 0, 0][leaves[:, t]] for t, tree in enumerate(of_tree)]
     missed = [draws(7, t, len(Y), len(Y) // 2) == 0 for t in range(20)]
@@ -89,10 +90,10 @@ def test_rows_in_every_bag_are_left_out_of_the_score():
     with pytest.warns(UserWarning, match="Every tree drew"):
         model = FastForestClassifier(2, oob_score=accuracy_score).fit(X, LABELS)
     shares = model.oob_decision_function_
-    scored = ~np.isnan(shares[:, 0])
-    assert 0.5 < scored.mean() < 0.7
-    np.testing.assert_allclose(shares[scored].sum(axis=1), 1)
-    assert model.oob_score_ == np.mean((model.classes_[shares.argmax(axis=1)] == LABELS)[scored])
+    is_known = ~np.isnan(shares[:, 0])
+    assert 0.5 < is_known.mean() < 0.7
+    np.testing.assert_allclose(shares[is_known].sum(axis=1), 1)
+    assert model.oob_score_ == np.mean((model.classes_[shares.argmax(axis=1)] == LABELS)[is_known])
 
 
 def test_rows_of_weight_zero_are_absent_and_out_of_every_bag():

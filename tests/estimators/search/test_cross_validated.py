@@ -19,7 +19,7 @@ from fastmargin import (
     FastMarginRegressor,
     FastMarginRegressorCV,
 )
-from fastmargin._data.reader import Given, Reader
+from fastmargin._data.reader import RawData, Reader
 from fastmargin._estimators.search.folds import make_splits
 from fastmargin._training.selection import race, workers
 
@@ -190,13 +190,15 @@ def test_ctrl_c_stops_the_threads_and_keeps_the_earlier_model(any_thread_count, 
 
 
 def splits_of(cv, y, groups=None, weight=None):
-    given = Given(np.zeros((len(y), 1)), y, weight)
-    return make_splits(cv, given, Reader(classifies=True).read(given), groups, seed=0)
+    raw = RawData(np.zeros((len(y), 1)), y, weight, groups=groups)
+    return make_splits(cv, raw, Reader(classifies=True).read(raw), seed=0)
 
 
 def test_a_number_of_folds_spreads_classes_and_never_holds_out_a_lone_row():
     y = np.array([0] * 20 + [1] * 5 + [2])
-    for train, test in splits_of(5, y):
+    splits = splits_of(5, y)
+    assert len(splits) == 5
+    for train, test in splits:
         assert np.bincount(y[test]).tolist() == [4, 1]
         assert sorted([*train, *test]) == list(range(26))
 

@@ -12,7 +12,8 @@ from sklearn.base import clone
 
 from fastmargin import FastMarginClassifier, FastMarginRegressor
 from fastmargin._data import sampling
-from fastmargin._data.reader import Given
+from fastmargin._data.reader import RawData
+from fastmargin._estimators.boosting.plan import BoosterPlan
 from fastmargin._kernels.runtime.cluster import Cluster
 
 N_ROWS = 1500
@@ -55,21 +56,21 @@ def deal(n_rows):
     return [rows[:0], np.r_[rows[:cut], rows[-9:]], rows[cut : cut + 1], rows[cut + 1 : -9]]
 
 
-def share(given, rows):
-    parts = (given.X, given.y, given.sample_weight, given.offset)
+def share(raw, rows):
+    parts = (raw.X, raw.y, raw.sample_weight, raw.offset)
     taken = [None if part is None else getattr(part, "iloc", part)[rows] for part in parts]
-    return Given(*taken, given.suffix, rows)
+    return RawData(*taken, suffix=raw.suffix, row_ids=rows)
 
 
-def check_sharded(model, given, validation=None):
+def check_sharded(model, raw, validation=None):
     validation = {"validation": validation} if validation else {}
     items, barrier = [None] * 4, threading.Barrier(4, timeout=120)
 
     def fit(rank):
-        mine, training = copy.deepcopy(model), share(given, deal(len(given.y))[rank])
+        mine, training = copy.deepcopy(model), share(raw, deal(len(raw.y))[rank])
         watched = {name: share(v, deal(len(v.y))[rank - 1]) for name, v in validation.items()}
         try:
-            mine._fit(training, watched, (), Machine(rank, items, barrier))
+            BoosterPlan(mine).fit(training, watched, (), Machine(rank, items, barrier))
         except threading.BrokenBarrierError:
             return None
         except BaseException:
@@ -80,7 +81,7 @@ def check_sharded(model, given, validation=None):
     with ThreadPoolExecutor(4) as pool:
         fitted = list(pool.map(fit, range(4)))
     expected = copy.deepcopy(model)
-    expected._fit(given, validation, ())
+    BoosterPlan(expected).fit(raw, validation, ())
     for each in fitted:
         assert_same_model(each, expected)
     return expected
@@ -95,23 +96,23 @@ def make(target, **parameters):
 @pytest.mark.parametrize("name", FITS)
 def test_every_machine_gets_the_local_model(name, weighted):
     target, parameters = FITS[name]
-    given = Given(X, TARGETS[target], TARGETS["weight"] if weighted else None)
-    model = check_sharded(make(target, **parameters), given)
+    raw = RawData(X, TARGETS[target], TARGETS["weight"] if weighted else None)
+    model = check_sharded(make(target, **parameters), raw)
     assert model.n_iter_ < 30
 
 
 @pytest.mark.parametrize("target", ["many", "value"])
 def test_stopping_on_given_rows(target):
     X_val, val = awkward_frame(400, seed=1)
-    given = Given(X, TARGETS[target], TARGETS["weight"], TARGETS["offset"])
-    validation = Given(X_val, val[target], val["weight"], val["offset"], "_val")
-    assert check_sharded(make(target, **STOPS), given, validation).n_iter_ < 30
+    raw = RawData(X, TARGETS[target], TARGETS["weight"], TARGETS["offset"])
+    validation = RawData(X_val, val[target], val["weight"], val["offset"], suffix="_val")
+    assert check_sharded(make(target, **STOPS), raw, validation).n_iter_ < 30
 
 
 @pytest.mark.parametrize("weight", [None, TARGETS["weight"]])
 def test_bins_from_a_sample(monkeypatch, weight):
     monkeypatch.setattr(sampling, "SAMPLE_ROWS", 300)
-    check_sharded(make("value", max_bins=20), Given(X, TARGETS["value"], weight))
+    check_sharded(make("value", max_bins=20), RawData(X, TARGETS["value"], weight))
 
 
 @pytest.mark.parametrize("layout", [np.float32, np.int64, scipy.sparse.csr_array])
@@ -119,13 +120,13 @@ def test_matrices(monkeypatch, layout):
     monkeypatch.setattr(sampling, "SAMPLE_ROWS", 700)
     numbers = np.column_stack([(X["x"] * 9).clip(0).round(), X["shade"].cat.codes, X["flag"]])
     model = make("binary", categorical_features=[1])
-    check_sharded(model, Given(layout(numbers), TARGETS["binary"].to_numpy()))
+    check_sharded(model, RawData(layout(numbers), TARGETS["binary"].to_numpy()))
 
 
 def test_several_threads_on_each_machine(any_thread_count):
-    check_sharded(make("many", n_jobs=2, n_estimators=2), Given(X, TARGETS["many"]))
+    check_sharded(make("many", n_jobs=2, n_estimators=2), RawData(X, TARGETS["many"]))
 
 
 def test_warm_start():
     model = clone(make("many", warm_start=True, subsample=0.8)).fit(X, TARGETS["many"])
-    assert check_sharded(model.set_params(n_estimators=5), Given(X, TARGETS["many"])).n_iter_ == 5
+    assert check_sharded(model.set_params(n_estimators=5), RawData(X, TARGETS["many"])).n_iter_ == 5

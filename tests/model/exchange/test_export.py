@@ -16,6 +16,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
 import fastmargin
 from fastmargin import FastMarginClassifier, FastMarginRegressor
+from fastmargin._estimators.tree_estimator import model_of
 
 SMALL = {"n_estimators": 8, "n_jobs": 1, "learning_rate": 0.4}
 X, SIGNAL = plain_frame()
@@ -155,7 +156,8 @@ def test_sparse_rows():
     sparse = scipy.sparse.random(300, 5, density=0.5, format="csr", random_state=0)
     model = FastMarginRegressor(**SMALL).fit(sparse, SIGNAL[:300])
     assert_close(in_lightgbm(model.to_lightgbm(), sparse), model.predict(sparse))
-    model._ensemble = dataclasses.replace(model._ensemble, absent_is_missing=True)
+    ensemble = dataclasses.replace(model_of(model).ensemble, absent_is_missing=True)
+    model._model = dataclasses.replace(model_of(model), ensemble=ensemble)
     with pytest.raises(ValueError, match="absent sparse entries"):
         model.to_lightgbm()
 

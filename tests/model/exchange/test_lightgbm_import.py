@@ -79,10 +79,10 @@ def test_an_import_predicts_explains_exports_and_saves(y, options, tmp_path):
 
 
 def test_ordered_categories_and_names_with_spaces():
-    def prepared(frame):
+    def renamed(frame):
         return frame.assign(shop=frame["shop"].cat.as_ordered()).rename(columns={"age": "the age"})
 
-    booster, new = train(X=prepared(X)), prepared(NEW)
+    booster, new = train(X=renamed(X)), renamed(NEW)
     new.loc[::3, "shop"] = np.nan
     assert_close(from_lightgbm(booster.model_to_string()).predict(new), booster.predict(new))
 

@@ -9,6 +9,10 @@ from reference.mixed_data import rich_frame
 from reference.model_files import header, pack, unpack
 
 import fastmargin
+from fastmargin._estimators.tree_estimator import model_of
+from fastmargin._model.costs import Costs
+from fastmargin._model.link import MARGIN, SHARES, Link
+from fastmargin._model.peer_inputs import PeerInputs
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +58,7 @@ def test_a_file_changed_anywhere_is_corrupted(path):
 
 
 def test_a_newer_file_says_so(path):
-    assert_refused(path, pack(b"?", b"", version=2), "format 2, from a newer release")
+    assert_refused(path, pack(b"?", b"", version=3), "format 3, from a newer release")
 
 
 def test_other_formats_are_recognised(path, model):
@@ -92,8 +96,9 @@ COLLIDING = [{"int": [hex(k * (2**61 - 1))]} for k in range(1000)]
         ("predict", 1, "hide a method"),
         ("__class__", 1, "hide a method"),
         ("n_iter_", 0, "n_iter_"),
-        ("n_features_in_", 2, "number of columns"),
-        ("loss_", "logistic", "not a loss"),
+        ("n_features_in_", 2, "columns do not match"),
+        ("loss_", "logistic", "not the model's loss"),
+        ("classes_", None, "classes do not match"),
         ("loss_", {"logistic loss": [{"margin_width": -1}]}, "margin_width"),
     ],
 )
@@ -103,6 +108,48 @@ def test_valid_checksums_do_not_excuse_the_content(path, attribute, value, cause
     assert_refused(path, pack(description, data), f"invalid model.*{cause}")
 
 
+def fields_of(description, *records):
+    """The fields of the model's record, or of a record within it."""
+    (fields,) = description["estimator"][1]["_model"]["model"]
+    for name in records:
+        (fields,) = fields[name][name]
+    return fields
+
+
+@pytest.mark.parametrize(
+    ("records", "field", "value"),
+    [
+        ([], "tree_weights", [1.0, 1.0]),
+        (["ensemble", "trees"], "term_starts", [0]),
+        (["link"], "temperature", 2.0),
+        (["link"], "kind", "probit"),
+    ],
+)
+def test_an_unknown_field_or_link_is_from_a_newer_release(path, records, field, value):
+    description, data = unpack(path.read_bytes())
+    fields_of(description, *records)[field] = value
+    name = value if field == "kind" else field
+    assert_refused(path, pack(description, data), f"'{name}'.*newer release")
+
+
+@pytest.mark.parametrize(
+    ("known", "unknown"),
+    [("parameters", "tree_weights"), ("margin", "probit"), ("logistic loss", "focal loss")],
+)
+def test_a_pickle_with_an_unknown_field_link_or_record_is_from_one_too(model, known, unknown):
+    content = pickle.dumps(model, 0)  # where a string is a line that begins with V
+    with pytest.raises(ValueError, match=f"'{unknown}'.*newer release"):
+        pickle.loads(content.replace(f"V{known}\n".encode(), f"V{unknown}\n".encode()))
+
+
+def test_optional_fields_are_written_only_when_in_use(path):
+    required = {"schema", "ensemble", "link", "trees_per_round"}
+    description, data = unpack(path.read_bytes())
+    assert fields_of(description).keys() == required | {"classes", "costs", "parameters"}
+    del fields_of(description)["link"]
+    assert_refused(path, pack(description, data), "needs the fields")
+
+
 def test_a_generator_cannot_point_outside_its_buffer(path):
     description, data = unpack(path.read_bytes())
     state = description["estimator"][1]["random_state"]["random state"][0]["dict"][1][1]["dict"]
@@ -110,15 +157,22 @@ def test_a_generator_cannot_point_outside_its_buffer(path):
     assert_refused(path, pack(description, data), "impossible state")
 
 
+def spoil_model(model, **changes):
+    model._model = dataclasses.replace(model_of(model), **changes)
+
+
+def spoil_ensemble(model, **changes):
+    spoil_model(model, ensemble=dataclasses.replace(model_of(model).ensemble, **changes))
+
+
 def spoil_trees(model, **changes):
-    trees = model._ensemble.trees
+    trees = model_of(model).ensemble.trees
     changed = {name: np.full_like(getattr(trees, name), value) for name, value in changes.items()}
-    trees = dataclasses.replace(trees, **changed)
-    model._ensemble = dataclasses.replace(model._ensemble, trees=trees)
+    spoil_ensemble(model, trees=dataclasses.replace(trees, **changed))
 
 
 def spoil_schema(model, **changes):
-    model._schema = dataclasses.replace(model._schema, **changes)
+    spoil_model(model, schema=dataclasses.replace(model_of(model).schema, **changes))
 
 
 @pytest.mark.parametrize(
@@ -132,6 +186,19 @@ def spoil_schema(model, **changes):
         (lambda model: spoil_schema(model, names=("a",) * 6), "name of their own"),
         (lambda model: spoil_schema(model, ranked_columns=(6,)), "landmarks"),
         (lambda model: setattr(model, "classes_", np.arange(3)), "classes do not match"),
+        (lambda model: setattr(model, "_model", 1), "model is missing"),
+        (lambda model: spoil_ensemble(model, n_columns=7), "number of columns"),
+        (lambda model: spoil_model(model, classes=np.arange(3)), "classes do not match the scores"),
+        (lambda model: spoil_model(model, classes=None), "costs do not match"),
+        (lambda model: spoil_model(model, classes=None, costs=None), "classes are out of place"),
+        (lambda model: spoil_model(model, costs=Costs(np.eye(3), np.arange(3))), "costs do not"),
+        (lambda model: spoil_model(model, trees_per_round=3), "whole rounds"),
+        (lambda model: spoil_model(model, trees_per_round=-1), "whole rounds"),
+        (lambda model: spoil_model(model, trees_per_round=1.0), "wrong type"),
+        (lambda model: spoil_model(model, link=Link(MARGIN, "huber")), "loss does not suit"),
+        (lambda model: spoil_model(model, link=Link(SHARES)), "link does not suit"),
+        (lambda model: spoil_model(model, peer_inputs=PeerInputs((6,), None)), "do not exist"),
+        (lambda model: spoil_model(model, parameters={"fastmargin": 1}), "lack names"),
     ],
 )
 def test_parts_that_do_not_fit_are_refused(path, model, spoil, cause):

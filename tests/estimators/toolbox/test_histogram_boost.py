@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fastmargin
 from fastmargin import HistogramBoostClassifier
 from fastmargin._estimators.toolbox.histogram_boost import PAPER_WIDTHS
+from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.team import Team
 
 
@@ -106,7 +107,7 @@ def test_sparse_input_gives_the_dense_model(discrete):
 def test_shape_functions_add_up_to_the_score(mixed):
     X, y = mixed
     model = HistogramBoostClassifier().fit(X, y)
-    model._ensemble.validate()
+    model_of(model).ensemble.validate()
     total = np.zeros(len(X))
     for name, values in X.items():
         shape = model.shape_function(name)
@@ -115,7 +116,9 @@ def test_shape_functions_add_up_to_the_score(mixed):
         else:
             scores = values.map(dict(zip(shape.levels, shape.scores, strict=True)))
         total += np.where(values.isna(), shape.missing, scores)
-    np.testing.assert_allclose(model.decision_function(X) - total, model._ensemble.base_scores[0])
+    np.testing.assert_allclose(
+        model.decision_function(X) - total, model_of(model).ensemble.base_scores[0]
+    )
     assert model.shape_function("size").missing > 1
     assert model.shape_function("flat").scores.tolist() == [0]
     assert model.feature_importances_[:2].sum() > 0.9
@@ -126,7 +129,7 @@ def test_shap_values_are_the_centred_shape_functions(discrete):
     model = HistogramBoostClassifier().fit(X, y)
     shape = model.shape_function(0)
     scores = shape.scores[np.searchsorted(shape.edges, X[:, 0])]
-    values = model._ensemble.contributions(model._encode(X), Team(1))
+    values = model_of(model).ensemble.contributions(model._encode(X), Team(1))
     np.testing.assert_allclose(values[:, 0, 0], scores - scores.mean(), atol=1e-9)
 
 

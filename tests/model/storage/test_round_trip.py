@@ -22,6 +22,7 @@ from sklearn.model_selection import KFold
 
 import fastmargin
 from fastmargin import FastMarginClassifier, FastMarginRegressor, losses
+from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._model.storage import container
 
 X, SIGNAL = rich_frame()
@@ -81,7 +82,10 @@ def test_the_whole_classifier_comes_back(restored):
     assert type(back) is type(model)
     assert vars(back).keys() == vars(model).keys()
     np.testing.assert_equal(back.get_params(), model.get_params())
-    assert (back.history_, back.loss_, back._schema) == (model.history_, model.loss_, model._schema)
+    assert (back.history_, back.loss_) == (model.history_, model.loss_)
+    for part in ("schema", "link", "trees_per_round", "parameters"):
+        assert getattr(model_of(back), part) == getattr(model_of(model), part)
+    assert model_of(back).parameters["fastmargin"]["n_estimators"] == 4
     assert back.predict_proba(shuffled).tobytes() == model.predict_proba(X).tobytes()
     assert back.predict(X).tolist() == model.predict(X).tolist()
     assert "abstain" in back.predict(X)
@@ -133,7 +137,7 @@ def test_labels_and_names_come_back_as_given(reloaded, labels):
     frame.columns = pd.Index(pair, object, tupleize_cols=False)
     model = FastMarginClassifier(**SMALL, categorical_features=[True, False]).fit(frame, y)
     back = reloaded(model)
-    assert back._schema == model._schema
+    assert model_of(back).schema == model_of(model).schema
     assert back.classes_.dtype == model.classes_.dtype
     assert list(map(type, back.classes_)) == list(map(type, model.classes_))
     np.testing.assert_array_equal(back.predict(frame), model.predict(frame))
