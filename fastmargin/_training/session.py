@@ -96,7 +96,7 @@ class Session:
     def model(self, n_rounds: int | None = None) -> Model:
         """The rounds so far, or the first of them. A continued model keeps all of its own."""
         n_own = (self.n_rounds if n_rounds is None else n_rounds) - self.first_round
-        trees = self._flattened(self._grown[: n_own * self.trees_per_round])
+        trees = self._flattened(self._grown[: max(0, n_own) * self.trees_per_round])
         if self._earlier is not None:
             trees = Trees.concatenate([self._earlier.ensemble.trees, trees])
         return self._model_of(trees, self.base_scores, self.trees_per_round)

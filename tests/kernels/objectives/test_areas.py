@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import metrics as reference
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from fastmargin._data.sums import unit_of
+from fastmargin._kernels.objectives import areas as kernel
+
+
+def areas(scores, is_positive, weight=None):
+    scale = 1.0 if weight is None else 1 / unit_of(weight.max())
+    return kernel.areas(scores, is_positive.view(np.uint8), weight, scale)
+
+
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 2**32 - 1),
+    n_rows=st.sampled_from([2, 3, 40, 511]),
+    decimals=st.sampled_from([-2, 0, 1, 15]),
+    unit=st.sampled_from([None, 1.0, 1e-200, 1e200]),
+)
+def test_areas_with_ties_and_weights_in_any_order(seed, n_rows, decimals, unit):
+    rng = np.random.default_rng(seed)
+    is_positive = np.r_[True, False, rng.random(n_rows - 2) < 0.3]
+    scores = (is_positive + rng.normal(size=n_rows)).round(decimals)
+    plain = np.ones(n_rows) if unit is None else rng.uniform(0.01, 2, n_rows)
+    weight = None if unit is None else plain * unit
+    found = areas(scores, is_positive, weight)
+    assert_allclose(found, reference.areas(scores, is_positive, plain), 1e-12)
+    for area, metric in zip(found, (roc_auc_score, average_precision_score), strict=True):
+        assert area == pytest.approx(metric(is_positive, scores, sample_weight=plain), 1e-12)
+    order = rng.permutation(n_rows)
+    shuffled = None if weight is None else weight[order]
+    assert areas(scores[order], is_positive[order], shuffled) == found
+
+
+def test_the_heaviest_weights_do_not_overflow():
+    n_rows = 2**16 - 1
+    scores, weight = np.arange(float(n_rows)), np.full(n_rows, np.nextafter(2, 0))
+    assert_allclose(areas(scores, scores > 9, weight), (1, 1))
+
+
+def test_an_area_is_nan_if_a_class_that_it_needs_has_no_weight():
+    scores, is_positive = np.arange(2.0), np.array([False, True])
+    assert_array_equal(areas(scores, is_positive, np.array([0.0, 1])), (np.nan, 1))
+    assert_array_equal(areas(scores, is_positive, np.array([1.0, 0])), (np.nan, np.nan))
+    assert_array_equal(areas(scores[:0], is_positive[:0]), (np.nan, np.nan))
+
+
+def test_labels_must_match_the_scores():
+    with pytest.raises(ValueError, match="2 labels for 3 scores"):
+        areas(np.zeros(3), np.ones(2, bool))
