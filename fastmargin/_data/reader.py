@@ -9,7 +9,8 @@ import numpy as np
 
 from fastmargin._data.binning import take_rows
 from fastmargin._data.reading.categories import factorize
-from fastmargin._data.schema import Schema, count_rows, learn_schema
+from fastmargin._data.reading.sparse import with_zeros_stored
+from fastmargin._data.schema import Schema, count_rows, extend_schema, learn_schema
 from fastmargin._data.sharding import renumber, total_count
 from fastmargin._data.sums import exact_sum
 from fastmargin._data.table import Table
@@ -67,6 +68,8 @@ class Reader:
     categorical_features: Any = "auto"
     class_weight: Any = None
     schema: Schema | None = None
+    extends_schema: bool = False  # by the levels that only these rows hold
+    absent_is_missing: bool = False
     classes: np.ndarray | None = None
     cluster: Cluster = LOCAL
 
@@ -92,14 +95,20 @@ class Reader:
             targets = replace(targets, offset=offset if kept is None else offset.take(kept, axis=1))
         if self.schema is None:
             schema, table = learn_schema(raw.X, self.categorical_features, kept, cluster, row_ids)
+        elif self.extends_schema:
+            rows = kept, cluster, row_ids
+            schema, table = extend_schema(self.schema, raw.X, self.categorical_features, *rows)
         else:
             schema, table = self.schema, self.schema.encode(raw.X)
             table = table if kept is None else take_rows(table, kept)
-        return EncodedData(schema, table, targets, classes, row_ids, kept, cluster)
+        if self.absent_is_missing:
+            table = with_zeros_stored(table, raw.X)
+        place = row_ids, kept, cluster, self.absent_is_missing
+        return EncodedData(schema, table, targets, classes, *place)
 
     def after(self, training: EncodedData) -> "Reader":
         """The reader of validation data. Class weights apply to it too."""
-        return replace(self, schema=training.schema, classes=training.classes)
+        return replace(self, schema=training.schema, classes=training.classes, extends_schema=False)
 
     def _read_y(self, raw: RawData, n_rows: int) -> tuple[np.ndarray, np.ndarray | None]:
         name = f"y{raw.suffix}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmargin._data.reading.categories import LevelCoder, factorize, learn_levels
+from fastmargin._data.reading.categories import MAX_LEVELS, LevelCoder, factorize, learn_levels
 from fastmargin._data.reading.column import Coded, Column, Kind, Scattered, is_readable, readable
 from fastmargin._data.reading.names import find_columns, match_names, plain_names
 from fastmargin._data.reading.quantities import (
@@ -82,17 +82,33 @@ class Schema:
             and is_readable(X)
         ):
             return X
-        source = read(X)
+        return self.encode_source(self.in_order(read(X), estimator))
+
+    def in_order(self, source: Source, estimator: str = "the model") -> Source:
+        """The source with its columns where this schema has them."""
         if source.names is not None and self.names is not None:
             if tuple(source.names) != self.names:
-                columns = source.columns(match_names(source.names, self.names))
-                source = Source(source.n_rows, self.n_columns, None, columns)
+                return source.select(match_names(source.names, self.names))
         elif source.n_columns != self.n_columns:
             raise ValueError(
                 f"X has {source.n_columns} features, but {estimator} is expecting "
                 f"{self.n_columns} features as input."
             )
-        return self.encode_source(source)
+        return source
+
+    def extended(self, later: "Schema") -> "Schema":
+        """With what only later rows show: further levels, and the kinds of empty columns."""
+        kinds = np.where(self.kinds == Kind.EMPTY, later.kinds, self.kinds)
+        own, new = self.labels_by_column, later.labels_by_column
+        labels = tuple(
+            tuple(dict.fromkeys(own.get(j, ()) + new.get(j, ())))[:MAX_LEVELS]
+            for j in np.flatnonzero(kinds == Kind.CATEGORY).tolist()
+        )
+        ranked = dict(zip(self.ranked_columns, self.landmarks, strict=True))
+        for j, landmarks in zip(later.ranked_columns, later.landmarks, strict=True):
+            if self.kinds[j] == Kind.EMPTY:
+                ranked[j] = landmarks
+        return Schema(self.n_columns, self.names, kinds, labels, tuple(ranked), (*ranked.values(),))
 
     @functools.cached_property
     def _coders(self) -> dict[int, Callable[[Column], np.ndarray]]:
@@ -206,6 +222,26 @@ def learn_schema(
         source.n_columns, names, kinds, tuple(labels), tuple(ranked), tuple(ranked.values())
     )
     return schema, schema.encode_source(source)
+
+
+def extend_schema(
+    earlier: Schema,
+    X: Any,
+    categorical_features: Any = "auto",
+    rows: np.ndarray | None = None,
+    cluster: Cluster = LOCAL,
+    row_ids: np.ndarray | None = None,
+) -> tuple[Schema, Table]:
+    """`learn_schema` for further training, in which every earlier code keeps its meaning."""
+    source = earlier.in_order(read(X))
+    source = dataclasses.replace(source if rows is None else source.take(rows), names=None)
+    table = earlier.encode_source(source)  # which refuses a column that has changed its kind
+    if not (earlier.is_categorical.any() or (earlier.kinds == Kind.EMPTY).any()):
+        return earlier, table
+    declared = earlier.is_categorical.copy()
+    declared[_declared(categorical_features, earlier.names, earlier.n_columns)] = True
+    schema = earlier.extended(learn_schema(source, declared, None, cluster, row_ids)[0])
+    return (earlier, table) if schema == earlier else (schema, schema.encode_source(source))
 
 
 def _check_shape(source: Source, names: tuple | None, cluster: Cluster) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._data.reading.sparse import with_zeros_stored
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table, row_count
 from fastmargin._kernels.runtime.team import Team
@@ -39,9 +40,18 @@ class Model:
         return len(self.ensemble.trees) // self.trees_per_round
 
     def encode(self, X: Any, owner: str = "fastmargin") -> Table:
-        if self.peer_inputs is None:
-            return self.schema.encode(X, owner)
-        return self.peer_inputs.encode(X, self.schema, self.ensemble.trees)
+        inputs, ensemble = self.peer_inputs, self.ensemble
+        if inputs is None:
+            table = self.schema.encode(X, owner)
+        else:
+            table = inputs.encode(X, self.schema, ensemble.trees, owner)
+        if (
+            ensemble.absent_is_missing
+            and table is not X
+            and not (inputs and inputs.zero_is_missing)
+        ):
+            return with_zeros_stored(table, X)
+        return table
 
     def scores(
         self, table: Table, team: Team, start: int = 0, stop: int | None = None
@@ -69,6 +79,13 @@ class Model:
     def without_link(self) -> "Model":
         """A model that predicts the raw scores."""
         return replace(self, link=Link(), classes=None, costs=None)
+
+    def categorical_columns(self) -> list[int]:
+        if self.peer_inputs is None:
+            return list(self.schema.labels_by_column)
+        trees = self.ensemble.trees
+        split = trees.column[trees.is_set_split()].tolist()
+        return sorted({*self.peer_inputs.categorical_columns, *split})
 
     def category_labels(self) -> dict[int, tuple]:
         """For each categorical column whose labels are known, those labels by code."""

@@ -1,87 +1,117 @@
-"""Encode data for a model imported from LightGBM, by LightGBM's rules."""
+"""Encode data by the peers' rules: an array holds category codes, and a frame holds labels."""
 
-import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fastmargin._data.reading.categories import LevelCoder
-from fastmargin._data.reading.column import Column, Kind, Scattered
-from fastmargin._data.reading.names import match_names
+from fastmargin._data.reading.column import Coded, Kind, Scattered
+from fastmargin._data.reading.names import joined_names, match_names
 from fastmargin._data.reading.quantities import resolve
 from fastmargin._data.reading.source import Source, read
 from fastmargin._data.reading.sparse import column_of, replace_columns
+from fastmargin._data.reading.survey import blaming
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
 from fastmargin._model.exchange.lightgbm.conventions import ZERO, lightgbm_names
 from fastmargin._model.trees import LEAF, Trees
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PeerInputs:
-    """An array holds category codes, and a frame holds labels."""
+    """It goes with a schema that has no categorical column, since the trees split on codes."""
 
     zero_is_missing: tuple[int, ...]  # the columns in which it is
-    frame_categories: tuple[tuple, ...] | None  # the labels of each category column, from the left
+    # The labels, by code, of each column that a frame holds as categories or text, from the left.
+    # With None, a frame's own codes are taken as they are.
+    frame_categories: tuple[tuple, ...] | None
+    # LightGBM's text says none of the following.
+    frame_columns: tuple[int, ...] = ()  # whose those labels are
+    categorical_columns: tuple[int, ...] = ()  # those that may be split by sets
+    seen_codes: tuple[np.ndarray, ...] = ()  # for each of them, increasing
 
-    def encode(self, X: Any, schema: Schema, trees: Trees) -> Table:
-        """Every column of `schema` is numeric: which are categorical, only a frame can say."""
-        if type(X) is np.ndarray and X.dtype.kind == "f":
-            table = schema.encode(X)
+    def encode(self, X: Any, schema: Schema, trees: Trees, owner: str = "the model") -> Table:
+        if type(X) is np.ndarray and X.dtype.kind in "biuf":
+            table = schema.encode(X, owner)
         else:
-            source = _with_codes(_in_order(read(X), schema), self.frame_categories or ())
-            table = schema.encode_source(source)
+            table = schema.encode_source(self.with_codes(in_order(read(X), schema, owner)))
         columns = list(self.zero_is_missing)
         return _with_zeros_missing(table, columns, trees) if columns else table
 
+    def with_codes(self, source: Source) -> Source:
+        """Columns in the model's order, with codes in place of labels."""
+        if not isinstance(source.data, list):
+            if not (source.names and self.frame_columns):
+                return source
+            source = replace(source, data=source.columns(list(range(source.n_columns))))
+        columns = list(source.data)
+        if self.frame_categories is None:
+            for j, column in enumerate(columns):
+                if isinstance(column, Coded) and column.from_dtype:
+                    columns[j] = _with_nans(column.codes)
+        for j, coder in zip(self.columns_of_labels(source), self._coders, strict=True):
+            if source.names is not None or resolve(columns[j])[0] != Kind.NUMBER:
+                try:
+                    codes = coder(columns[j])
+                except (TypeError, ValueError) as error:
+                    raise blaming(error, j, source.names) from None
+                columns[j] = codes if j in self.codes_by_column else _with_nans(codes)
+        return replace(source, data=columns)
+
+    def columns_of_labels(self, source: Source) -> tuple[int, ...]:
+        """Where the model does not know them, they are the categorical ones of the data."""
+        if self.frame_columns or not self.frame_categories:
+            return self.frame_columns
+        found = labelled_columns(source)
+        if len(found) != len(self.frame_categories):
+            raise ValueError(
+                f"X has {len(found)} categorical columns, but LightGBM trained this model on a "
+                f"frame with {len(self.frame_categories)}. Give the same columns the category "
+                "dtype, or pass an array of numbers with LightGBM's codes."
+            )
+        return found
+
     def labels_by_column(self, trees: Trees) -> dict[int, tuple]:
-        """The file does not say whose labels are whose, unless the splits use them all."""
-        columns = np.unique(trees.column[trees.is_set_split()]).tolist()
+        """Where the model does not know whose labels are whose, its splits may use them all."""
+        columns = self.frame_columns or np.unique(trees.column[trees.is_set_split()]).tolist()
         lists = self.frame_categories or ()
         return dict(zip(columns, lists, strict=True)) if len(columns) == len(lists) else {}
 
+    @cached_property
+    def codes_by_column(self) -> dict[int, np.ndarray]:
+        return dict(zip(self.categorical_columns, self.seen_codes, strict=True))
 
-def _in_order(source: Source, schema: Schema) -> Source:
-    if source.names is None or schema.names is None:
-        if source.n_columns != schema.n_columns:
-            raise ValueError(
-                f"X has {source.n_columns} features, but the model is expecting "
-                f"{schema.n_columns} features as input."
-            )
-        return source
-    if tuple(source.names) == schema.names:
-        return source
-    order = match_names(lightgbm_names(source.names), tuple(lightgbm_names(schema.names)))
-    return Source(source.n_rows, schema.n_columns, None, source.columns(order))
+    @cached_property
+    def _coders(self) -> list[LevelCoder]:
+        return list(map(LevelCoder, self.frame_categories or ()))
 
 
-def _with_codes(source: Source, categories: tuple[tuple, ...]) -> Source:
-    """The file lists the labels of a frame's categorical columns from left to right."""
-    if not isinstance(source.data, list):
-        return source
-    columns = list(source.data)
-    found = [j for j, column in enumerate(columns) if resolve(column)[0] == Kind.CATEGORY]
-    if len(found) != len(categories):
-        raise ValueError(
-            f"X has {len(found)} categorical columns, but LightGBM trained this model on a frame "
-            f"with {len(categories)}. Give the same columns the category dtype, or pass an array "
-            "of floats with LightGBM's codes."
-        )
-    for j, labels in zip(found, categories, strict=True):
-        columns[j] = _codes(columns[j], labels) if labels else np.full(source.n_rows, np.nan)
-    return Source(source.n_rows, source.n_columns, None, columns)
+def labelled_columns(source: Source) -> tuple[int, ...]:
+    """The columns of categories or of text."""
+    columns = source.data if isinstance(source.data, list) else ()
+    return tuple(j for j, column in enumerate(columns) if resolve(column)[0] == Kind.CATEGORY)
 
 
-def _codes(column: Column, labels: tuple) -> np.ndarray:
-    """Missing is NaN, since LightGBM splits an ordered category as a number."""
-    codes = _coder(labels)(column)
-    return np.where(codes < 0, np.nan, codes)
+def order_by_name(given: Any, expected: Any) -> list[int] | None:
+    """Where each expected column is, if the names agree as they are or as a peer spells them."""
+    for spell in (list, joined_names, lightgbm_names):
+        if sorted(map(str, spell(given))) == sorted(map(str, spell(expected))):
+            return match_names([*map(str, spell(given))], (*map(str, spell(expected)),))
+    return None
 
 
-@functools.lru_cache(maxsize=64)
-def _coder(labels: tuple) -> LevelCoder:
-    return LevelCoder(labels)
+def in_order(source: Source, schema: Schema, owner: str = "the model") -> Source:
+    if source.names is None or schema.names is None or tuple(source.names) == schema.names:
+        return schema.in_order(source, owner)
+    order = order_by_name(source.names, schema.names) or match_names(source.names, schema.names)
+    return replace(source.select(order), names=list(schema.names))
+
+
+def _with_nans(codes: np.ndarray) -> np.ndarray:
+    """A split by threshold, as on ordered categories, would take −1 for a number."""
+    return np.where(codes < 0, np.nan, codes.astype(np.result_type(codes, np.float32)))
 
 
 def _with_zeros_missing(table: Table, columns: list[int], trees: Trees) -> Table:

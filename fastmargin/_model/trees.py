@@ -1,7 +1,7 @@
 """Fitted trees as flat arrays, in terms of table columns and values rather than bins."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -83,6 +83,20 @@ class Trees:
 
     def levels_of(self, node: int) -> np.ndarray:
         return self.levels[self.level_starts[node] : self.level_starts[node + 1]]
+
+    def with_sets(self, sets: Mapping[int, np.ndarray]) -> "Trees":
+        """With these nodes' levels replaced. Each node becomes a categorical split."""
+        if not sets:
+            return self
+        nodes = np.array(sorted(sets))
+        sizes, threshold = np.diff(self.level_starts), self.threshold.copy()
+        parts = np.split(self.levels, self.level_starts[np.add.outer(nodes, [0, 1]).ravel()])
+        parts[1::2] = [sets[node] for node in nodes.tolist()]
+        sizes[nodes], threshold[nodes] = list(map(len, parts[1::2])), np.nan
+        starts, levels = np.concatenate([[0], np.cumsum(sizes)]), np.concatenate(parts)
+        return replace(
+            self, threshold=threshold, level_starts=starts, levels=levels.astype(np.int32)
+        )
 
     def tree_of_nodes(self) -> np.ndarray:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))

@@ -30,6 +30,7 @@ class Session:
     """Between any two rounds it can watch a further set, take new settings or give its model.
 
     To continue an `earlier` model, build the datasets from rows that `continued` has scored.
+    `convert` restates the new trees in other terms than the dataset's, such as that model's.
     """
 
     grower: Grower
@@ -45,9 +46,11 @@ class Session:
         base_scores: np.ndarray | None = None,
         earlier: Model | None = None,
         parameters: Mapping[str, Mapping[str, Any]] | None = None,
+        convert: Callable[[Model], Model] | None = None,
     ) -> None:
         self.train, self.objective, self.team = train, objective, team
         self.parameters = parameters or {}  # for the model to record
+        self._convert = convert
         self._round, self._earlier = kind_of_round or PlainRound(), earlier
         self.trees_per_round = self._round.trees_per_output * objective.n_outputs
         targets = self._checked_targets(train)
@@ -98,9 +101,12 @@ class Session:
         """The rounds so far, or the first of them. A continued model keeps all of its own."""
         n_own = (self.n_rounds if n_rounds is None else n_rounds) - self.first_round
         trees = self._flattened(self._grown[: max(0, n_own) * self.trees_per_round])
-        if self._earlier is not None:
-            trees = Trees.concatenate([self._earlier.ensemble.trees, trees])
-        return self._model_of(trees, self.base_scores, self.trees_per_round)
+        model = self._model_of(trees, self.base_scores, self.trees_per_round)
+        model = model if self._convert is None else self._convert(model)
+        if self._earlier is None:
+            return model
+        trees = Trees.concatenate([self._earlier.ensemble.trees, model.ensemble.trees])
+        return replace(model, ensemble=replace(model.ensemble, trees=trees))
 
     @staticmethod
     def mean_model(sessions: Sequence["Session"], n_rounds: int) -> Model:

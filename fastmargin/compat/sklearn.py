@@ -26,10 +26,11 @@ from fastmargin._training.settings import MOST_LEAVES
 from fastmargin.compat._shared import recipe
 from fastmargin.compat._shared.binning import Binning
 from fastmargin.compat._shared.fitting import PeerSession
+from fastmargin.compat._shared.format_1 import from_native
 from fastmargin.compat._shared.inputs import weighted_by_class
 from fastmargin.compat._shared.options import refuse
 from fastmargin.compat._shared.recipe import Data, Loss, Recipe
-from fastmargin.compat._shared.trained import as_native, from_native
+from fastmargin.compat._shared.trained import as_native
 
 __all__ = ["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"]
 

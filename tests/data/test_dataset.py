@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -79,13 +80,13 @@ def test_like_puts_other_rows_in_the_same_bins():
 
 @pytest.mark.parametrize("layout", [np.asarray, scipy.sparse.csr_array])
 def test_taking_rows_is_binning_those_rows(layout):
-    def earlier_model(table, team):
-        return scipy.sparse.csr_array(table).toarray()[:, :1]
+    def encoded(X, *vectors):
+        return replace(READER.read(RawData(layout(X), *vectors)), earlier_scores=X.T[:1])
 
     (X, *vectors), rows = arrays(), np.arange(5, N_ROWS, 3)
-    data = build(layout(X), *vectors, earlier_model=earlier_model)
-    part = RawData(layout(X[rows]), *(each[rows] for each in vectors))
-    taken, expected = data.take(rows, renumber=True), data.like(READER.read(part), Team(1))
+    data = Dataset.build(encoded(X, *vectors), 16, Team(1))
+    part = encoded(X[rows], *(each[rows] for each in vectors))
+    taken, expected = data.take(rows, renumber=True), data.like(part, Team(1))
     np.testing.assert_equal(contents(taken), contents(expected))
     for each in (taken, expected):
         assert_array_equal(each.earlier_scores, [X[rows, 0]])

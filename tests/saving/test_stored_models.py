@@ -36,8 +36,10 @@ def test_a_stored_model_predicts_as_it_did(expected, tmp_path):
 def test_format_1_is_upgraded_to_what_format_2_holds(path):
     old, new = (fastmargin.load(folder / path.name) for folder in FOLDERS[:2])
     assert vars(old).keys() == vars(new).keys()
-    for part in ("schema", "link", "trees_per_round", "averaged", "peer_inputs"):
+    for part in ("schema", "link", "trees_per_round", "averaged"):
         assert getattr(model_of(old), part) == getattr(model_of(new), part), part
+    inputs = [model_of(each).peer_inputs for each in (old, new)]
+    assert repr(inputs[0]) == repr(inputs[1])
     assert (model_of(old).costs is None) == (model_of(new).costs is None)
 
 

@@ -158,7 +158,7 @@ class LevelCoder:
         """Unseen labels are missing values, unless they are of another kind altogether."""
         used = [labels[code] for code in np.flatnonzero(count_codes(column)[:-1])]
         found = set(map(kind_of_value, used)) - {Kind.EMPTY}
-        if found and found.isdisjoint(map(kind_of_value, self._levels)):
+        if found and self._levels and found.isdisjoint(map(kind_of_value, self._levels)):
             example = next(label for label in used if label is not None)
             raise ValueError(
                 f"it held categories such as {self._levels[0]!r} at fit, "

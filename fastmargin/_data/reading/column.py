@@ -1,7 +1,7 @@
 """One column of the user's data, freed from the library that held it."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,9 +46,11 @@ class Coded:
 
     codes: np.ndarray
     labels: Any
+    from_dtype: bool = False  # the user's dtype lists the labels, so the codes are the user's too
+    ordered: bool = False
 
     def __getitem__(self, rows: np.ndarray) -> "Coded":
-        return Coded(self.codes[rows], self.labels)
+        return replace(self, codes=self.codes[rows])
 
 
 @dataclass(slots=True)

@@ -77,7 +77,7 @@ def _pandas_columns(frame: Any) -> np.ndarray | list[Column]:
 def _pandas_column(array: Any) -> Column:
     pd, dtype = sys.modules["pandas"], array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return Coded(array.codes, dtype.categories)
+        return Coded(array.codes, dtype.categories, True, bool(dtype.ordered))
     if isinstance(dtype, pd.StringDtype):
         return objects(array.tolist()) if len(array) <= FEW_ROWS else Coded(*array.factorize())
     if isinstance(dtype, pd.ArrowDtype):
@@ -109,11 +109,11 @@ def _polars_column(series: Any) -> Column:
     if name == "Datetime":
         times = series.to_numpy()
         return times if dtype.time_zone is None else read_times(times, zoned=True)
-    if name in ("String", "Categorical", "Enum") and len(series) > FEW_ROWS:
+    if (name in ("String", "Categorical") and len(series) > FEW_ROWS) or name == "Enum":
         if name != "Enum":
             series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return Coded(codes, series.dtype.categories.to_list())
+        return Coded(codes, series.dtype.categories.to_list(), name == "Enum")
     return objects(series.to_list())
 
 
@@ -121,12 +121,14 @@ def _arrow_column(array: Any) -> Column:
     pa = sys.modules["pyarrow"]
     types, dtype = pa.types, array.type
     if isinstance(array, pa.ChunkedArray):
+        if types.is_dictionary(dtype):  # the chunks' labels together may outnumber a narrow index
+            array = array.cast(pa.dictionary(pa.int32(), dtype.value_type, dtype.ordered))
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    if types.is_dictionary(dtype):
+    is_text = types.is_string(dtype) or types.is_large_string(dtype)
+    if types.is_dictionary(dtype) or (is_text and len(array) > FEW_ROWS):
+        array = array.dictionary_encode()
         codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
-        return Coded(codes, array.dictionary.to_pylist())
-    if (types.is_string(dtype) or types.is_large_string(dtype)) and len(array) > FEW_ROWS:
-        return _arrow_column(array.dictionary_encode())
+        return Coded(codes, array.dictionary.to_pylist(), not is_text, array.type.ordered)
     if types.is_timestamp(dtype) and dtype.tz is not None:
         return read_times(array.to_numpy(zero_copy_only=False), zoned=True)
     if (types.is_integer(dtype) or types.is_boolean(dtype)) and array.null_count:

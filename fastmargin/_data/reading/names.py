@@ -77,6 +77,11 @@ def _find_column(item: Any, places: dict, n_columns: int, parameter: str) -> int
     raise ValueError(f"{parameter} names the column {item!r}, but X has {lack}.")
 
 
+def joined_names(names: Iterable) -> list[str]:
+    """As text, with a space between the levels of a name that has several."""
+    return [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in names]
+
+
 def distinct_names(names: list[str], taken: tuple[str, ...] = ()) -> list[str]:
     """The names, with a number added to each that came before or is taken."""
     unavailable, seen, result = {*names, *taken}, set(taken), []

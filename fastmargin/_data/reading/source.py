@@ -30,6 +30,12 @@ class Source:
             self.data = self.data.tocsc()
         return [column_of(self.data, j) for j in positions]
 
+    def select(self, positions: list[int]) -> "Source":
+        """Some columns, without their names."""
+        is_sparse = scipy.sparse.issparse(self.data)
+        data = canonical_sparse(self.data[:, positions]) if is_sparse else self.columns(positions)
+        return Source(self.n_rows, len(positions), None, data)
+
     def take(self, rows: np.ndarray) -> "Source":
         data = [c[rows] for c in self.data] if isinstance(self.data, list) else self.data[rows]
         if not isinstance(data, list | np.ndarray):
@@ -44,6 +50,8 @@ def count_rows(X: Any) -> int:
 
 
 def read(X: Any) -> Source:
+    if type(X) is Source:
+        return X
     is_frame, X = _recognise(X)
     n_rows = X.shape[0]
     if is_frame:

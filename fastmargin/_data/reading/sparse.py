@@ -74,3 +74,9 @@ def replace_columns(csc: Any, replacements: dict[int, Scattered]) -> scipy.spars
     order[list(replacements)] = n_columns + np.arange(len(replacements))
     parts = [with_float_values(csc), join_columns(list(replacements.values()), n_rows)]
     return scipy.sparse.csc_array(scipy.sparse.hstack(parts, format="csc")[:, order])
+
+
+def with_zeros_stored(table: Any, X: Any) -> Any:
+    """Only a sparse matrix has absent entries. The zeros of a frame's sparse columns are values."""
+    is_matrix = scipy.sparse.issparse(getattr(X, "data", None)) or scipy.sparse.issparse(X)
+    return table if is_matrix or not scipy.sparse.issparse(table) else table.toarray()

@@ -1,5 +1,7 @@
 """Decide what kind of values each column holds, from the rows of every machine."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fastmargin._data.reading.column import Coded, Kind
@@ -8,7 +10,7 @@ from fastmargin._data.reading.source import Source
 from fastmargin._kernels.runtime.cluster import Cluster
 
 
-def blaming(error: Exception, column: int, names: tuple | None) -> Exception:
+def blaming(error: Exception, column: int, names: Sequence | None) -> Exception:
     """The same complaint with the column's name in front."""
     cls = TypeError if isinstance(error, TypeError) else ValueError
     name = column if names is None else names[column]

@@ -15,6 +15,7 @@ from fastmargin._estimators.boosting.metrics import chosen_metrics
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._model.category_codes import with_more_levels
 from fastmargin._model.costs import Costs, check_costs
 from fastmargin._model.model import Model
 from fastmargin._objectives.base import Objective
@@ -61,7 +62,11 @@ class BoosterPlan:
         reader, team = replace(self.reader(), cluster=cluster), team_for(booster.n_jobs)
         if earlier is not None:
             reader = replace(reader, schema=earlier.schema, classes=earlier.classes)
+            absent_is_missing = earlier.ensemble.absent_is_missing
+            reader = replace(reader, extends_schema=True, absent_is_missing=absent_is_missing)
         data = reader.read(training)
+        if earlier is not None:
+            earlier = with_more_levels(earlier, data.schema)
         others = {name: reader.after(data).read(each) for name, each in validation.items()}
         objective, costs = self.objective(data.classes), self.costs(data.classes)
         settings = self.settings(data, team)

@@ -118,12 +118,20 @@ def check_link(link: links.Link) -> None:
 
 
 def check_peer_inputs(inputs: PeerInputs) -> None:
-    for labels in inputs.frame_categories or ():
-        require(
-            _are_distinct(labels, 0, len(labels))
-            and all(isinstance(label, str | int | float) for label in labels),
-            "the labels of pandas_categorical are not distinct strings and numbers",
-        )
+    lists = inputs.frame_categories or ()
+    require(
+        all(_are_distinct(labels, 0, len(labels)) for labels in lists),
+        "the labels of pandas_categorical are not distinct",
+    )
+    require(len(inputs.frame_columns) in (0, len(lists)), "the labels do not each have a column")
+    require(
+        len(inputs.seen_codes) == len(inputs.categorical_columns)
+        and all(
+            is_array(c, 1, np.int32) and (np.diff(c, prepend=-1) > 0).all()
+            for c in inputs.seen_codes
+        ),
+        "the categorical columns do not each have increasing codes",
+    )
 
 
 def check_model(model: Model) -> None:
@@ -149,10 +157,11 @@ def check_model(model: Model) -> None:
         model.costs is None or (classes is not None and len(model.costs.matrix) == len(classes)),
         "the costs do not match the classes",
     )
-    require(
-        model.peer_inputs is None or _are_columns(model.peer_inputs.zero_is_missing, n_columns),
-        "the columns whose zeros are missing do not exist",
-    )
+    if (inputs := model.peer_inputs) is not None:
+        named = inputs.zero_is_missing, inputs.frame_columns, inputs.categorical_columns
+        require(
+            all(_are_columns(each, n_columns) for each in named), "a listed column does not exist"
+        )
     require(all(type(each) is dict for each in model.parameters.values()), "parameters lack names")
 
 

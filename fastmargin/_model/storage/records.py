@@ -61,7 +61,13 @@ RECORDS = {
         optional="classes costs averaged peer_inputs parameters",
     ),
     "link": Record(links.Link, "kind loss", checks.check_link),
-    "peer inputs": Record(PeerInputs, "zero_is_missing frame_categories", checks.check_peer_inputs),
+    "peer inputs": Record(
+        PeerInputs,
+        "zero_is_missing frame_categories",
+        checks.check_peer_inputs,
+        labels="frame_categories",
+        optional="frame_columns categorical_columns seen_codes",
+    ),
     "trees": Record(
         Trees,
         "starts outputs column threshold missing_left left right value gain count weight "

@@ -7,61 +7,127 @@ import numpy as np
 
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData
-from fastmargin._data.schema import Schema, learn_schema
+from fastmargin._data.schema import extend_schema, learn_schema
 from fastmargin._data.table import Table, row_count
 from fastmargin._data.targets import Targets
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._model.category_codes import with_more_levels
 from fastmargin._model.model import Model
 from fastmargin._parameters import N_JOBS, check_value, check_values
-from fastmargin._training.session import continued
 from fastmargin._training.settings import RULES
-from fastmargin.compat._shared.inputs import encode, mark_missing, without_negative_codes
+from fastmargin.compat._shared.columns import CodedColumns, ColumnRules
 from fastmargin.compat._shared.options import refuse
 from fastmargin.compat._shared.recipe import Data, Recipe
 
 
-class Binning:
-    """A training matrix, binned once for its folds and validation sets.
+class LabelledColumns:
+    """What `CodedColumns` is for a peer that, like us, matches categories by label."""
 
-    `earlier` is a model to continue, and `names` rename the columns.
+    def __init__(self, categorical: Any, earlier: Model | None) -> None:
+        self._categorical, self.earlier = categorical, earlier
+
+    def learn(self, X: Any, missing: float) -> Table:
+        if self.earlier is None:
+            self.schema, table = learn_schema(X, self._categorical)
+        else:
+            self.schema, table = extend_schema(self.earlier.schema, X, self._categorical)
+            self.earlier = with_more_levels(self.earlier, self.schema)
+        return table
+
+    def encode(self, X: Any, missing: float) -> Table:
+        return self.schema.encode(X)
+
+    def levelled(self, table: Table) -> Table:
+        return table
+
+    def convert(self, model: Model) -> Model:
+        return model
+
+
+class BinnedMatrix:
+    """A training matrix, binned once for its folds and validation sets. It keeps no raw value."""
+
+    def __init__(
+        self,
+        data: Data,
+        columns: CodedColumns | LabelledColumns,
+        max_bins: int,
+        absent_is_missing: bool,
+        team: Team,
+    ) -> None:
+        self.columns, self._absent_is_missing = columns, absent_is_missing
+        table = columns.learn(data.named_X(), data.missing)
+        self.whole = Dataset.build(self._encoded(table, team), max_bins, team)
+
+    def like(self, data: Data, team: Team) -> Dataset:
+        """A matrix that remembers its rows is a snapshot, and is binned once for many fits."""
+        memory = {} if data.memory is None or self.columns.earlier else data.memory
+        if memory.get("bins") is not self.whole.bins:
+            table = self.columns.encode(data.named_X(), data.missing)
+            rows = self.whole.like(self._encoded(table, team), team)
+            memory.update(bins=rows.bins, rows=rows)
+        return memory["rows"]
+
+    def _encoded(self, table: Table, team: Team) -> EncodedData:
+        """Without targets, which depend on the session."""
+        columns, targets = self.columns, Targets(np.zeros(row_count(table), bool))
+        return EncodedData(
+            columns.schema,
+            columns.levelled(table),
+            targets,
+            absent_is_missing=self._absent_is_missing,
+            earlier_scores=None
+            if columns.earlier is None
+            else columns.earlier.scores(table, team).T,
+        )
+
+
+def binned_by_codes(
+    data: Data, rules: ColumnRules, max_bins: int, team: Team, earlier: Model | None = None
+) -> BinnedMatrix:
+    """The matrix as it was first binned, unless it must now be binned in another way."""
+    memory = {} if data.memory is None or earlier else data.memory
+    request = [
+        np.asarray(each, object).tolist() for each in (*vars(rules).values(), max_bins, data.names)
+    ]
+    if memory.get("request") != request:
+        columns = CodedColumns(rules, earlier)
+        matrix = BinnedMatrix(data, columns, max_bins, rules.absent_is_missing, team)
+        memory.update(request=request, matrix=matrix)
+    return memory["matrix"]
+
+
+class Binning:
+    """The binned rows of one call. `earlier` is a model to continue.
+
+    With `rules`, categories go by the peer's codes; without, by label.
     """
 
     def __init__(
-        self, recipe: Recipe, data: Data, earlier: Model | None = None, names: Any = None
+        self,
+        recipe: Recipe,
+        data: Data,
+        earlier: Model | None = None,
+        rules: ColumnRules | None = None,
     ) -> None:
         check_values(recipe.parameters, RULES)
         check_value("n_jobs", recipe.n_jobs, N_JOBS)
-        self.recipe, self.earlier, self.team = recipe, earlier, team_for(recipe.n_jobs)
-        if earlier is None:
-            self.schema, table = self._learn(data)
+        self.recipe, self.team, self._data = recipe, team_for(recipe.n_jobs), data
+        max_bins = recipe.parameters["max_bins"]
+        if rules is None:
+            columns = LabelledColumns(recipe.categorical_features, earlier)
+            self._matrix = BinnedMatrix(data, columns, max_bins, False, self.team)
         else:
-            self.schema, table = earlier.schema, encode(earlier.schema, data.X, data.missing)
-        if names is not None:
-            if not len(names) == len(set(names)) == self.schema.n_columns:
-                raise ValueError(f"{self.schema.n_columns} distinct feature names are needed.")
-            self.schema = replace(self.schema, names=tuple(names))
+            self._matrix = binned_by_codes(data, rules, max_bins, self.team, earlier)
+        self.columns = self._matrix.columns
+        self.schema, self.earlier = self.columns.schema, self.columns.earlier
         if recipe.category_options and self.schema.is_categorical.any():
             refuse(f"{', '.join(recipe.category_options)} on categorical columns")
-        self._data, rows = data, self._unlabelled(table)
-        self.whole = Dataset.build(rows, recipe.parameters["max_bins"], self.team)
 
     def rows(self, data: Data) -> Dataset:
-        """Without their targets, which depend on the session."""
-        rows = self.whole
-        if not (data.X is self._data.X and np.array_equal(data.missing, self._data.missing, True)):
-            rows = rows.like(self._unlabelled(encode(self.schema, data.X, data.missing)), self.team)
+        own, n_classes = self._data, self.recipe.loss.n_classes
+        is_own = data.X is own.X and data.memory is own.memory
+        rows = self._matrix.whole if is_own else self._matrix.like(data, self.team)
+        rows = replace(rows, classes=np.arange(n_classes) if n_classes else None)
         return rows if data.rows is None else rows.take(data.rows, renumber=True)
-
-    def _learn(self, data: Data) -> tuple[Schema, Table]:
-        schema, table = found = learn_schema(data.X, self.recipe.categorical_features)
-        if self.recipe.negative_codes_are_missing:
-            schema = without_negative_codes(schema, data.X)
-        table = table if schema is found[0] else schema.encode(data.X)
-        return schema, mark_missing(table, schema, data.missing)
-
-    def _unlabelled(self, table: Table) -> EncodedData:
-        n_classes, targets = self.recipe.loss.n_classes, Targets(np.zeros(row_count(table), bool))
-        classes = np.arange(n_classes) if n_classes else None
-        rows = EncodedData(self.schema, table, targets, classes)
-        rows = replace(rows, absent_is_missing=self.recipe.absent_is_missing)
-        return continued(rows, self.earlier, self.team)

@@ -42,6 +42,7 @@ class PeerSession(Session):
             binning.team,
             base_scores=self.base_scores,
             earlier=binning.earlier,
+            convert=binning.columns.convert,
             parameters={"fastmargin": {**recipe.parameters, **ours}},
         )
 

@@ -1,7 +1,7 @@
 """Reading data as the peers do: targets, missing-value markers and columns by position."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +9,14 @@ import numpy as np
 import scipy.sparse
 
 from fastmargin._data.reader import class_factors
-from fastmargin._data.reading.quantities import resolve
+from fastmargin._data.reading.categories import as_list
+from fastmargin._data.reading.labels import canonical
 from fastmargin._data.reading.source import read
-from fastmargin._data.schema import Kind, Schema
+from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
-from fastmargin._data.targets import as_offset, as_values, as_weights
+from fastmargin._data.targets import as_offset, as_values, as_weights, encode_labels, recode_labels
 from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._model.peer_inputs import order_by_name
 from fastmargin._parameters import Choice, Instance, check_value
 
 
@@ -42,52 +44,40 @@ def weighted_by_class(
     return factors if weight is None else weight * factors
 
 
-def numeric_categories(schema: Schema, X: Any) -> list[int]:
-    """The categorical columns that hold plain numbers, and so had to be declared."""
-    if not schema.is_categorical.any():
-        return []
-    positions = list(schema.labels_by_column)
-    columns = zip(positions, read(X).columns(positions), strict=True)
-    return [
-        j
-        for j, column in columns
-        if resolve(column)[0] == Kind.NUMBER
-        and all(type(x) is int for x in schema.labels_by_column[j])
-    ]
+def named(X: Any, names: Any) -> Any:
+    """X under names that were assigned to it, if any were."""
+    if names is None:
+        return X
+    source = read(X)
+    if not len(names) == len(set(names)) == source.n_columns:
+        raise ValueError(f"{source.n_columns} distinct feature names are needed; got {len(names)}.")
+    return replace(source, names=list(names))
 
 
-def without_negative_codes(schema: Schema, X: Any) -> Schema:
-    """A code that is not among the labels is a missing value."""
-    labels = dict(schema.labels_by_column)
-    for j in numeric_categories(schema, X):
-        labels[j] = tuple(code for code in labels[j] if code >= 0) or labels[j]
-    kept = tuple(labels.values())
-    return schema if kept == schema.labels else replace(schema, labels=kept)
-
-
-def encode(schema: Schema, X: Any, missing: float = math.nan) -> Table:
-    return mark_missing(by_name_or_position(Schema.encode, schema, X), schema, missing)
-
-
-def by_name_or_position(encoder: Callable[[Schema, Any], Table], schema: Schema, X: Any) -> Table:
-    """Columns that do not have the names of the fit go by position, as they do in LightGBM."""
-    try:
-        return encoder(schema, X)
-    except ValueError:
-        names = None if schema.names is None else read(X).names
-        if names is None or set(names) == set(schema.names or ()):
-            raise
-    return encoder(replace(schema, names=None), X)
+def by_name_or_position(X: Any, schema: Schema) -> Any:
+    """Columns that do not have the names of the fit go by position."""
+    if schema.names is None or type(X) is np.ndarray:
+        return X
+    source = read(X)
+    if source.names is None or tuple(source.names) == schema.names:
+        return source
+    if order_by_name(source.names, schema.names) is not None:
+        return source
+    return replace(
+        source, names=list(schema.names) if source.n_columns == schema.n_columns else None
+    )
 
 
 def mark_missing(table: Any, schema: Schema, missing: float) -> Table:
-    """A copy of the table with NaN wherever a numeric column holds the marker."""
+    """A copy of the table with NaN wherever a number is the marker, in XGBoost's float32."""
     if math.isnan(missing):
         return table
     numeric = schema.holds_own_numbers
 
     def blanked(values: np.ndarray, eligible: Any) -> np.ndarray:
-        return np.where((values == missing) & eligible, np.nan, values)
+        with np.errstate(over="ignore"):
+            is_marked = values.astype(np.float32, copy=False) == np.float32(missing)
+        return np.where(is_marked & eligible, np.nan, values)
 
     if isinstance(table, list):
         return [blanked(c, True) if own else c for c, own in zip(table, numeric, strict=True)]
@@ -96,3 +86,25 @@ def mark_missing(table: Any, schema: Schema, missing: float) -> Table:
     table = table.copy()
     table.data = blanked(table.data, numeric[table.tocoo().col])
     return table
+
+
+def labels_to_continue(
+    y: Any, n_rows: int, n_classes: int, known: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """The classes and codes of a batch for a model of so many classes, `known` or not.
+
+    A batch that lacks a class must not number the others afresh.
+    """
+    classes, codes = encode_labels(y, n_rows)
+    shared = {*map(canonical, as_list(classes))} & {
+        *map(canonical, as_list([] if known is None else known))
+    }
+    if len(shared) == len(classes):
+        return known, recode_labels(y, known, n_rows)
+    if shared or len(classes) != n_classes:
+        before = f"{n_classes} classes" if known is None else f"the classes {known.tolist()}"
+        raise ValueError(
+            f"y holds the classes {classes.tolist()}, which cannot be matched with the model to "
+            f"continue: it has {before}. Pass the fitted estimator, and labels that it knows."
+        )
+    return classes, codes

@@ -12,6 +12,7 @@ from fastmargin._objectives.classification import classification_objective
 from fastmargin._objectives.pointwise import pointwise_objective
 from fastmargin._objectives.regression import regression_objective
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin.compat._shared.inputs import named
 from fastmargin.losses import Logistic
 
 
@@ -26,6 +27,11 @@ class Data:
     rows: np.ndarray | None = None  # increasing; None is all of them
     handle: Any = None  # the Dataset or DMatrix that the user's functions expect
     missing: float = math.nan  # a number that stands for a missing value in X
+    names: list | None = None  # assigned to the columns
+    memory: dict | None = None  # where the peer's matrix keeps its binned rows between fits
+
+    def named_X(self) -> Any:
+        return named(self.X, self.names)
 
 
 @dataclass(frozen=True)
@@ -61,8 +67,6 @@ class Recipe:
     ungrouped: Literal["interact", "stand_alone", "go_unused"] = "interact"
     # The names of options that we lack, and that matter only to categorical columns.
     category_options: tuple[str, ...] = ()
-    negative_codes_are_missing: bool = False
-    absent_is_missing: bool = False
     offset_replaces_base: bool = False
 
 

@@ -1,46 +1,41 @@
 """What the drop-ins share once trained: a Model, and the way to and from our own estimators."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
 from fastmargin._estimators.boosting.imported import estimator_for
-from fastmargin._estimators.tree_estimator import model_of
-from fastmargin._model.link import IDENTITY, MARGIN, SIGMOIDS, SORTED, Link
+from fastmargin._model.category_codes import in_labels
+from fastmargin._model.link import IDENTITY, MARGIN, SORTED, Link
 from fastmargin._model.model import Model
 from fastmargin._training.session import Session
+from fastmargin.compat._shared import format_1
 from fastmargin.compat._shared.inputs import by_name_or_position, mark_missing
 from fastmargin.compat._shared.options import refuse
 from fastmargin.losses import Logistic
 
 
 def as_native(model: Model, n_jobs: int | None = None, classes: np.ndarray | None = None) -> Any:
-    """One of our estimators, with the link that its own class gives to these scores."""
-    if model.peer_inputs is None:
-        link = model.link
-        if model.classes is not None:
-            link = Link(MARGIN, Logistic())
-        elif model.n_outputs > 1:
-            link = Link(SORTED, link.loss if link.kind == IDENTITY else "squared_error")
-        model = replace(model, link=link)
+    """One of our estimators, which matches categories by label unless the model is from a file."""
+    if "fastmargin" in model.parameters:
+        model = with_native_link(in_labels(model))
     if model.classes is not None and classes is not None:
         model = replace(model, classes=classes)
     return estimator_for(model, n_jobs)
 
 
-def from_native(estimator: Any, link: Link | str = "own") -> Model:
-    """The reverse. Format 1 kept an estimator, and named the link."""
-    model = model_of(estimator)
-    if link == "sigmoid" and model.n_outputs > 1:
-        link = Link(SIGMOIDS, Logistic())
-    elif link == "identity" or (link == "own" and model.link.kind == SORTED):
-        link = Link(IDENTITY, model.link.loss if model.classes is None else None)
-    link = link if isinstance(link, Link) else model.link
-    return replace(model, link=link, parameters={"fastmargin": estimator.get_params()})
+def with_native_link(model: Model) -> Model:
+    """The link that our own estimator gives to these scores."""
+    link = model.link
+    if model.classes is not None:
+        link = Link(MARGIN, Logistic())
+    elif model.n_outputs > 1:
+        link = Link(SORTED, link.loss if link.kind == IDENTITY else "squared_error")
+    return replace(model, link=link)
 
 
 class Trained:
@@ -49,6 +44,8 @@ class Trained:
     _latest: Model | None = None
     _session: Session | None = None
     _n_jobs: int | None = None
+    _labels: np.ndarray | None = None  # the classes of the estimator that trained it
+    _numeric_categories: Collection[int] = ()  # only format 1 has these
 
     def __getstate__(self) -> dict[str, Any]:
         if self._session is None:
@@ -59,7 +56,9 @@ class Trained:
         vars(self).update(state)
         estimator, link = vars(self).pop("_estimator", None), vars(self).pop("_link", "own")
         if estimator is not None:
-            self._latest, self._n_jobs = from_native(estimator, link), estimator.n_jobs
+            model = format_1.from_native(estimator, link)
+            self._latest = format_1.upgraded(model, self._numeric_categories)
+            self._n_jobs = estimator.n_jobs
 
     @property
     def _model(self) -> Model:
@@ -74,12 +73,16 @@ class Trained:
     def _n_rounds(self) -> int:
         return (self._session or self._model).n_rounds
 
+    def _in_codes(self, model: Model | None = None) -> Model:
+        """The model, or part of it, for a file or for further training."""
+        return format_1.in_codes(model or self._model, self._numeric_categories)
+
     def _detach(self) -> None:
         self._latest, self._session = self._model, None
 
     def _native(self, stop: int, classes: np.ndarray | None) -> Any:
         model = self._model.rounds(0, stop)
-        is_ours = model.classes is None and model.peer_inputs is None
+        is_ours = model.classes is None and "fastmargin" in model.parameters
         if is_ours and model.n_outputs > 1 and model.link.loss != "quantile":
             refuse("several targets in its own estimators")
         if model.classes is not None and classes is not None and len(classes) < 2:
@@ -88,9 +91,5 @@ class Trained:
 
     def _encode(self, X: Any, by_name: bool, missing: float = math.nan) -> Table:
         model = self._model
-
-        def encoder(schema: Schema, X: Any) -> Table:
-            return (model if schema is model.schema else replace(model, schema=schema)).encode(X)
-
-        table = model.encode(X) if by_name else by_name_or_position(encoder, model.schema, X)
+        table = model.encode(X if by_name else by_name_or_position(X, model.schema))
         return mark_missing(table, model.schema, missing)

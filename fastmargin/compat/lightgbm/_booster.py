@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
+from fastmargin._data.reading.source import read
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath, write_atomically
 from fastmargin._model.exchange.lightgbm.reader import read_lightgbm
@@ -20,7 +21,6 @@ from fastmargin.compat._shared.trained import Trained
 from fastmargin.compat.lightgbm import _dumps
 from fastmargin.compat.lightgbm._dataset import Dataset, feature_names
 from fastmargin.compat.lightgbm._parameters import read_settings
-from fastmargin.compat.lightgbm._text import without_lists
 
 _USE_TRAIN = "Use train(), with callbacks or init_model."
 
@@ -41,7 +41,6 @@ class Booster(Trained):
         self.best_iteration = -1
         self.best_score: dict[str, Any] = defaultdict(OrderedDict)
         self._train_data_name = "training"
-        self._numeric_categories: list[int] = []
         if model_file is not None:
             self._latest = read_lightgbm(Path(model_file))
         elif model_str is not None:
@@ -64,6 +63,8 @@ class Booster(Trained):
             raise TypeError("Cannot use a Dataset for prediction: pass the raw data instead.")
         if isinstance(data, str | os.PathLike):
             refuse("prediction from a file", "Read it into an array or a frame first.")
+        if validate_features and self._model.schema.names is None:
+            _check_default_names(data, self.feature_name())
         model, table = self._model, self._encode(data, validate_features)
         team = team_for((kwargs and read_settings(kwargs)["num_threads"]) or self._n_jobs)
         start, stop = self._rounds(start_iteration, num_iteration)
@@ -109,11 +110,11 @@ class Booster(Trained):
     ) -> str:
         """The model in LightGBM's text format, which LightGBM itself can read."""
         part = self._part(*self._rounds(start_iteration, num_iteration))
-        return without_lists(to_lightgbm_text(part), part.schema, self._numeric_categories)
+        return to_lightgbm_text(self._in_codes(part))
 
     def model_from_string(self, model_str: str) -> Self:
         """Replace this model by one in LightGBM's text format."""
-        self._latest, self._numeric_categories = read_lightgbm(model_str), []
+        self._latest, self._labels = read_lightgbm(model_str), None
         return self
 
     def save_model(
@@ -172,6 +173,11 @@ class Booster(Trained):
         n_rounds = self._n_rounds
         start = min(max(start, 0), n_rounds)
         return start, n_rounds if count <= 0 else min(start + count, n_rounds)
+
+
+def _check_default_names(data: Any, expected: list[str]) -> None:
+    if (names := read(data).names) is not None and list(map(str, names)) != expected:
+        raise ValueError(f"The model was trained without feature names, but X has {names[:5]}.")
 
 
 def _laid_out(contributions: np.ndarray, sparse: bool) -> Any:

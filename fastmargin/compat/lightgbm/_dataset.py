@@ -2,6 +2,7 @@
 
 import copy
 import os
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,18 @@ from sklearn.utils import _safe_indexing
 from fastmargin._data.reading.source import read
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_values, as_weights
-from fastmargin.compat._shared.options import refusal, refuse
+from fastmargin._kernels.runtime.threads import team_for
+from fastmargin.compat._shared.binning import binned_by_codes
+from fastmargin.compat._shared.columns import ColumnRules
+from fastmargin.compat._shared.options import refusal, refuse, thread_request
 from fastmargin.compat._shared.recipe import Data
+from fastmargin.compat.lightgbm._parameters import (
+    Settings,
+    declared_categorical,
+    read_settings,
+    spellings,
+    with_default,
+)
 
 
 def is_auto(value: Any) -> bool:
@@ -26,7 +37,9 @@ def feature_names(names: Any, n_columns: int) -> list[str]:
 
 
 class Dataset:
-    """Data with its labels. It keeps a reference to the data, which training bins afresh."""
+    """Data with its labels. It is binned when first used, and keeps those bins."""
+
+    _memory: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -50,8 +63,17 @@ class Dataset:
         self.feature_name, self.categorical_feature = feature_name, categorical_feature
         self.used_indices: np.ndarray | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_memory": None}
+
     def construct(self) -> Self:
-        """Nothing needs building before training."""
+        """Bin the rows now. Later changes to the given arrays do not reach the Dataset."""
+        settings, root = read_settings(self._inherited_params()), self._root()
+        team = team_for(thread_request(settings["num_threads"]))
+        rules, max_bins = root._column_rules(settings), min(settings["max_bin"], 65_535)
+        matrix = binned_by_codes(root._features(), rules, max_bins, team)
+        if self._features().memory is not root._memory:
+            matrix.like(self._features(), team)
         return self
 
     def create_valid(
@@ -74,7 +96,8 @@ class Dataset:
         rows, n_rows = np.sort(used_indices), self.num_data()
         if rows.dtype.kind not in "iu" or not rows.size or rows[0] < 0 or rows[-1] >= n_rows:
             raise ValueError(f"used_indices must hold positions among the {n_rows} rows.")
-        part, whole = copy.copy(self), self._read()
+        whole, part = self._read(), object.__new__(type(self))
+        vars(part).update(vars(self))
         part.reference, part.params = self, self.params if params is None else params
         part.label, part.weight, part.init_score = (
             None if values is None else np.asarray(values)[rows]
@@ -120,15 +143,15 @@ class Dataset:
         return getattr(self, f"set_{_field(field_name)}")(data)
 
     def set_label(self, label: Any) -> Self:
-        self.label = label
+        self.label = self._kept(label)
         return self
 
     def set_weight(self, weight: Any) -> Self:
-        self.weight = weight
+        self.weight = self._kept(weight)
         return self
 
     def set_init_score(self, init_score: Any) -> Self:
-        self.init_score = init_score
+        self.init_score = self._kept(init_score)
         return self
 
     def set_feature_name(self, feature_name: Any) -> Self:
@@ -156,16 +179,59 @@ class Dataset:
     save_binary = refusal("Dataset.save_binary")
     add_features_from = refusal("Dataset.add_features_from")
 
+    def _kept(self, values: Any) -> Any:
+        return values if self._memory is None else copy.deepcopy(values)
+
+    def _chain(self) -> list["Dataset"]:
+        """This Dataset, its reference, that one's reference and so on."""
+        chain = [self]
+        while (reference := chain[-1].reference) is not None and reference not in chain:
+            if not isinstance(reference, Dataset):
+                raise TypeError(f"reference must be a Dataset, not a {type(reference).__name__}.")
+            chain.append(reference)
+        return chain
+
+    def _root(self) -> "Dataset":
+        """The Dataset whose columns and bins this one has."""
+        return self._chain()[-1]
+
+    def _inherited_params(self, params: Any = None) -> dict[str, Any]:
+        params = dict(params or {})
+        for each in reversed(self._chain()):
+            for main, (name, *_) in spellings(each.params).items():
+                params = with_default(params, main, each.params[name])
+        return params
+
+    def _column_rules(self, settings: Settings) -> ColumnRules:
+        own, others = self.categorical_feature, declared_categorical(settings)
+        return ColumnRules(
+            categorical=() if own is None else own,
+            otherwise=() if is_auto(others) else others,
+            ordered_are_numbers=True,
+            unseen_is_missing=True,
+            lists_every_frame=True,
+        )
+
+    def _features(self) -> Data:
+        """The first use takes a snapshot: of the labels here, and of the rows in their bins."""
+        if self._memory is None or self._memory["data"] is not self.data:
+            self._memory = {"data": self.data}
+            given = self.label, self.weight, self.init_score
+            self.label, self.weight, self.init_score = map(copy.deepcopy, given)
+        names = None if is_auto(self.feature_name) else list(self.feature_name)
+        return Data(self.data, np.zeros(0), names=names, memory=self._memory)
+
     def _read(self, binary: bool = False) -> Data:
         """The binary objective reads every positive label as 1."""
         if not (n_rows := self.num_data()):
             raise ValueError("The data has no rows: found 0 samples, and 1 is required.")
+        features = self._features()
         y, offset = as_values(self.label, n_rows), self.init_score
         if np.ndim(offset) == 1 and len(offset) > n_rows and len(offset) % n_rows == 0:
             offset = np.reshape(offset, (n_rows, -1), order="F")
-        weight = as_weights(self.weight, n_rows)
-        return Data(
-            self.data, (y > 0) * 1.0 if binary else y, weight, offset, self.used_indices, self
+        y, weight = (y > 0) * 1.0 if binary else y, as_weights(self.weight, n_rows)
+        return replace(
+            features, y=y, weight=weight, offset=offset, rows=self.used_indices, handle=self
         )
 
 

@@ -12,12 +12,12 @@ from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_values, encode_labels, recode_labels
 from fastmargin._parameters import all_or_nothing, seed_from
 from fastmargin.compat._shared.estimator import OpenEstimator
-from fastmargin.compat._shared.inputs import weighted_by_class
+from fastmargin.compat._shared.inputs import labels_to_continue, weighted_by_class
 from fastmargin.compat._shared.options import as_list, item_for_set, refuse
 from fastmargin.compat.lightgbm._booster import Booster
 from fastmargin.compat.lightgbm._dataset import Dataset
 from fastmargin.compat.lightgbm._parameters import spellings, with_default, with_value
-from fastmargin.compat.lightgbm._training import train
+from fastmargin.compat.lightgbm._training import earlier_booster, train
 from fastmargin.compat.lightgbm.callback import log_evaluation, record_evaluation
 
 
@@ -143,7 +143,11 @@ class LGBMModel(OpenEstimator):
     @all_or_nothing
     def _fit(self, given: dict[str, Any]) -> Self:
         X, y, init_score = given["X"], given["y"], given["init_score"]
-        labels, weight = self._learn_labels(y, count_rows(X), given["sample_weight"])
+        earlier = None if given["init_model"] is None else earlier_booster(given["init_model"])
+        known = getattr(given["init_model"], "classes_", earlier and earlier._labels)
+        labels, weight = self._learn_labels(
+            y, count_rows(X), given["sample_weight"], earlier, known
+        )
         train_set = Dataset(X, labels, weight=weight, init_score=init_score)
         train_set.set_feature_name(given["feature_name"])
         train_set.set_categorical_feature(given["categorical_feature"])
@@ -160,10 +164,10 @@ class LGBMModel(OpenEstimator):
             self._valid_sets(given, train_set),
             given["eval_names"],
             [_on_datasets(function) for function in eval_metrics if callable(function)],
-            given["init_model"],
+            earlier,
             callbacks=as_list(given["callbacks"]) + ours,
         )
-        self.fitted_ = True
+        self._Booster._labels, self.fitted_ = getattr(self, "classes_", None), True
         return self
 
     def _valid_sets(self, given: dict[str, Any], train_set: Dataset) -> list[Dataset]:
@@ -203,7 +207,9 @@ class LGBMModel(OpenEstimator):
     def _usual_objective(self) -> tuple[str, str]:
         return "regression", "l2"
 
-    def _learn_labels(self, y: Any, n_rows: int, weight: Any) -> tuple[np.ndarray, Any]:
+    def _learn_labels(
+        self, y: Any, n_rows: int, weight: Any, earlier: Any, known: Any
+    ) -> tuple[np.ndarray, Any]:
         return self._read_labels(y, n_rows, weight, self.class_weight)
 
     def _read_labels(
@@ -316,8 +322,14 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
             ("multiclass", "multi_logloss") if self.n_classes_ > 2 else ("binary", "binary_logloss")
         )
 
-    def _learn_labels(self, y: Any, n_rows: int, weight: Any) -> tuple[np.ndarray, Any]:
-        self.classes_, codes = encode_labels(y, n_rows)
+    def _learn_labels(
+        self, y: Any, n_rows: int, weight: Any, earlier: Any, known: Any
+    ) -> tuple[np.ndarray, Any]:
+        if earlier is None:
+            self.classes_, codes = encode_labels(y, n_rows)
+        else:
+            n_classes = max(2, earlier._model.n_outputs)
+            self.classes_, codes = labels_to_continue(y, n_rows, n_classes, known)
         self.n_classes_ = len(self.classes_)
         return codes, weighted_by_class(weight, self.class_weight, self.classes_, codes)
 

@@ -123,7 +123,6 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any) -> Recipe:
         categorical,
         max_step=s["max_delta_step"] if s["max_delta_step"] > 0 else math.inf,
         counts_by_hessian=True,
-        negative_codes_are_missing=True,
         ungrouped="go_unused",
         category_options=options.changed(s, CATEGORY_OPTIONS),
     )

@@ -1,33 +1,31 @@
 """LightGBM's `train` and `cv`."""
 
+import json
 import os
+import warnings
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from fastmargin._model.model import Model
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._parameters import Integer, check_value
 from fastmargin._training.session import boost
 from fastmargin.compat._shared.binning import Binning
 from fastmargin.compat._shared.fitting import PeerSession
-from fastmargin.compat._shared.inputs import numeric_categories
 from fastmargin.compat._shared.options import as_list, refuse
 from fastmargin.compat._shared.recipe import Data
 from fastmargin.compat.lightgbm._booster import Booster
-from fastmargin.compat.lightgbm._dataset import Dataset, is_auto
+from fastmargin.compat.lightgbm._dataset import Dataset
 from fastmargin.compat.lightgbm._objectives import chosen_metrics, make_loss, objective_name
 from fastmargin.compat.lightgbm._parameters import (
-    declared_categorical,
     make_recipe,
     read_settings,
-    spellings,
     with_default,
     with_value,
 )
-from fastmargin.compat.lightgbm._text import ready_to_continue
 from fastmargin.compat.lightgbm.callback import (
     CallbackEnv,
     EvalResult,
@@ -43,6 +41,17 @@ class CVBooster:
         self.boosters: list[Booster] = []
         self.best_iteration = -1
 
+    def model_to_string(
+        self,
+        num_iteration: int | None = None,
+        start_iteration: int = 0,
+        importance_type: str = "split",
+    ) -> str:
+        """One JSON text that holds the text of each booster."""
+        options = num_iteration, start_iteration, importance_type
+        texts = [booster.model_to_string(*options) for booster in self.boosters]
+        return json.dumps({"boosters": texts, "best_iteration": self.best_iteration})
+
     def __getattr__(self, name: str) -> Callable[..., list]:
         if name.startswith("_") or not hasattr(Booster, name):
             raise AttributeError(name)
@@ -56,21 +65,15 @@ class _Job:
 
     def __init__(self, params: dict[str, Any], train_set: Dataset, feval: Any, init: Any) -> None:
         _check_dataset(train_set, "train_set")
-        for main, (name, *_) in spellings(train_set.params).items():
-            params = with_default(params, main, train_set.params[name])
-        self.params, self.settings = params, read_settings(params)
-        self.functions = as_list(feval)
-        self._train_set, self._data = train_set, self._read(train_set)
-        names = None if is_auto(train_set.feature_name) else list(train_set.feature_name)
-        categorical = train_set.categorical_feature
-        if is_auto(categorical):
-            categorical = declared_categorical(self.settings)
-        if names is not None and not is_auto(categorical):
-            categorical = [names.index(each) if each in names else each for each in categorical]
-        recipe = make_recipe(self.settings, make_loss(self.settings, self._data), categorical)
-        earlier = ready_to_continue(_earlier_model(init), train_set.data, categorical)
-        self.binning = Binning(recipe, self._data, earlier, names)
-        self.numeric_categories = numeric_categories(self.binning.schema, train_set.data)
+        self.params = train_set._inherited_params(params)
+        self.settings, self.functions = read_settings(self.params), as_list(feval)
+        earlier = None if init is None else earlier_booster(init)._in_codes()
+        self._train_set, self._continues = train_set, earlier is not None
+        self._data, root = self._read(train_set), train_set._root()
+        rules = root._column_rules(self.settings)
+        loss = make_loss(self.settings, self._data)
+        recipe = make_recipe(self.settings, loss, rules.categorical)
+        self.binning = Binning(recipe, root._features(), earlier, rules)
 
     def start(self, train_set: Dataset, sets: dict[str, Dataset]) -> "_Learner":
         data = self._data if train_set is self._train_set else self._read(train_set)
@@ -126,7 +129,11 @@ class _Job:
         return sorted(callbacks, key=lambda call: getattr(call, "order", -1))
 
     def _read(self, dataset: Dataset) -> Data:
-        return dataset._read(objective_name(self.settings) == "binary_logloss")
+        data = dataset._read(objective_name(self.settings) == "binary_logloss")
+        if self._continues and data.offset is not None:
+            warnings.warn("init_model takes the place of init_score, as in LightGBM.", stacklevel=4)
+            return replace(data, offset=None)
+        return data
 
 
 class _Learner:
@@ -140,7 +147,6 @@ class _Learner:
         self.booster = Booster(job.params)
         if callable(job.settings["objective"]):  # the function may not survive a pickle
             self.booster.params = with_value(job.params, "objective", "custom")
-        self.booster._numeric_categories = job.numeric_categories
         self.booster._session, self.booster._n_jobs = session, job.binning.recipe.n_jobs
 
     def evaluate(self) -> list[EvalResult]:
@@ -276,15 +282,13 @@ def _check_dataset(value: Any, name: str) -> None:
         raise TypeError(f"{name} must be a fastmargin.compat.lightgbm.Dataset, not a {kind}.")
 
 
-def _earlier_model(init_model: Any) -> Model | None:
+def earlier_booster(init_model: Any) -> Booster:
     """From a path, or from a booster or an estimator, ours or LightGBM's own."""
-    if init_model is None:
-        return None
     booster = getattr(init_model, "booster_", init_model)
     if isinstance(booster, str | os.PathLike):
         booster = Booster(model_file=booster)
     elif not isinstance(booster, Booster):
         if not hasattr(booster, "model_to_string"):
             raise TypeError(f"init_model must be a path, a Booster or a model; got {init_model!r}.")
-        booster = Booster(model_str=booster.model_to_string())
-    return booster._model
+        booster = Booster(model_str=booster.model_to_string(num_iteration=-1))
+    return booster

@@ -3,23 +3,29 @@
 import copy
 import math
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import fastmargin
+from fastmargin._data.reading.names import joined_names
 from fastmargin._data.targets import as_offset
+from fastmargin._estimators.boosting.imported import estimator_for
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath
 from fastmargin._model.link import squeezed
 from fastmargin._parameters import Choice, Integer, check_value
+from fastmargin.compat._shared import format_1
+from fastmargin.compat._shared.inputs import named
 from fastmargin.compat._shared.options import refusal, refuse, refuse_changes
-from fastmargin.compat._shared.trained import Trained, as_native, from_native
+from fastmargin.compat._shared.trained import Trained, with_native_link
 from fastmargin.compat.xgboost import _dumps
 from fastmargin.compat.xgboost._matrix import as_matrix, by_row
 
 _IMPORTANCES = ("weight", "gain", "cover", "total_gain", "total_cover")
-_SAVED = ("_objective", "_attributes", "_renamed", "_labels")
+_OF_THE_OBJECTIVE = ("quantile_alpha", "tweedie_variance_power", "huber_slope", "scale_pos_weight")
+_SAVED = ("_objective", "_attributes", "_labels")
 
 
 class Booster(Trained):
@@ -28,10 +34,13 @@ class Booster(Trained):
     def __init__(self, params: Any = None, cache: Any = None, model_file: Any = None) -> None:
         self._objective = "reg:squarederror"
         self._attributes: dict[str, str] = {}
-        self._renamed: list[str] | None = None
-        self._labels: np.ndarray | None = None  # in a file, the classes of an XGBClassifier
         if model_file is not None:
             self.load_model(model_file)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if renamed := vars(self).pop("_renamed", None):  # format 1 kept these apart
+            self.feature_names = renamed
 
     def predict(
         self,
@@ -50,7 +59,13 @@ class Booster(Trained):
         """Predictions, margins, leaves or SHAP values for a DMatrix, by default from all trees."""
         refuse_changes(locals(), {"approx_contribs": (False,), "pred_interactions": (False,)})
         matrix = as_matrix(data)
-        X, missing, margin = matrix._data, matrix._missing, matrix._base_margin
+        if validate_features:
+            matrix._require_names(self._model.schema.names)
+        X, missing, margin = (
+            named(matrix._data, matrix._names),
+            matrix._missing,
+            matrix._base_margin,
+        )
         if not (pred_leaf or pred_contribs):
             return self.inplace_predict(
                 X,
@@ -131,21 +146,22 @@ class Booster(Trained):
 
     @property
     def feature_names(self) -> list[str] | None:
-        names = self._renamed or self._model.schema.names
-        return None if names is None else list(map(str, names))
+        names = self._model.schema.names
+        return None if names is None else joined_names(names)
 
     @feature_names.setter
     def feature_names(self, names: Any) -> None:
-        if names is not None and len(names) != self.num_features():
-            raise ValueError(f"feature_names needs {self.num_features()} names, not {len(names)}.")
-        self._renamed = None if names is None else list(map(str, names))
+        names = None if names is None else tuple(map(str, names))
+        if names is not None and not len(names) == len(set(names)) == self.num_features():
+            raise ValueError(f"feature_names needs {self.num_features()} distinct names: {names}.")
+        self._latest = replace(self._model, schema=replace(self._model.schema, names=names))
 
     @property
     def feature_types(self) -> list[str] | None:
-        schema = self._model.schema
-        if schema.names is None and not schema.is_categorical.any():
+        categorical = set(self._model.categorical_columns())
+        if self._model.schema.names is None and not categorical:
             return None
-        return ["c" if categorical else "float" for categorical in schema.is_categorical]
+        return ["c" if j in categorical else "float" for j in range(self.num_features())]
 
     @property
     def best_iteration(self) -> int:
@@ -198,7 +214,7 @@ class Booster(Trained):
 
     def save_model(self, fname: FilePath) -> None:
         """Write the model in fastmargin's format, whatever the suffix. XGBoost cannot read it."""
-        native = as_native(self._model, self._n_jobs)
+        native = estimator_for(with_native_link(self._model), self._n_jobs)
         native._xgboost = {name: getattr(self, name) for name in _SAVED} | {
             "_link": self._model.link
         }
@@ -211,10 +227,14 @@ class Booster(Trained):
                 refuse("XGBoost's own model files", "Train the model again, and save that.")
         native = fastmargin.load(fname)
         saved = vars(native).pop("_xgboost", None)
-        if not isinstance(saved, dict) or saved.keys() != {*_SAVED, "_link"}:
+        if not isinstance(saved, dict) or saved.keys() - {"_renamed"} != {*_SAVED, "_link"}:
             raise ValueError(f"{os.fspath(fname)!r} is not from save_model: use fastmargin.load.")
-        model = from_native(native, saved.pop("_link"))
-        vars(self).update(saved, _latest=model, _n_jobs=native.n_jobs)
+        model = format_1.upgraded(format_1.from_native(native, saved.pop("_link")))
+        # XGBoost's files keep the objective's parameters, and no others.
+        given = model.parameters.get("xgboost", {})
+        kept = {name: given[name] for name in _OF_THE_OBJECTIVE if name in given}
+        model = replace(model, parameters={**model.parameters, "xgboost": kept})
+        self.__setstate__(saved | {"_latest": model, "_n_jobs": native.n_jobs})
 
     update = refusal("Booster.update", "Use train(), with callbacks or xgb_model.")
     save_raw = refusal("Booster.save_raw", "Use save_model or pickle.")

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import encode_labels, recode_labels
-from fastmargin.compat._shared.inputs import target_count
+from fastmargin.compat._shared.inputs import labels_to_continue, target_count
 from fastmargin.compat.xgboost._booster import Booster
 from fastmargin.compat.xgboost._estimators import IterationRange, XGBModel
 
@@ -82,11 +82,16 @@ class XGBClassifier(ClassifierMixin, XGBModel):
                 params["objective"] = "multi:softprob"
         return params
 
-    def _learn_labels(self, X: Any, y: Any) -> Any:
+    def _learn_labels(self, X: Any, y: Any, earlier: Any, known: Any) -> Any:
         if target_count(y) > 1:
             self.classes_ = np.arange(2)
             return y
         classes, codes = encode_labels(y, count_rows(X))
+        if earlier is not None:
+            n_classes = max(2, earlier._model.n_outputs)
+            if known is None and len(classes) < n_classes:  # XGBoost's labels are the codes
+                known = np.arange(n_classes)
+            classes, codes = labels_to_continue(y, len(codes), n_classes, known)
         are_codes = classes.tolist() == list(range(len(classes)))
         self.classes_ = np.arange(len(classes)) if are_codes else classes
         return codes

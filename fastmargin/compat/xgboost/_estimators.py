@@ -14,9 +14,9 @@ from fastmargin._parameters import all_or_nothing, seed_from
 from fastmargin.compat._shared.estimator import OpenEstimator
 from fastmargin.compat._shared.options import as_list, item_for_set, refuse
 from fastmargin.compat.xgboost._booster import Booster
-from fastmargin.compat.xgboost._matrix import DMatrix
+from fastmargin.compat.xgboost._matrix import BorrowedMatrix, DMatrix
 from fastmargin.compat.xgboost._objectives import base_score_of
-from fastmargin.compat.xgboost._training import train
+from fastmargin.compat.xgboost._training import earlier_booster, train
 
 _NOT_FOR_TRAIN = (
     "n_estimators",
@@ -115,11 +115,14 @@ class XGBModel(OpenEstimator):
         own = self.get_params()
         if feature_weights is not None or own["feature_weights"] is not None:
             refuse("feature_weights")
-        dtrain = self._matrix(X, self._learn_labels(X, y), sample_weight, base_margin)
+        earlier = None if xgb_model is None else earlier_booster(xgb_model)
+        known = getattr(xgb_model, "classes_", earlier and earlier._labels)
+        labels = self._learn_labels(X, y, earlier, known)
+        dtrain = self._matrix(X, labels, sample_weight, base_margin)
         evals, pairs = [], list(eval_set or ())
-        for k, (X_k, y_k) in enumerate(pairs):
-            weight = item_for_set(sample_weight_eval_set, k, len(pairs), "sample_weight_eval_set")
-            margin = item_for_set(base_margin_eval_set, k, len(pairs), "base_margin_eval_set")
+        weights = _for_each_set(sample_weight_eval_set, len(pairs), "sample_weight_eval_set")
+        margins = _for_each_set(base_margin_eval_set, len(pairs), "base_margin_eval_set")
+        for k, ((X_k, y_k), weight, margin) in enumerate(zip(pairs, weights, margins, strict=True)):
             same = X_k is X and y_k is y and weight is sample_weight and margin is base_margin
             matrix = dtrain if same else self._matrix(X_k, self._labels(X_k, y_k), weight, margin)
             evals.append((matrix, f"validation_{k}"))
@@ -134,10 +137,11 @@ class XGBModel(OpenEstimator):
             early_stopping_rounds=early_stopping_rounds or own["early_stopping_rounds"],
             evals_result=history,
             verbose_eval=verbose,
-            xgb_model=xgb_model,
+            xgb_model=earlier,
             callbacks=as_list(callbacks or own["callbacks"]),
             custom_metric=_as_one_metric([m for m in metrics if callable(m)]),
         )
+        self._Booster._labels = getattr(self, "classes_", None)
         self.__dict__.pop("evals_result_", None)
         if history:
             self.evals_result_ = history
@@ -164,7 +168,7 @@ class XGBModel(OpenEstimator):
 
     def apply(self, X: Any, iteration_range: IterationRange = None) -> np.ndarray:
         """The node that each row ends at in each tree."""
-        matrix, rounds = DMatrix(X, missing=self.missing), self._range(iteration_range)
+        matrix, rounds = BorrowedMatrix(X, missing=self.missing), self._range(iteration_range)
         return self.get_booster().predict(matrix, pred_leaf=True, iteration_range=rounds)
 
     def set_params(self, **params: Any) -> Self:
@@ -247,7 +251,7 @@ class XGBModel(OpenEstimator):
 
     def _matrix(self, X: Any, y: Any, weight: Any, margin: Any) -> DMatrix:
         options = {"missing": self.missing, "feature_types": self.feature_types}
-        return DMatrix(X, y, weight=weight, base_margin=margin, **options)
+        return BorrowedMatrix(X, y, weight=weight, base_margin=margin, **options)
 
     def _training_params(self) -> dict[str, Any]:
         params = self.get_xgb_params()
@@ -261,7 +265,7 @@ class XGBModel(OpenEstimator):
         best = self.get_booster().attr("best_iteration")
         return 0, 0 if best is None else int(best) + 1
 
-    def _learn_labels(self, X: Any, y: Any) -> Any:
+    def _learn_labels(self, X: Any, y: Any, earlier: Any, known: Any) -> Any:
         return y
 
     def _labels(self, X: Any, y: Any) -> Any:
@@ -276,6 +280,12 @@ class XGBRegressor(RegressorMixin, XGBModel):
 
     def __init__(self, *, objective: Any = "reg:squarederror", **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
+
+
+def _for_each_set(values: Any, n_sets: int, name: str) -> list:
+    if isinstance(values, list | tuple) and len(values) != n_sets and n_sets:
+        raise ValueError(f"{name} must be a list with one item for each of {n_sets} eval sets.")
+    return [item_for_set(values, k, n_sets, name) for k in range(n_sets)]
 
 
 def _call(function: Callable[..., Any], predictions: np.ndarray, matrix: DMatrix) -> Any:

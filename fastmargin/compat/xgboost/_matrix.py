@@ -1,15 +1,17 @@
 """XGBoost's DMatrix."""
 
+import copy
 import math
 import os
 from typing import Any
 
 import numpy as np
 
+from fastmargin._data.reading.names import joined_names
 from fastmargin._data.reading.source import read
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_weights
-from fastmargin.compat._shared.inputs import as_targets
+from fastmargin.compat._shared.inputs import as_targets, named
 from fastmargin.compat._shared.options import refuse, refuse_changes
 from fastmargin.compat._shared.recipe import Data
 
@@ -17,7 +19,10 @@ _LACKING = ("group", "qid", "label_lower_bound", "label_upper_bound", "feature_w
 
 
 class DMatrix:
-    """Data with its labels. It keeps a reference to the data, which training bins afresh."""
+    """Data with its labels. It holds copies, so later changes to the arrays do not reach it."""
+
+    _kept = staticmethod(copy.deepcopy)
+    _memory: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -42,19 +47,23 @@ class DMatrix:
         refuse_changes(locals(), dict.fromkeys(_LACKING, ()) | {"data_split_mode": (0,)})
         if isinstance(data, str | os.PathLike):
             refuse("a DMatrix from a file", "Read it into an array or a frame first.")
-        self._data, self._label, self._weight, self._base_margin = data, label, weight, base_margin
+        self._data, self._label, self._weight, self._base_margin = map(
+            self._kept, (data, label, weight, base_margin)
+        )
         self._missing = math.nan if missing is None else float(missing)
-        self._names = None if feature_names is None else list(feature_names)
-        self.feature_types = feature_types
+        self.feature_names, self.feature_types = feature_names, feature_types
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_memory": None}
 
     @property
     def feature_names(self) -> list[str] | None:
         names = read(self._data).names if self._names is None else self._names
-        return None if names is None else list(map(str, names))
+        return None if names is None else joined_names(names)
 
     @feature_names.setter
     def feature_names(self, names: Any) -> None:
-        self._names = None if names is None else list(names)
+        self._names = None if names is None else named(self._data, list(names)).names
 
     def num_row(self) -> int:
         return count_rows(self._data)
@@ -72,13 +81,13 @@ class DMatrix:
         return _single_precision(self._base_margin)
 
     def set_label(self, label: Any) -> None:
-        self._label = label
+        self._label = self._kept(label)
 
     def set_weight(self, weight: Any) -> None:
-        self._weight = weight
+        self._weight = self._kept(weight)
 
     def set_base_margin(self, margin: Any) -> None:
-        self._base_margin = margin
+        self._base_margin = self._kept(margin)
 
     def _categorical(self) -> Any:
         if self.feature_types is None:
@@ -92,7 +101,22 @@ class DMatrix:
             raise ValueError("The data has no rows: found 0 samples, and 1 is required.")
         y, weight = as_targets(self._label, n_rows), as_weights(self._weight, n_rows)
         margin = by_row(self._base_margin, n_rows)
-        return Data(self._data, y, weight, margin, handle=self, missing=self._missing)
+        self._memory = self._memory or {"data": self._data}
+        return Data(
+            self._data, y, weight, margin, None, self, self._missing, self._names, self._memory
+        )
+
+    def _require_names(self, expected: Any) -> None:
+        if expected is not None and self.feature_names is None:
+            raise ValueError(
+                f"The data has no feature names, and the model has {joined_names(expected)[:5]}."
+            )
+
+
+class BorrowedMatrix(DMatrix):
+    """For an estimator's own calls, during which the arrays cannot change."""
+
+    _kept = staticmethod(lambda values: values)  # type: ignore[assignment]
 
 
 class QuantileDMatrix(DMatrix):
@@ -116,7 +140,9 @@ def as_matrix(data: Any) -> DMatrix:
     fields = (data.get_label(), data.get_weight(), data.get_base_margin())
     label, weight, margin = (by_row(field, n_rows) if field.size else None for field in fields)
     names = data.feature_names
-    return DMatrix(data.get_data(), label, weight=weight, base_margin=margin, feature_names=names)
+    return BorrowedMatrix(
+        data.get_data(), label, weight=weight, base_margin=margin, feature_names=names
+    )
 
 
 def by_row(values: Any, n_rows: int) -> Any:

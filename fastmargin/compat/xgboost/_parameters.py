@@ -131,7 +131,6 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int
         round_columns=math.floor,
         ungrouped="stand_alone",
         category_options=options.changed(s, CATEGORY_OPTIONS),
-        absent_is_missing=True,
         offset_replaces_base=True,
     )
 

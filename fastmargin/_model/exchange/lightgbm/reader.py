@@ -143,7 +143,9 @@ def _frame_categories(ending: list[str]) -> tuple[tuple, ...] | None:
     if lists is None:
         return None
     require(
-        type(lists) is list and all(type(labels) is list for labels in lists),
-        "pandas_categorical is not a list of lists",
+        type(lists) is list
+        and all(type(labels) is list for labels in lists)
+        and all(isinstance(label, str | int | float) for labels in lists for label in labels),
+        "pandas_categorical is not a list of lists of strings and numbers",
     )
     return tuple(map(tuple, lists))

@@ -1,0 +1,237 @@
+"""The columns of a training matrix, read as LightGBM and XGBoost read them.
+
+Training needs levels that count from 0. The model that comes of it splits on the peer's codes, so
+it has the form of one from the peer's own file, and any such model can be continued.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from fastmargin._data.reading.categories import (
+    MAX_LEVELS,
+    LevelCoder,
+    as_list,
+    factorize,
+    learn_levels,
+)
+from fastmargin._data.reading.column import Coded, Kind
+from fastmargin._data.reading.labels import canonical
+from fastmargin._data.reading.names import find_columns, plain_names
+from fastmargin._data.reading.quantities import as_numbers, resolve
+from fastmargin._data.reading.source import Source, read
+from fastmargin._data.reading.sparse import with_zeros_stored
+from fastmargin._data.reading.survey import blaming
+from fastmargin._data.schema import extend_schema, learn_schema
+from fastmargin._data.table import Table
+from fastmargin._kernels.runtime.cluster import LOCAL
+from fastmargin._model.category_codes import in_peer_codes, with_labels
+from fastmargin._model.model import Model
+from fastmargin._model.peer_inputs import PeerInputs, in_order, labelled_columns, order_by_name
+from fastmargin._model.trees import LEAF
+from fastmargin.compat._shared.inputs import by_name_or_position, mark_missing
+from fastmargin.compat._shared.options import refuse
+
+_CODE_LIMIT = 2**31
+
+
+@dataclass(frozen=True)
+class ColumnRules:
+    """Where the two peers differ. A column of text is categorical under any rules."""
+
+    categorical: Any = "auto"  # names, positions or a mask; "auto" is those of category dtype
+    otherwise: Any = ()  # the categorical columns if that names none
+    ordered_are_numbers: bool = False
+    unseen_is_missing: bool = False  # and they go right together, which is all that the format has
+    absent_is_missing: bool = False
+    checks_names: bool = False
+    lists_every_frame: bool = False  # notes of a frame without categories that it had none
+
+
+class CodedColumns:
+    """Learned from X. `schema` and `levelled` are for training, and `convert` undoes them."""
+
+    def __init__(self, rules: ColumnRules, earlier: Model | None) -> None:
+        if earlier is not None and (earlier.averaged or _inputs_of(earlier).zero_is_missing):
+            refuse("continuing a model trained with zero_as_missing or as a random forest")
+        self._rules, self.earlier = rules, earlier
+
+    def learn(self, X: Any, missing: float) -> Table:
+        """Returns the table that `encode` would."""
+        earlier, source = self.earlier, read(X)
+        own_names = None if source.names is None else plain_names(source.names)
+        order = np.arange(source.n_columns)
+        if earlier is not None:
+            source, order = self._in_order(source, earlier.schema), self._order(source, earlier)
+        categorical = self._categorical(source, own_names, np.argsort(order))
+        unseen = (np.zeros(0, np.int32),) * len(categorical)
+        self._inputs = PeerInputs((), *self._lists(source, categorical), categorical, unseen)
+        coded = self._inputs.with_codes(source)
+        if earlier is None:
+            self._numeric, table = learn_schema(coded)
+        else:
+            self._numeric, table = extend_schema(earlier.schema, coded)
+            if earlier.schema.names is None:
+                self._numeric = replace(self._numeric, names=own_names)
+        table = self._cleaned(table, source, missing)
+        self._learn_levels(table, categorical)
+        return table
+
+    def encode(self, X: Any, missing: float) -> Table:
+        """The table that a model in the peer's codes reads."""
+        source = self._inputs.with_codes(self._in_order(read(X), self._numeric))
+        return self._cleaned(self._numeric.encode_source(source), source, missing)
+
+    def levelled(self, table: Any) -> Table:
+        if not self._coders:
+            return table
+        is_sparse = scipy.sparse.issparse(table)
+        table = table.tocsc(copy=True) if is_sparse else list(getattr(table, "T", table))
+        for j, coder in self._coders.items():
+            levels = coder(_as_codes(values := _values_of(table, j)))
+            if is_sparse:
+                values[:] = levels
+            else:
+                table[j] = levels
+        return table
+
+    def convert(self, model: Model) -> Model:
+        inputs = replace(self._inputs, seen_codes=self._levels)
+        model = in_peer_codes(model, self._numeric, inputs, self._rules.unseen_is_missing)
+        if self.earlier is None:
+            return model
+        trees, before = self.earlier.ensemble.trees, _inputs_of(self.earlier).codes_by_column
+        owners = np.repeat(trees.column, np.diff(trees.level_starts))
+        seen = tuple(
+            np.unique(np.concatenate([codes, before.get(j, trees.levels[owners == j])]))
+            for j, codes in inputs.codes_by_column.items()
+        )
+        return replace(model, peer_inputs=replace(inputs, seen_codes=seen))
+
+    def _in_order(self, source: Source, schema: Any) -> Source:
+        return in_order(
+            source if self._rules.checks_names else by_name_or_position(source, schema), schema
+        )
+
+    @staticmethod
+    def _order(source: Source, earlier: Model) -> np.ndarray:
+        """Where each of the earlier model's columns is in the source."""
+        names = earlier.schema.names
+        order = source.names and names and order_by_name(source.names, names)
+        return np.array(order or range(source.n_columns))
+
+    def _cleaned(self, table: Table, source: Source, missing: float) -> Table:
+        table = with_zeros_stored(table, source) if self._rules.absent_is_missing else table
+        return mark_missing(table, self._numeric, missing)
+
+    def _categorical(self, source: Source, names: Any, place: np.ndarray) -> tuple[int, ...]:
+        """The user's names and positions are of the data as given, and `place` reorders them."""
+        rules, data = self._rules, source.data
+
+        def find(wanted: Any) -> set[int]:
+            return set(
+                place[find_columns(wanted, names, len(place), "categorical_feature")].tolist()
+            )
+
+        labelled = labelled_columns(source)
+        typed = {j for j in labelled if isinstance(data[j], Coded) and data[j].from_dtype}
+        if isinstance(rules.categorical, str) and rules.categorical == "auto":
+            chosen = {j for j in typed if not (data[j].ordered and rules.ordered_are_numbers)}
+        else:
+            chosen = find(rules.categorical)
+        chosen = (chosen or find(rules.otherwise)) | (set(labelled) - typed)
+        if self.earlier is not None:
+            trees = self.earlier.ensemble.trees
+            by_threshold = trees.column[(trees.column != LEAF) & ~trees.is_set_split()]
+            if clash := chosen.intersection(by_threshold.tolist()):
+                raise ValueError(
+                    f"Column {min(clash)} is categorical here, but the model to continue splits it "
+                    "as a number. Both need the same categorical columns."
+                )
+            chosen.update(self.earlier.categorical_columns())
+        return tuple(sorted(chosen))
+
+    def _lists(self, source: Source, categorical: tuple[int, ...]) -> tuple[Any, tuple[int, ...]]:
+        """The labels of the columns that have them, and those columns. Earlier codes stay."""
+        lists: dict[int, tuple] = {}
+        columns, known = set(labelled_columns(source)), set()
+        if source.names is not None:
+            candidates = zip(categorical, source.columns(list(categorical)), strict=True)
+            columns.update(j for j, column in candidates if not _can_be_codes(column))
+        if self.earlier is not None:
+            inputs = _inputs_of(self.earlier)
+            if inputs.frame_categories and not (inputs.frame_columns or source.names or columns):
+                return inputs.frame_categories, ()  # an array cannot tell whose they are
+            lists = dict(
+                zip(inputs.columns_of_labels(source), inputs.frame_categories or (), strict=True)
+            )
+            known = set(self.earlier.ensemble.trees.column.tolist()) - lists.keys()
+            if inputs.frame_categories is not None:
+                columns -= known  # the model reads their labels as numbers
+            columns.update(lists if source.names else ())
+        for j, column in zip(sorted(columns), source.columns(sorted(columns)), strict=True):
+            try:
+                before = lists.get(j, ())
+                LevelCoder(before)(column)  # which refuses labels of another kind
+                lists[j] = tuple(dict.fromkeys(before + _labels_of(column)))
+            except (TypeError, ValueError) as error:
+                raise blaming(error, j, source.names) from None
+        if not (lists or (source.names and self._rules.lists_every_frame)):
+            return None, ()
+        return tuple(lists[j] for j in sorted(lists)), tuple(sorted(lists))
+
+    def _learn_levels(self, table: Any, categorical: tuple[int, ...]) -> None:
+        is_sparse = scipy.sparse.issparse(table)
+        table = table.tocsc() if is_sparse and categorical else getattr(table, "T", table)
+        labels = {}
+        for j in categorical:
+            codes = learn_levels(_as_codes(_values_of(table, j)), LOCAL)
+            # An absent entry must stay absent, so code 0 must be level 0.
+            labels[j] = tuple(sorted({0, *codes}))[:MAX_LEVELS] if is_sparse or not codes else codes
+        self.schema = with_labels(self._numeric, labels)
+        self._coders = {j: LevelCoder(codes) for j, codes in labels.items()}
+        self._levels = tuple(np.array(codes, np.int32) for codes in labels.values())
+
+
+def _inputs_of(model: Model) -> PeerInputs:
+    return model.peer_inputs or PeerInputs((), None)
+
+
+def _labels_of(column: Any) -> tuple:
+    """A dtype's categories in their own order, used or not. Text is sorted, as pandas would."""
+    coded = factorize(column)
+    if not coded.from_dtype:
+        return learn_levels(coded, LOCAL)
+    return tuple(label for label in map(canonical, as_list(coded.labels)) if label is not None)
+
+
+def _can_be_codes(column: Any) -> bool:
+    kind, resolved = resolve(column)
+    if kind != Kind.NUMBER:
+        return kind == Kind.EMPTY
+    return not np.nanmax(as_numbers(resolved)) >= _CODE_LIMIT
+
+
+def _values_of(table: Any, j: int) -> np.ndarray:
+    """From a list of columns, or a view of a compressed column's entries."""
+    if scipy.sparse.issparse(table):
+        return table.data[table.indptr[j] : table.indptr[j + 1]]
+    return table[j]
+
+
+def _as_codes(values: np.ndarray) -> Coded:
+    """A fraction is cut off, and a negative number is missing."""
+    if values.dtype.kind == "i" and values.itemsize <= 2 and values.min(initial=0) >= -1:
+        codes = values
+    else:
+        if (largest := np.nanmax(values, initial=0)) >= _CODE_LIMIT and np.isfinite(largest):
+            refuse(f"category codes as large as {largest:g} in an array", "Pass a frame.")
+        with np.errstate(invalid="ignore"):
+            codes = values.astype(np.int32)
+        codes[~((values >= 0) & (values < _CODE_LIMIT))] = -1
+    if (last := int(codes.max(initial=0))) <= MAX_LEVELS:
+        return Coded(codes, np.arange(last + 1))
+    labels = np.unique(codes[codes >= 0])
+    return Coded(np.where(codes < 0, -1, np.searchsorted(labels, codes)), labels)
