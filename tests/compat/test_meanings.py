@@ -23,6 +23,7 @@ TARGETS = {
     "positive": np.exp(NOISY / 2),
     "share": expit(NOISY),
     "two": (NOISY > 0.8).astype(int),
+    "labels": (NOISY[:, None] > [0, 1]).astype(int),
     "three": np.digitize(NOISY, [-0.5, 1]),
 }
 WEIGHT = RNG.uniform(0.5, 2, N)
@@ -84,6 +85,7 @@ def test_lightgbm_options(target, params):
         ("positive", {"objective": "reg:tweedie", "tweedie_variance_power": 1.2}),
         ("share", {"objective": "reg:logistic"}),
         ("two", {"objective": "binary:logistic", "scale_pos_weight": 3, "base_score": 0.3}),
+        ("labels", {"objective": "binary:logistic", "scale_pos_weight": 3, "base_score": 0.3}),
         ("two", {"objective": "binary:logitraw", "base_score": 0.3}),
         ("two", {"objective": "multi:softprob", "num_class": 2}),
         ("three", SOFTPROB | {"lambda": 20, "gamma": 5}),
@@ -140,6 +142,39 @@ def test_a_share_of_columns_is_rounded_as_each_peer_rounds_it(share):
         return splits.groupby("Tree")["Feature"].nunique().max()
 
     assert most_columns_in_a_tree(our_xgboost) == most_columns_in_a_tree(xgboost)
+
+
+def test_a_custom_objective_applies_the_weights_itself():
+    def squared_error(scores, data):
+        return (scores - NOISY) * data.get_weight(), data.get_weight()
+
+    params = {"objective": squared_error, "num_leaves": 5, "verbose": -1, "n_jobs": 1}
+    theirs, ours = (
+        module.train(params, module.Dataset(X, NOISY, weight=WEIGHT), 3).predict(X)
+        for module in (lightgbm, our_lightgbm)
+    )
+    np.testing.assert_allclose(ours, theirs, atol=2e-4)
+
+
+def test_xgboosts_quantiles_may_cross():
+    params = {"objective": "reg:quantileerror", "quantile_alpha": [0.49, 0.51], "nthread": 1}
+    for module in (xgboost, our_xgboost):
+        data = module.DMatrix(X, NOISY)
+        assert (np.diff(module.train(params, data, 3).predict(data)) < 0).any()
+
+
+@pytest.mark.parametrize("metric", ["auc", "average_precision", "r2", "auc_mu", "binary_error"])
+def test_lightgbms_metrics_say_which_way_is_better(metric):
+    params = {"objective": "binary", "metric": metric, "verbose": -1, "n_jobs": 1}
+    params, y = (params | THREE, "three") if metric == "auc_mu" else (params, "two")
+    results = []
+    for module in (lightgbm, our_lightgbm):
+        data = module.Dataset(X, TARGETS[y])
+        record = [lambda env: results.extend(env.evaluation_result_list)]
+        module.train(params, data, 1, [data], callbacks=record)
+    theirs, ours = (result[3] for result in results)
+    assert ours == (metric != "binary_error")
+    assert ours == theirs or metric == "r2"  # which LightGBM's Python package would minimise
 
 
 def start_for(params):

@@ -1,8 +1,9 @@
 """Run each script as written for the peer, and again with only its import changed.
 
 A script is a function that returns what it found. Entries whose names end in "loss" must be within
-2% of the peer's or better, those that begin with "same" must be equal, and all must have the
-peer's types and shapes. Under "varies" go the entries whose lengths depend on a stopping round.
+2% of the peer's or somewhat better, and those that begin with "same" must be equal. All must have
+the peer's types and shapes, and their arrays and curves must rise and fall with the peer's. Under
+"varies" go the entries whose lengths depend on a stopping round.
 """
 
 import ast
@@ -12,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 IMPORTS = {
     "lightgbm": ("import lightgbm as lgb", "import fastmargin.compat.lightgbm as lgb"),
@@ -40,7 +42,9 @@ def scripts(peer, ours):
 
 def form_of(value, with_lengths=True):
     if isinstance(value, pd.DataFrame):
-        return "frame", list(value.columns)
+        return "frame", list(value.dtypes.items())
+    if scipy.sparse.issparse(value):
+        return type(value), value.dtype, value.shape
     if isinstance(value, np.ndarray):
         dtype = value.dtype if value.dtype.kind in "biuf" else value.dtype.kind
         return "array", dtype, value.shape if with_lengths else value.ndim
@@ -52,6 +56,33 @@ def form_of(value, with_lengths=True):
     return float if isinstance(value, float) else type(value)
 
 
+def series_of(value):
+    """The arrays and lists of floats within a value, but for the spreads among a few folds."""
+    if scipy.sparse.issparse(value):
+        yield value.toarray()
+    elif isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        yield np.atleast_1d(value.squeeze())
+    elif isinstance(value, list) and value and all(isinstance(each, float) for each in value):
+        yield np.array(value)
+    elif isinstance(value, dict):
+        yield from series_of([each for key, each in value.items() if "stdv" not in str(key)])
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from series_of(each)
+
+
+def assert_alike(ours, theirs, key):
+    """Trees differ with the bins, and raw scores by a constant, so this compares the variation.
+
+    A constant answer is at a distance of 1, and an unrelated one at 1.4.
+    """
+    for series in zip(series_of(ours), series_of(theirs), strict=True):
+        mine, peers = (each[: min(map(len, series))] for each in series)
+        if (peers % 1).any():  # whole numbers name leaves
+            distance, spread = (each.var(axis=0).sum() ** 0.5 for each in (mine - peers, peers))
+            assert distance <= 0.9 * spread + 0.01 * np.abs(peers).mean(), key
+
+
 @pytest.mark.filterwarnings("ignore:The argument 'eval_set' is deprecated")
 @pytest.mark.parametrize(
     ("peer", "name"), [(peer, name) for peer in IMPORTS for name in names_of_scripts(peer)]
@@ -60,9 +91,12 @@ def test_only_the_import_changes(peer, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     theirs, ours = scripts(peer, False)[name](), scripts(peer, True)[name]()
     assert any(key.endswith("loss") for key in theirs)
+    assert ours.keys() == theirs.keys()
     for key, expected in theirs.items():
         assert form_of(ours[key], key != "varies") == form_of(expected, key != "varies"), key
         if key.endswith("loss"):
-            assert ours[key] <= 1.02 * expected, key
-        if key.startswith("same"):
+            assert 0.8 * expected <= ours[key] <= 1.02 * expected, key
+        elif key.startswith("same"):
             np.testing.assert_equal(ours[key], expected, key)
+        else:
+            assert_alike(ours[key], expected, key)

@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 from reference.fits import bits_of
 
+from fastmargin._data.binned import MISSING_BIN
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import RawData, Reader
 from fastmargin._data.targets import Targets
@@ -113,3 +115,12 @@ def test_sessions_that_share_a_dataset_leave_it_and_each_other_alone(layout):
     for session, (loss, share) in zip(sessions, fits, strict=True):
         alone = trained(build(layout(X), *vectors), loss, subsample=share)
         assert bits_of(session.model()) == alone
+
+
+def test_absent_entries_are_missing_in_every_set_if_they_are_in_the_first():
+    X, y, *_ = arrays()
+    data = replace(READER.read(RawData(scipy.sparse.csr_array(X), y)), absent_is_missing=True)
+    first = Dataset.build(data, 16, Team(1))
+    for each in (first, first.like(data, Team(1))):
+        assert each.codes.default_codes.tolist() == [MISSING_BIN] * 3
+    assert MISSING_BIN not in build(scipy.sparse.csr_array(X), y).codes.default_codes

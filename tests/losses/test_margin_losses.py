@@ -92,21 +92,25 @@ def test_probabilities(name, outputs, vector_path):
 
 
 @pytest.mark.parametrize(
-    ("call", "cause"),
+    ("call", "error", "cause"),
     [
-        (lambda: get_loss("log"), "one of"),
-        (lambda: get_loss(np.exp), "MarginLoss"),
-        (lambda: get_loss("hinge", 2), "hinge loss has no width"),
-        (lambda: Logistic(0), "margin_width"),
-        (lambda: Logistic(np.nan), "margin_width"),
-        (lambda: Logistic("1"), "margin_width"),
-        (lambda: Logistic().link(1.5), "probability"),
-        (lambda: Hinge().inverse_link(0), "no probabilities"),
-        (lambda: Link(MARGIN, Logistic()).apply(np.zeros((2, 1), np.float32), Team(1)), "float64"),
+        (lambda: get_loss("log"), ValueError, "one of"),
+        (lambda: get_loss(np.exp), TypeError, "MarginLoss"),
+        (lambda: get_loss("hinge", 2), ValueError, "hinge loss has no width"),
+        (lambda: Logistic(0), ValueError, "margin_width"),
+        (lambda: Logistic(np.nan), ValueError, "margin_width"),
+        (lambda: Logistic("1"), TypeError, "margin_width"),
+        (lambda: Logistic().link(1.5), ValueError, "probability"),
+        (lambda: Hinge().inverse_link(0), ValueError, "no probabilities"),
+        (
+            lambda: Link(MARGIN, Logistic()).apply(np.zeros((2, 1), np.float32), Team(1)),
+            ValueError,
+            "float64",
+        ),
     ],
 )
-def test_refusals(call, cause):
-    with pytest.raises((TypeError, ValueError), match=cause):
+def test_refusals(call, error, cause):
+    with pytest.raises(error, match=cause):
         call()
 
 

@@ -4,6 +4,7 @@ import inspect
 import json
 import pickle
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from fuzz_loader import fuzz
@@ -76,3 +77,10 @@ def test_a_moment_of_fuzzing(tmp_path):
     for outcomes in counts.values():
         assert outcomes["refused"] >= 20
         assert outcomes["answered"] >= 5 * outcomes["loaded"] >= 100
+
+
+@pytest.mark.parametrize("fault", [AttributeError, IndexError, KeyError, SystemError])
+def test_the_fuzzer_reports_a_fault_in_a_model_that_loads(fault, tmp_path, monkeypatch):
+    monkeypatch.setattr(TreeEstimator, "apply", Mock(side_effect=fault("planted")))
+    with pytest.raises(fault, match="planted"):
+        fuzz(seed=0, folder=tmp_path, n_inputs=400)

@@ -129,3 +129,9 @@ def test_either_hook_ends_the_loop():
     assert [session.n_rounds for session in sessions] == [2, 3]
     boost(sessions, 9, lambda done: False, lambda done: done == 1)
     assert [session.n_rounds for session in sessions] == [3, 4]
+
+
+def test_a_fit_that_diverges_gives_no_model():
+    session = Problem("mean").session(1, replace(SETTINGS, learning_rate=1e308))
+    with pytest.raises(FloatingPointError, match="diverged"):
+        session.model()

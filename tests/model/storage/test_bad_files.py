@@ -77,6 +77,7 @@ def test_limits_of_size_and_nesting(path, model):
         copy.copy(model).set_params(metric=loop).save(path)
 
 
+NAN_COSTS = np.full((2, 2), np.nan)
 COLLIDING = [{"int": [hex(k * (2**61 - 1))]} for k in range(1000)]
 
 
@@ -187,6 +188,10 @@ def spoil_schema(model, **changes):
         (lambda model: spoil_schema(model, ranked_columns=(6,)), "landmarks"),
         (lambda model: setattr(model, "classes_", np.arange(3)), "classes do not match"),
         (lambda model: setattr(model, "_model", 1), "model is missing"),
+        (lambda model: spoil_schema(model, kinds=model_of(model).schema.kinds * 3), "known kind"),
+        (lambda model: spoil_schema(model, landmarks=(np.eye(2),)), "landmarks in order"),
+        (lambda model: spoil_model(model, costs=Costs(NAN_COSTS, np.arange(2))), "finite matrix"),
+        (lambda model: spoil_model(model, peer_inputs=PeerInputs((), ((None,),))), "strings and"),
         (lambda model: spoil_ensemble(model, n_columns=7), "number of columns"),
         (lambda model: spoil_model(model, classes=np.arange(3)), "classes do not match the scores"),
         (lambda model: spoil_model(model, classes=None), "costs do not match"),
