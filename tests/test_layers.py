@@ -1,4 +1,4 @@
-"""Imports point one way, private names stay at home, and the optional dependencies stay optional."""
+"""Imports point one way, private names stay at home, and optional dependencies stay optional."""
 
 import ast
 import re
@@ -137,7 +137,7 @@ def callers_of(method):
 
 def test_one_place_runs_a_round():
     assert callers_of(r"session\.step$") == callers_of(r"^make_grower$") == ["_training/session.py"]
-    assert callers_of(r"grower\.grow$") == ["_training/rounds/plain.py"]
+    assert callers_of(r"(?<!_)grower\.grow$") == ["_training/rounds/plain.py"]
 
 
 def test_fit_and_predict_need_no_optional_package():

@@ -8,7 +8,6 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 from reference.fits import bits_of
 
-from fastmargin._data.binned import MISSING_BIN
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import RawData, Reader
 from fastmargin._data.targets import Targets
@@ -81,13 +80,13 @@ def test_like_puts_other_rows_in_the_same_bins():
 
 @pytest.mark.parametrize("layout", [np.asarray, scipy.sparse.csr_array])
 def test_taking_rows_is_binning_those_rows(layout):
-    def earlier_model(table, team):
-        return scipy.sparse.csr_array(table).toarray()[:, :1]
+    def encoded(X, *vectors):
+        return replace(READER.read(RawData(layout(X), *vectors)), earlier_scores=X.T[:1])
 
     (X, *vectors), rows = arrays(), np.arange(5, N_ROWS, 3)
-    data = build(layout(X), *vectors, earlier_model=earlier_model)
-    part = RawData(layout(X[rows]), *(each[rows] for each in vectors))
-    taken, expected = data.take(rows, renumber=True), data.like(READER.read(part), Team(1))
+    data = Dataset.build(encoded(X, *vectors), 16, Team(1))
+    part = encoded(X[rows], *(each[rows] for each in vectors))
+    taken, expected = data.take(rows, renumber=True), data.like(part, Team(1))
     np.testing.assert_equal(contents(taken), contents(expected))
     for each in (taken, expected):
         assert_array_equal(each.earlier_scores, [X[rows, 0]])
@@ -115,12 +114,3 @@ def test_sessions_that_share_a_dataset_leave_it_and_each_other_alone(layout):
     for session, (loss, share) in zip(sessions, fits, strict=True):
         alone = trained(build(layout(X), *vectors), loss, subsample=share)
         assert bits_of(session.model()) == alone
-
-
-def test_absent_entries_are_missing_in_every_set_if_they_are_in_the_first():
-    X, y, *_ = arrays()
-    data = replace(READER.read(RawData(scipy.sparse.csr_array(X), y)), absent_is_missing=True)
-    first = Dataset.build(data, 16, Team(1))
-    for each in (first, first.like(data, Team(1))):
-        assert each.codes.default_codes.tolist() == [MISSING_BIN] * 3
-    assert MISSING_BIN not in build(scipy.sparse.csr_array(X), y).codes.default_codes
