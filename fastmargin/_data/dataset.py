@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastmargin._data.binned import Bins, Codes
-from fastmargin._data.binning import apply_bins, learn_bins, take_codes
+from fastmargin._data.binning import apply_bins, learn_bins, take_codes, take_rows
 from fastmargin._data.reader import EncodedData
 from fastmargin._data.schema import Schema
 from fastmargin._data.targets import Targets
@@ -29,10 +29,13 @@ class Dataset:
     earlier_scores: np.ndarray | None  # (outputs, rows), of a model to continue
 
     @classmethod
-    def build(cls, data: EncodedData, max_bins: int, team: Team) -> "Dataset":
-        """Learn the bins from these rows."""
+    def build(
+        cls, data: EncodedData, max_bins: int, team: Team, sample: np.ndarray | None = None
+    ) -> "Dataset":
+        """Learn the bins from these rows, or on one machine from a `sample` of them."""
+        table = data.table if sample is None else take_rows(data.table, sample)
         rows = data.cluster, data.row_ids, data.absent_is_missing
-        bins = learn_bins(data.table, data.schema.n_levels, max_bins, team, *rows)
+        bins = learn_bins(table, data.schema.n_levels, max_bins, team, *rows)
         return cls._binned(data, bins, team)
 
     def like(self, data: EncodedData, team: Team) -> "Dataset":

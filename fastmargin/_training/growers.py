@@ -52,6 +52,7 @@ def make_grower(
         "min_count": settings.min_samples_leaf,
         "count_bits": _count_bits(targets),
         "counts_by_hessian": settings.counts_by_hessian,
+        "levels_by_support": settings.levels_by_support,
         "depthwise": settings.depthwise,
     }
     return paths.fastest(grower).Grower(

@@ -51,6 +51,7 @@ class TreeSettings:
     l2_regularization: float = 0.0
     max_step: float = math.inf
     row_curvature: float | None = None  # one row's Hessian, for category guards; None asks the loss
+    levels_by_support: bool = False  # scikit-learn's guard against rare levels replaces ours
     subsample: float = 1.0
     max_features_per_tree: float = 1.0
     max_features_per_level: float = 1.0

@@ -62,6 +62,7 @@ cdef inline Limits limits_for(const Plan* plan, const Scales* scales) noexcept n
     limits.l1 = min(settings.l1 / gradient, 1e18)
     limits.l2 = min(settings.l2 / hessian, 1e18)
     limits.row_hessian = min(settings.row_curvature / hessian, 1e18)
+    limits.unit_hessian = min(1 / hessian, 1e18)
     limits.min_gain = settings.min_split_gain / gradient * hessian / gradient
     limits.max_step = settings.max_step / gradient * hessian
     limits.min_count, limits.counts_by_hessian = settings.min_count, settings.counts_by_hessian

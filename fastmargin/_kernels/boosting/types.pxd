@@ -66,6 +66,7 @@ cdef struct Settings:  # in the user's units
     int32_t max_depth
     int32_t min_count
     int32_t count_bits
+    bint levels_by_support
     bint depthwise
     bint counts_by_hessian
 

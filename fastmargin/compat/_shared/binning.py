@@ -55,10 +55,11 @@ class BinnedMatrix:
         max_bins: int,
         absent_is_missing: bool,
         team: Team,
+        sample: np.ndarray | None = None,
     ) -> None:
         self.columns, self._absent_is_missing = columns, absent_is_missing
         table = columns.learn(data.named_X(), data.missing)
-        self.whole = Dataset.build(self._encoded(table, team), max_bins, team)
+        self.whole = Dataset.build(self._encoded(table, team), max_bins, team, sample)
 
     def like(self, data: Data, team: Team) -> Dataset:
         """A matrix that remembers its rows is a snapshot, and is binned once for many fits."""
@@ -101,7 +102,8 @@ def binned_by_codes(
 class Binning:
     """The binned rows of one call. `earlier` is a model to continue.
 
-    With `rules`, categories go by the peer's codes; without, by label.
+    With `rules`, categories go by the peer's codes; without, by label, and then a `sample` of the
+    rows may place the edges of the bins.
     """
 
     def __init__(
@@ -110,6 +112,7 @@ class Binning:
         data: Data,
         earlier: Model | None = None,
         rules: ColumnRules | None = None,
+        sample: np.ndarray | None = None,
     ) -> None:
         check_values(recipe.parameters, RULES)
         check_value("n_jobs", recipe.n_jobs, N_JOBS)
@@ -117,7 +120,7 @@ class Binning:
         max_bins = recipe.parameters["max_bins"]
         if rules is None:
             columns = LabelledColumns(recipe.categorical_features, earlier)
-            self._matrix = BinnedMatrix(data, columns, max_bins, False, self.team)
+            self._matrix = BinnedMatrix(data, columns, max_bins, False, self.team, sample)
         else:
             self._matrix = binned_by_codes(data, rules, max_bins, self.team, earlier)
         self.columns = self._matrix.columns

@@ -24,7 +24,7 @@ class Data:
     y: np.ndarray  # (rows,) or (rows, targets)
     weight: np.ndarray | None = None
     offset: Any = None  # as the user gave it
-    rows: np.ndarray | None = None  # increasing; None is all of them
+    rows: np.ndarray | None = None  # None is all of them
     handle: Any = None  # the Dataset or DMatrix that the user's functions expect
     missing: float = math.nan  # a number that stands for a missing value in X
     names: list | None = None  # assigned to the columns

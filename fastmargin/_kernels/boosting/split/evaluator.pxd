@@ -6,6 +6,9 @@ from libc.stdint cimport int32_t, uint8_t
 from fastmargin._kernels.boosting.split.categorical cimport level_sums, scan_categorical
 from fastmargin._kernels.boosting.split.gain cimport Limits, Search, begin_search, least_gain
 from fastmargin._kernels.boosting.split.numeric cimport place_threshold, scan_numeric
+from fastmargin._kernels.boosting.split.supported_levels cimport (
+    MOST_SUPPORTED_BINS, scan_supported_levels
+)
 from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Plan, Split, Sums
 from fastmargin._kernels.tree.features cimport NO_FEATURE, Feature
 
@@ -60,9 +63,12 @@ cdef inline bint scan_feature(
         usual = level_sums(planes, feature.padded_size, feature.default_code).count
         if candidate.search.total.count - usual < evaluator.limits.min_count:
             return False
+    cdef bint by_support = evaluator.plan.settings.levels_by_support
     if f < candidate.best.rule.feature:
         candidate.best.gain = nextafter(best_gain, -INFINITY)
-    if feature.is_categorical:
+    if feature.is_categorical and by_support and feature.size <= MOST_SUPPORTED_BINS:
+        scan_supported_levels(planes, feature, f, &candidate.search, &candidate.best, scratch)
+    elif feature.is_categorical:
         scan_categorical(planes, feature, f, &candidate.search, &candidate.best, scratch)
     else:
         trend = trend_of(evaluator.plan, f)

@@ -12,6 +12,7 @@ cdef struct Limits:  # the settings in one tree's integer units
     double min_gain
     double max_step
     double row_hessian
+    double unit_hessian
     int32_t min_hessian
     int32_t min_count
     bint counts_by_hessian  # a child also needs the Hessian of min_count average rows

@@ -1,38 +1,39 @@
-"""scikit-learn's HistGradientBoosting estimators, on fastmargin's engine."""
+"""What the two estimators share: a fit, its early stopping, and raw scores."""
 
 import copy
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import train_test_split
 from sklearn.utils import Tags, _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fastmargin import _parameters as rules
 from fastmargin._data.schema import count_rows
-from fastmargin._data.targets import as_values, as_weights, encode_labels, recode_labels
+from fastmargin._data.table import Table
+from fastmargin._data.targets import as_weights
 from fastmargin._estimators.tree_estimator import describe_columns
 from fastmargin._kernels.runtime.threads import team_for
-from fastmargin._model.link import squeezed, top_class
+from fastmargin._model.link import squeezed
 from fastmargin._model.model import Model
-from fastmargin._objectives import metrics
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._training.session import boost
 from fastmargin._training.settings import MOST_LEAVES
-from fastmargin.compat._shared import recipe
 from fastmargin.compat._shared.binning import Binning
 from fastmargin.compat._shared.fitting import PeerSession
 from fastmargin.compat._shared.format_1 import from_native
-from fastmargin.compat._shared.inputs import weighted_by_class
 from fastmargin.compat._shared.options import refuse
-from fastmargin.compat._shared.recipe import Data, Loss, Recipe
+from fastmargin.compat._shared.recipe import Data, Recipe
 from fastmargin.compat._shared.trained import as_native
-
-__all__ = ["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"]
+from fastmargin.compat.sklearn import _rows
+from fastmargin.compat.sklearn._columns import (
+    warn_if_names_go_unchecked,
+    with_undeclared_as_numbers,
+)
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
 _SAME_NAMES = (
@@ -59,7 +60,7 @@ _RULES: rules.Rules = {
 }
 
 
-class _HistGradientBoosting(BaseEstimator):
+class HistGradientBoosting(BaseEstimator):
     """Subclasses read the targets and name the loss."""
 
     _model: Model
@@ -92,6 +93,8 @@ class _HistGradientBoosting(BaseEstimator):
         if not isinstance(self.loss, str):
             refuse(f"a loss object ({self.loss!r})", "Give the name of a loss.")
         earlier = self._earlier_model()
+        if not self._dtypes_decide():
+            X = with_undeclared_as_numbers(X, self.categorical_features)
         training, validation = self._read_training(X, y, sample_weight, earlier), None
         if any(part is not None for part in (X_val, y_val, sample_weight_val)):
             if X_val is None or y_val is None or not self.early_stopping:
@@ -104,11 +107,17 @@ class _HistGradientBoosting(BaseEstimator):
             self.train_score_ = self.validation_score_ = np.array([])
         is_large = len(training.y) > _MOST_ROWS_WITHOUT_STOPPING
         self.do_early_stopping_ = is_large if self.early_stopping == "auto" else self.early_stopping
-        binning = Binning(self._recipe(), training, earlier)
+        everyone = training
         if self.do_early_stopping_ and validation is None and self.validation_fraction is not None:
-            training, validation = self._split(training)
+            training, validation = _rows.split(
+                everyone, self.validation_fraction, is_classifier(self), self._seed
+            )
+        sample = _rows.sample_for_bins(training, validation is not None)
+        binning = Binning(self._recipe(), everyone, earlier, sample=sample)
         self._describe(binning)
-        self._boost(PeerSession(binning, training), validation)
+        session = PeerSession(binning, training)
+        session.configure(replace(session.settings, levels_by_support=True))
+        self._boost(session, validation)
         return self
 
     def to_fastmargin(self) -> Any:
@@ -125,9 +134,13 @@ class _HistGradientBoosting(BaseEstimator):
             )
         return self._model
 
+    def _dtypes_decide(self) -> bool:
+        declared = self.categorical_features
+        return isinstance(declared, str) and declared in ("from_dtype", "auto")
+
     def _recipe(self) -> Recipe:
-        declared, loss = self.categorical_features, self._loss()
-        from_dtype = isinstance(declared, str) and declared == "from_dtype"
+        declared = "auto" if self._dtypes_decide() else self.categorical_features
+        loss = replace(self._loss(), counts_every_row=True)
         if self.monotonic_cst is not None and loss.objective.n_outputs > 1:
             raise ValueError("monotonic_cst is not supported for multiclass classification.")
         ours = {name: getattr(self, name) for name in _SAME_NAMES} | {
@@ -136,22 +149,7 @@ class _HistGradientBoosting(BaseEstimator):
             "min_child_weight": 1e-3,
             "random_state": self._seed,
         }
-        return Recipe(loss, ours, None, "auto" if from_dtype else declared, round_columns=math.ceil)
-
-    def _split(self, data: Data) -> list[Data]:
-        """The same rows as scikit-learn holds out for the same `random_state`."""
-        halves = train_test_split(
-            np.arange(len(data.y)),
-            test_size=self.validation_fraction,
-            stratify=data.y if hasattr(self, "classes_") else None,
-            random_state=self._seed,
-        )
-        return [
-            Data(
-                data.X, data.y[rows], None if data.weight is None else data.weight[rows], rows=rows
-            )
-            for rows in map(np.sort, halves)
-        ]
+        return Recipe(loss, ours, None, declared, round_columns=math.ceil)
 
     def _describe(self, binning: Binning) -> None:
         describe_columns(self, schema := binning.schema)
@@ -160,7 +158,10 @@ class _HistGradientBoosting(BaseEstimator):
 
     def _boost(self, session: PeerSession, validation: Data | None) -> None:
         curves = [self.train_score_.tolist(), self.validation_score_.tolist()]
-        sets = [session.data] + ([] if validation is None else [validation])
+        training = session.data
+        if self.do_early_stopping_ and self.scoring != "loss":
+            training = _rows.scored_part(training, is_classifier(self), self._seed)
+        sets = [training] + ([] if validation is None else [validation])
         scorers = [self._scorer(session, data) for data in sets] if self.do_early_stopping_ else []
 
         def record(_: int) -> bool:
@@ -178,7 +179,9 @@ class _HistGradientBoosting(BaseEstimator):
 
     def _has_stalled(self, curve: list[float]) -> bool:
         window = self.n_iter_no_change
-        return len(curve) > window and not max(curve[-window:]) > curve[-window - 1] + self.tol
+        if len(curve) <= window:
+            return False
+        return not any(score > curve[-window - 1] + self.tol for score in curve[-window:])
 
     def _scorer(self, session: PeerSession, data: Data) -> Callable[[], float]:
         rows = session.watch_data(data)
@@ -204,147 +207,15 @@ class _HistGradientBoosting(BaseEstimator):
             if X is known:
                 return rows.scores.T.copy()
             model = session.model()
-        return model.scores(model.encode(X, type(self).__name__), team_for(None))
+        return model.scores(self._encode(model, X), team_for(None))
 
     def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
         model = self._fitted()
-        return model.staged_scores(model.encode(X, type(self).__name__), team_for(None))
+        return model.staged_scores(self._encode(model, X), team_for(None))
+
+    def _encode(self, model: Model, X: Any) -> Table:
+        warn_if_names_go_unchecked(self, X)
+        return model.encode(X, type(self).__name__)
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return squeezed(self._model.link.apply(scores, team_for(None)))
-
-
-class HistGradientBoostingRegressor(RegressorMixin, _HistGradientBoosting):
-    """Takes the parameters of `sklearn.ensemble.HistGradientBoostingRegressor`."""
-
-    def __init__(
-        self,
-        loss: Any = "squared_error",
-        *,
-        quantile: float | None = None,
-        learning_rate: float = 0.1,
-        max_iter: int = 100,
-        max_leaf_nodes: int | None = 31,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 20,
-        l2_regularization: float = 0.0,
-        max_features: float = 1.0,
-        max_bins: int = 255,
-        categorical_features: Any = "from_dtype",
-        monotonic_cst: Any = None,
-        interaction_cst: Any = None,
-        warm_start: bool = False,
-        early_stopping: bool | str = "auto",
-        scoring: Any = "loss",
-        validation_fraction: float | None = 0.1,
-        n_iter_no_change: int = 10,
-        tol: float = 1e-7,
-        verbose: int = 0,
-        random_state: Any = None,
-    ) -> None:
-        rules.keep_arguments(self, locals())
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The predicted values."""
-        return self._predictions(self._scores(X))
-
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """`predict` after each iteration."""
-        return map(self._predictions, self._staged_scores(X))
-
-    def _read_y(self, y: Any, n_rows: int, name: str) -> np.ndarray:
-        return as_values(y, n_rows, name)
-
-    def _read_training(self, X: Any, y: Any, sample_weight: Any, earlier: Any) -> Data:
-        n_rows = count_rows(X)
-        return Data(X, as_values(y, n_rows), as_weights(sample_weight, n_rows))
-
-    def _loss(self) -> Loss:
-        names = rules.Choice("squared_error", "absolute_error", "poisson", "gamma", "quantile")
-        rules.check_value("loss", self.loss, [names])
-        if self.loss != "quantile":
-            return recipe.regression(self.loss)
-        rules.check_value("quantile", self.quantile, [rules.Real(0, 1, "()")])
-        return recipe.regression("quantile", quantile=self.quantile)
-
-    def _mean_loss(self, rows: EvalSet) -> float:
-        """scikit-learn halves the squared error, and drops the constants of the deviances."""
-        if self.loss in ("poisson", "gamma"):
-            return metrics.pointwise("tweedie", 1 if self.loss == "poisson" else 2)(rows)
-        return metrics.loss(rows) / (2 if self.loss == "squared_error" else 1)
-
-
-class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
-    """Takes the parameters of `sklearn.ensemble.HistGradientBoostingClassifier`."""
-
-    def __init__(
-        self,
-        loss: Any = "log_loss",
-        *,
-        learning_rate: float = 0.1,
-        max_iter: int = 100,
-        max_leaf_nodes: int | None = 31,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 20,
-        l2_regularization: float = 0.0,
-        max_features: float = 1.0,
-        max_bins: int = 255,
-        categorical_features: Any = "from_dtype",
-        monotonic_cst: Any = None,
-        interaction_cst: Any = None,
-        warm_start: bool = False,
-        early_stopping: bool | str = "auto",
-        scoring: Any = "loss",
-        validation_fraction: float | None = 0.1,
-        n_iter_no_change: int = 10,
-        tol: float = 1e-7,
-        verbose: int = 0,
-        random_state: Any = None,
-        class_weight: Any = None,
-    ) -> None:
-        rules.keep_arguments(self, locals())
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable classes."""
-        return self._decisions(self._scores(X))
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The probabilities, as (rows, classes)."""
-        return self._predictions(self._scores(X))
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """The raw scores: (rows,) for two classes, else (rows, classes)."""
-        return squeezed(self._scores(X))
-
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """`predict` after each iteration."""
-        return map(self._decisions, self._staged_scores(X))
-
-    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
-        """`predict_proba` after each iteration."""
-        return map(self._predictions, self._staged_scores(X))
-
-    def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
-        """`decision_function` after each iteration."""
-        return map(squeezed, self._staged_scores(X))
-
-    def _decisions(self, scores: np.ndarray) -> np.ndarray:
-        return self.classes_.take(top_class(scores))
-
-    def _read_y(self, y: Any, n_rows: int, name: str) -> np.ndarray:
-        return recode_labels(y, self.classes_, n_rows, name)
-
-    def _read_training(self, X: Any, y: Any, sample_weight: Any, earlier: Any) -> Data:
-        if earlier is None:
-            self.classes_, codes = encode_labels(y, count_rows(X))
-        else:
-            codes = self._read_y(y, count_rows(X), "y")
-        weight = weighted_by_class(sample_weight, self.class_weight, self.classes_, codes)
-        return Data(X, codes, weight)
-
-    def _loss(self) -> Loss:
-        rules.check_value("loss", self.loss, [rules.Choice("log_loss")])
-        return recipe.softmax(len(self.classes_)) if len(self.classes_) > 2 else recipe.binary()
-
-    def _mean_loss(self, rows: EvalSet) -> float:
-        return metrics.loss(rows)
