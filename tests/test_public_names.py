@@ -21,10 +21,14 @@ PUBLIC = {
         LGBMRegressor callback cv early_stopping log_evaluation plot_importance plot_metric
         record_evaluation reset_parameter train
     """,
+    "fastmargin.compat.lightgbm.basic": "Booster Dataset LightGBMError",
     "fastmargin.compat.lightgbm.callback": """
         CallbackEnv EarlyStopException EvalResult early_stopping log_evaluation record_evaluation
         reset_parameter
     """,
+    "fastmargin.compat.lightgbm.engine": "CVBooster cv train",
+    "fastmargin.compat.lightgbm.plotting": "plot_importance plot_metric",
+    "fastmargin.compat.lightgbm.sklearn": "LGBMClassifier LGBMModel LGBMRanker LGBMRegressor",
     "fastmargin.compat.sklearn": "HistGradientBoostingClassifier HistGradientBoostingRegressor",
     "fastmargin.compat.xgboost": """
         Booster DMatrix QuantileDMatrix XGBClassifier XGBModel XGBRFClassifier XGBRFRegressor
@@ -33,6 +37,12 @@ PUBLIC = {
     "fastmargin.compat.xgboost.callback": """
         EarlyStopping EvaluationMonitor LearningRateScheduler TrainingCallback
     """,
+    "fastmargin.compat.xgboost.core": "Booster DMatrix QuantileDMatrix XGBoostError",
+    "fastmargin.compat.xgboost.plotting": "plot_importance",
+    "fastmargin.compat.xgboost.sklearn": """
+        XGBClassifier XGBModel XGBRFClassifier XGBRFRegressor XGBRanker XGBRegressor
+    """,
+    "fastmargin.compat.xgboost.training": "cv train",
     "fastmargin.dask": "DaskFastMarginClassifier DaskFastMarginRegressor",
     "fastmargin.losses": """
         Boosting Exponential Hinge Logistic LossAnalysis MarginLoss Savage Squared SquaredHinge

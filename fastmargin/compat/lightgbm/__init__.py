@@ -1,12 +1,10 @@
 """LightGBM's Python interface, on fastmargin's engine."""
 
-from fastmargin.compat._shared.options import refusal as _refusal
-from fastmargin.compat.lightgbm import callback
-from fastmargin.compat.lightgbm._booster import Booster
-from fastmargin.compat.lightgbm._dataset import Dataset
-from fastmargin.compat.lightgbm._estimators import LGBMClassifier, LGBMModel, LGBMRegressor
-from fastmargin.compat.lightgbm._plots import plot_importance, plot_metric
-from fastmargin.compat.lightgbm._training import CVBooster, cv, train
+import sys as _sys
+
+from fastmargin.compat._shared.surface import raise_as as _raise_as
+from fastmargin.compat.lightgbm import basic, callback, engine, plotting, sklearn
+from fastmargin.compat.lightgbm.basic import Booster, Dataset
 from fastmargin.compat.lightgbm.callback import (
     EarlyStopException,
     EvalResult,
@@ -15,8 +13,11 @@ from fastmargin.compat.lightgbm.callback import (
     record_evaluation,
     reset_parameter,
 )
+from fastmargin.compat.lightgbm.engine import CVBooster, cv, train
+from fastmargin.compat.lightgbm.plotting import plot_importance, plot_metric
+from fastmargin.compat.lightgbm.sklearn import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
 
-LGBMRanker = _refusal("LGBMRanker or any ranking")
+__version__ = "4.7.0"  # of the LightGBM that this stands in for
 
 __all__ = [
     "Booster",
@@ -42,3 +43,5 @@ __all__ = [
 # Pickles name this module, so that they outlive the layout of the private ones.
 for _cls in (Booster, CVBooster, Dataset, LGBMClassifier, LGBMModel, LGBMRegressor):
     _cls.__module__ = __name__
+
+_raise_as(basic.LightGBMError, _sys.modules[__name__], basic, callback, engine, plotting, sklearn)

@@ -1,7 +1,6 @@
 """LightGBM's scikit-learn estimators."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_values, encode_labels, recode_labels
 from fastmargin._parameters import all_or_nothing, seed_from
+from fastmargin.compat._shared.errors import warn_caller
 from fastmargin.compat._shared.estimator import OpenEstimator
 from fastmargin.compat._shared.inputs import labels_to_continue, weighted_by_class
 from fastmargin.compat._shared.options import as_list, item_for_set, refuse
@@ -287,7 +287,7 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
         if raw_score or pred_leaf or pred_contrib:
             return result
         if callable(self.objective_):
-            warnings.warn("A custom objective has no link, so these are raw scores.", stacklevel=2)
+            warn_caller("A custom objective has no link, so these are raw scores.")
             return result
         return result if result.ndim == 2 else np.column_stack([1 - result, result])
 

@@ -1,18 +1,22 @@
 """XGBoost's Python interface, on fastmargin's engine."""
 
-from fastmargin.compat._shared.options import refusal as _refusal
-from fastmargin.compat.xgboost import callback
-from fastmargin.compat.xgboost._booster import Booster
-from fastmargin.compat.xgboost._classifier import XGBClassifier
-from fastmargin.compat.xgboost._estimators import XGBModel, XGBRegressor
-from fastmargin.compat.xgboost._matrix import DMatrix, QuantileDMatrix
-from fastmargin.compat.xgboost._plots import plot_importance
-from fastmargin.compat.xgboost._training import train
+import sys as _sys
 
-XGBRanker = _refusal("XGBRanker or any ranking")
-XGBRFClassifier = _refusal("XGBRFClassifier")
-XGBRFRegressor = _refusal("XGBRFRegressor")
-cv = _refusal("xgboost.cv", "Use scikit-learn's cross_validate.")
+from fastmargin.compat._shared.surface import raise_as as _raise_as
+from fastmargin.compat.xgboost import callback, core, plotting, sklearn, training
+from fastmargin.compat.xgboost.core import Booster, DMatrix, QuantileDMatrix
+from fastmargin.compat.xgboost.plotting import plot_importance
+from fastmargin.compat.xgboost.sklearn import (
+    XGBClassifier,
+    XGBModel,
+    XGBRanker,
+    XGBRegressor,
+    XGBRFClassifier,
+    XGBRFRegressor,
+)
+from fastmargin.compat.xgboost.training import cv, train
+
+__version__ = "3.2.0"  # of the XGBoost that this stands in for
 
 __all__ = [
     "Booster",
@@ -33,3 +37,5 @@ __all__ = [
 # Pickles name this module, so that they outlive the layout of the private ones.
 for _cls in (Booster, DMatrix, QuantileDMatrix, XGBClassifier, XGBModel, XGBRegressor):
     _cls.__module__ = __name__
+
+_raise_as(core.XGBoostError, _sys.modules[__name__], callback, core, plotting, sklearn, training)
