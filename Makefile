@@ -5,14 +5,20 @@ VENV ?= .venv
 WHEEL ?=
 # Arguments for pytest, with paths relative to tests/.
 TESTS ?=
+# Where test-oldest and test-newest keep an environment each.
+ENVS ?= build/envs
 
 BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip --quiet
 KERNELS := $(shell find fastmargin -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 SANITIZED := $(abspath build/sanitized)
+VERSION_oldest := 3.11
+VERSION_newest := 3.15
+RESOLUTION_oldest := lowest-direct
+RESOLUTION_newest := highest
 
-.PHONY: dev demo test lint wheel sanitize asv asv-quick
-.PRECIOUS: $(VENV)/has-%
+.PHONY: dev demo test test-oldest test-newest lint wheel sanitize asv asv-quick
+.PRECIOUS: $(VENV)/has-% $(ENVS)/%/created
 
 # Compile, in parallel, the kernels whose sources have changed.
 dev: $(VENV)/installed
@@ -24,6 +30,9 @@ demo: $(VENV)/has-demo dev
 # From tests/, because in this folder the sources would hide an installed wheel from subprocesses.
 test: $(VENV)/has-test dev
 	cd tests && $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(TESTS)
+
+test-oldest test-newest: test-%: $(ENVS)/%/resolved
+	$(MAKE) test VENV=$(ENVS)/$*
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check
@@ -71,4 +80,22 @@ $(VENV)/installed: $(or $(WHEEL),pyproject.toml) | $(VENV)/pyvenv.cfg
 # pip finds fastmargin installed, and adds only the extra.
 $(VENV)/has-%: $(VENV)/installed
 	$(PIP) install 'fastmargin[$*]'
+	touch $@
+
+# Unless PYTHON is given, the interpreter comes from conda-forge.
+$(ENVS)/%/created:
+ifeq ($(origin PYTHON),file)
+	micromamba create --quiet --yes --prefix $(abspath $(ENVS))/python-$* \
+		--channel conda-forge python=$(VERSION_$*)
+	$(ENVS)/python-$*/bin/python -m venv $(@D)
+else
+	$(PYTHON) -m venv $(@D)
+endif
+	$(@D)/bin/python -m pip --quiet install --upgrade pip uv
+	touch $@
+
+# pip cannot choose the lowest versions that pyproject.toml allows, and uv can.
+$(ENVS)/%/resolved: pyproject.toml | $(ENVS)/%/created
+	$(@D)/bin/python -m uv pip install --quiet --upgrade --resolution $(RESOLUTION_$*) \
+		--requirements pyproject.toml --extra test
 	touch $@
