@@ -34,7 +34,7 @@ FAULTS = [
     (XGBoostError, ValueError, lambda: xgb.callback.EarlyStopping(-1)),
     (XGBoostError, ValueError, lambda: setattr(xgb.DMatrix(X), "feature_names", ["one"])),
     (XGBoostError, FileNotFoundError, lambda: xgb.XGBRegressor().load_model("no/such/model")),
-    (XGBoostError, FloatingPointError, lambda: xgb.XGBRegressor(learning_rate=1e200).fit(X, Y)),
+    (XGBoostError, FloatingPointError, lambda: xgb.XGBRegressor(eta=1e300).fit(X, Y * 1e30)),
     (XGBoostError, NotImplementedError, xgb.XGBRFClassifier),
 ]
 
