@@ -106,10 +106,10 @@ def keep_arguments(estimator: object, arguments: Mapping[str, Any]) -> None:
 
 
 def check_value(name: str, value: object, alternatives: list[Rule]) -> None:
-    if not any(rule.allows(value) for rule in alternatives):
-        raise ParameterError(
-            f"{name} must be {' or '.join(map(str, alternatives))}; got {value!r}."
-        )
+    for rule in alternatives:  # `any` would cost a one-row prediction half a microsecond
+        if rule.allows(value):
+            return
+    raise ParameterError(f"{name} must be {' or '.join(map(str, alternatives))}; got {value!r}.")
 
 
 def check_parameters(estimator: object, rules: Rules) -> None:

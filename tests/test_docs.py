@@ -2,6 +2,7 @@
 
 import re
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
@@ -32,6 +33,8 @@ def test_the_examples_run_in_order(page, tmp_path, monkeypatch):
     matplotlib.use("agg")
     try:
         for block in blocks:
+            if "import onnxruntime" in block[1] and not find_spec("onnxruntime"):
+                continue  # it lags behind the newest Python
             lines_above = "\n" * text.count("\n", 0, block.start(1))  # for true line numbers
             exec(compile(lines_above + block[1], str(page), "exec"), vars(script))
     finally:

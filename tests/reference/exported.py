@@ -5,8 +5,8 @@ import json
 import lightgbm
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
+import pytest
 import treelite
 
 from fastmargin._estimators.tree_estimator import model_of
@@ -43,6 +43,7 @@ def in_treelite(text, X, folder):
 
 def in_onnxruntime(graph, X):
     onnx.checker.check_model(graph, full_check=True)
+    onnxruntime = pytest.importorskip("onnxruntime")  # it lags behind the newest Python
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(graph.SerializeToString(), options)

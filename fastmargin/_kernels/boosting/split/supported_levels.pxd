@@ -24,7 +24,8 @@ cdef inline Py_ssize_t key_supported_levels(
     cdef uint32_t bits
     for b in range(feature.size):
         level = level_sums(planes, feature.padded_size, b)
-        if level.count and <int64_t>level.hessian * search.total.count >= least:
+        # Random rounding may cost each row a unit, which must not decide a level of just ten rows.
+        if level.count and (<int64_t>level.hessian + SUPPORT) * search.total.count >= least:
             ratio = <float>(level.gradient / (level.hessian + SUPPORT * search.limits.unit_hessian))
             memcpy(&bits, &ratio, sizeof(bits))
             bits ^= <uint32_t>(<int32_t>bits >> 31) | 0x80000000U
