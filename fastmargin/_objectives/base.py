@@ -80,6 +80,15 @@ def weighted_units(targets: WeightedTargets, gradient: float, hessian: float) ->
     return units
 
 
+def newton_steps(objective: Objective, targets: WeightedTargets, least: float) -> np.ndarray:
+    """Each output's step from zero on this machine's rows, with a Hessian of at least `least`."""
+    scores = np.zeros((objective.n_outputs, targets.n_rows))
+    pairs = np.empty((*scores.shape, 2), np.float32)
+    units = objective.derivatives(targets, scores, pairs)
+    gradients, hessians = (pairs.sum(axis=1, dtype=np.float64) * units).T
+    return -gradients / np.maximum(hessians, least)
+
+
 def zero_of(slope: Callable[[float], float], start: float, step: float) -> float:
     """Where a rising slope crosses zero, searching outwards from `start`."""
     from scipy.optimize import brentq

@@ -5,14 +5,12 @@ import math
 
 import numpy as np
 
-from fastmargin._kernels.objectives.areas import areas
+from fastmargin._kernels.objectives.areas import area
 from fastmargin._kernels.objectives.loss_functions import log
 from fastmargin._model.link import MARGIN
-from fastmargin._objectives.classification import MarginObjective, margin_mean
-from fastmargin._objectives.metrics import EvalSet, Measure, loss, pointwise
-from fastmargin._objectives.targets import WeightedTargets
-
-_ROC, _PRECISION = 0, 1
+from fastmargin._objectives.classification import margin_mean
+from fastmargin._objectives.metrics import EvalSet, Measure, pointwise
+from fastmargin.losses import Logistic
 
 
 def log_loss(rows: EvalSet) -> float:
@@ -22,72 +20,89 @@ def log_loss(rows: EvalSet) -> float:
 
 def error_rate(rows: EvalSet) -> float:
     """The prediction is the first class with the top score."""
-    return margin_mean("errors", rows.objective.link.loss, rows.targets, rows.scores)
+    return margin_mean("errors", Logistic(), rows.targets, rows.scores)
 
 
-def cross_entropy(rows: EvalSet) -> float:
-    """The log loss of whatever is predicted, for labels that may be soft or several."""
-    if isinstance(rows.objective, MarginObjective) and rows.objective.link.kind == MARGIN:
-        return loss(rows)
-    if len(rows.targets.values) == len(rows.scores):
-        return pointwise("cross_entropy")(rows)
-    chances = _of_true_class(rows.targets, rows.predictions())
-    return rows.targets.mean(-log(np.maximum(chances, 1e-15)))
+def cross_entropy(least: float) -> Measure:
+    """The log loss of whatever is predicted, raised to `least`. Labels may be soft or several."""
+
+    def measure(rows: EvalSet) -> float:
+        link, targets = rows.objective.link, rows.targets
+        if _has_many_classes(rows):
+            _check_codes(rows)
+        elif link.kind != MARGIN or not targets.are_binary:
+            return pointwise("cross_entropy", least)(rows)
+        if link.kind == MARGIN:
+            return margin_mean("log_loss", link.loss, targets, rows.scores, least)
+        return targets.mean(-log(np.maximum(_of_true_class(rows, rows.predictions()), least)))
+
+    return measure
 
 
 def top_k_error(k: int = 1) -> Measure:
     """A class that ties with the true one counts as ahead of it."""
 
     def measure(rows: EvalSet) -> float:
-        ahead = rows.scores >= _of_true_class(rows.targets, rows.scores.T)
+        _check_codes(rows)
+        ahead = rows.scores >= _of_true_class(rows, rows.scores.T)
         return rows.targets.mean(ahead.sum(axis=0) > k)
 
     return measure
 
 
-def auc(of_one_class: float = math.nan, by_share: bool = False) -> Measure:
-    """With many classes, the mean of each against the rest: plain, or weighted by its share."""
+def area_under(curve: str, undefined: float = math.nan, by_share: bool = False) -> Measure:
+    """A curve of the `areas` kernel. A label from 0 to 1 is that share of a positive.
+
+    Many classes give the mean of each against the rest: plain, or weighted by its share.
+    `undefined` stands in where a class is absent.
+    """
 
     def measure(rows: EvalSet) -> float:
-        found, targets = _each_area(rows, _ROC, of_one_class), rows.targets
-        if by_share and len(found) > len(targets.values):
-            shares = targets.group_sums(None, targets.codes, len(found)) / targets.scaled_total
-            return math.fsum(found * shares)
+        targets, scores = rows.targets, rows.scores
+        if targets.cluster.distributed:
+            raise ValueError(
+                "This metric needs every row in one place, so it cannot be distributed."
+            )
+        if _has_many_classes(rows):
+            shares = (targets.codes == np.arange(len(scores))[:, None]).view(np.uint8)
+            scores = np.ascontiguousarray(rows.predictions().T)
+        else:  # each output's scores rank as its predictions do
+            are_soft = not targets.are_binary and 0 <= targets.bounds[0] <= targets.bounds[1] <= 1
+            shares = targets.values if are_soft else targets.is_positive
+        weights = targets.weight, targets.scale
+        found = [area(curve, *pair, *weights) for pair in zip(scores, shares, strict=True)]
+        found = [undefined if math.isnan(each) else each for each in found]
+        if by_share and _has_many_classes(rows):
+            return math.fsum(found * targets.class_shares(len(found)))
         return math.fsum(found) / len(found)
 
     return measure
 
 
-def average_precision(rows: EvalSet) -> float:
-    """With many classes, the mean of each one against the rest."""
-    return math.fsum(_each_area(rows, _PRECISION, 0.0)) / len(rows.scores)
-
-
 def pairwise_auc(rows: EvalSet) -> float:
-    """The mean over the pairs of classes of how well their scores' difference tells them apart."""
+    """The mean over the pairs of classes of how well their scores' difference tells them apart.
+
+    It is NaN if a class is absent.
+    """
     targets, found = rows.targets, []
     for i, j in itertools.combinations(range(len(rows.scores)), 2):
-        if len(pair := np.flatnonzero((targets.codes == i) | (targets.codes == j))):
-            lead, is_first = rows.scores[i, pair] - rows.scores[j, pair], targets.codes[pair] == i
-            weight = None if targets.weight is None else targets.weight[pair]
-            found.append(areas(lead, is_first.view(np.uint8), weight, targets.scale)[_ROC])
-    return math.fsum(np.nan_to_num(found, nan=1.0)) / len(found)
+        pair = np.flatnonzero((targets.codes == i) | (targets.codes == j))
+        lead, is_first = rows.scores[i, pair] - rows.scores[j, pair], targets.codes[pair] == i
+        weight = None if targets.weight is None else targets.weight[pair]
+        found.append(area("roc", lead, is_first.view(np.uint8), weight, targets.scale))
+    return math.fsum(found) / len(found)
 
 
-def _each_area(rows: EvalSet, curve: int, undefined: float) -> np.ndarray:
-    """For each output. Where each has labels of its own, its scores rank as its predictions do."""
-    targets, scores = rows.targets, rows.scores
-    if targets.cluster.distributed:
-        raise ValueError("This metric needs every row in one place, so it cannot be distributed.")
-    if len(targets.values) == len(scores):
-        truths = targets.values > 0
-    else:
-        truths = targets.codes == np.arange(len(scores))[:, None]
-        scores = np.ascontiguousarray(rows.predictions().T)
-    pairs = zip(scores, truths.view(np.uint8), strict=True)
-    found = [areas(*pair, targets.weight, targets.scale)[curve] for pair in pairs]
-    return np.where(np.isnan(found), undefined, found)
+def _has_many_classes(rows: EvalSet) -> bool:
+    """Otherwise each output has labels of its own."""
+    return rows.targets.y.ndim == 1 and len(rows.scores) > 1
 
 
-def _of_true_class(targets: WeightedTargets, values: np.ndarray) -> np.ndarray:
-    return values[np.arange(len(values)), targets.codes]
+def _check_codes(rows: EvalSet) -> None:
+    least, greatest = rows.targets.bounds
+    if least < 0 or greatest >= (n_classes := max(2, len(rows.scores))):
+        raise ValueError(f"This metric needs labels from 0 to {n_classes - 1}.")
+
+
+def _of_true_class(rows: EvalSet, values: np.ndarray) -> np.ndarray:
+    return values[np.arange(len(values)), rows.targets.codes]

@@ -61,8 +61,7 @@ class MarginObjective(Objective):
         return scores
 
     def _class_shares(self, targets: WeightedTargets) -> np.ndarray:
-        totals = targets.group_sums(None, targets.codes, max(self.n_outputs, 2))
-        return np.clip(totals / targets.scaled_total, LEAST_SHARE, 1 - LEAST_SHARE)
+        return np.clip(targets.class_shares(max(self.n_outputs, 2)), LEAST_SHARE, 1 - LEAST_SHARE)
 
     def _best_shift(
         self, targets: WeightedTargets, offset: np.ndarray, code: int, without_offset: float
@@ -96,12 +95,16 @@ class SoftmaxObjective(MarginObjective):
 
 
 def margin_mean(
-    measure: str, loss: MarginLoss, targets: WeightedTargets, scores: np.ndarray
+    measure: str,
+    loss: MarginLoss,
+    targets: WeightedTargets,
+    scores: np.ndarray,
+    least: float = 1e-15,
 ) -> float:
-    """The mean "loss", "errors", or "log_loss" of probabilities that are clipped at 1e-15."""
+    """The mean "loss", "errors", or "log_loss" of probabilities that are raised to `least`."""
     curve = curve_of(loss, needs_probabilities=measure == "log_loss")
     rows = scores, targets.codes, targets.weight, targets.scale, targets.team
-    return targets.mean_of_totals(paths.fastest(class_losses).total(measure, curve, *rows))
+    return targets.mean_of_totals(paths.fastest(class_losses).total(measure, curve, *rows, least))
 
 
 def classification_objective(loss: MarginLoss, n_outputs: int, newton: bool = True) -> Objective:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from fastmargin._kernels.runtime import paths
 from fastmargin._model.link import IDENTITY, squeezed
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._parameters import Real
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,11 @@ def stopping_loss(rows: EvalSet) -> float:
     return rows.objective.stopping_loss(rows.targets, rows.scores)
 
 
-def pointwise(formula: str, parameter: Any = 0.0) -> Measure:
-    """The mean of a formula of `pointwise_metrics`, with one parameter or one for each output."""
+def pointwise(formula: str, parameter: Any = 0.0, least: float = -math.inf) -> Measure:
+    """The mean of a formula of `pointwise_metrics`, with one parameter or one for each output.
+
+    A prediction below `least` counts as that.
+    """
 
     def measure(rows: EvalSet) -> float:
         targets, predicted = rows.targets, rows.scores
@@ -63,7 +67,8 @@ def pointwise(formula: str, parameter: Any = 0.0) -> Measure:
             predicted = np.ascontiguousarray(np.atleast_2d(rows.predictions().T))
         parameters = np.full(len(predicted), parameter, np.float64)
         given = parameters, predicted, targets.values, targets.weight, targets.scale, targets.team
-        return targets.mean_of_totals(paths.fastest(pointwise_metrics).total(formula, *given))
+        totals = paths.fastest(pointwise_metrics).total(formula, *given, least)
+        return targets.mean_of_totals(totals)
 
     return measure
 
@@ -76,13 +81,31 @@ def sum_of(measure: Measure) -> Measure:
     return lambda rows: measure(rows) * rows.targets.scaled_total * rows.targets.weight_unit
 
 
+def of_positives(measure: Measure) -> Measure:
+    """With each positive label read as 1, and any other as 0."""
+    return lambda rows: measure(replace(rows, targets=rows.targets.positives))
+
+
+def for_labels(allowed: Real, name: str, measure: Measure) -> Measure:
+    """Refuse labels for which the metric has no meaning."""
+
+    def checked(rows: EvalSet) -> float:
+        if not all(map(allowed.allows, rows.targets.bounds)):
+            raise ValueError(f"Under the {name} metric, each label must be {allowed}.")
+        return measure(rows)
+
+    return checked
+
+
 def r_squared(rows: EvalSet) -> float:
-    mean, y = rows.targets.mean, rows.targets.y
-    variance = mean((y - mean(y)) ** 2)
-    return 1 - pointwise("squared")(rows) / variance if variance else 0.0
+    """Equal targets give 1 if they are predicted exactly, and otherwise 0."""
+    targets, error = rows.targets, pointwise("squared")(rows)
+    variance = targets.mean((targets.y - targets.mean(targets.y)) ** 2)
+    varies = variance and targets.bounds[0] < targets.bounds[1]
+    return 1 - error / variance if varies else float(error == 0)
 
 
 def poisson_log_loss(rows: EvalSet) -> float:
     """The negative log-likelihood, with the logarithm of the count's factorial."""
     constant = rows.targets.mean(gammaln(rows.targets.values + 1).mean(axis=0))
-    return pointwise("tweedie", 1)(rows) + constant
+    return pointwise("tweedie", 1, least=1e-16)(rows) + constant

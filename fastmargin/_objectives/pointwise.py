@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmargin._kernels.objectives.loss_functions import exp, log
+from fastmargin._kernels.objectives.loss_functions import log
 from fastmargin._model.link import IDENTITY, MARGIN, SIGMOIDS, Link
 from fastmargin._objectives.base import Objective, Units
 from fastmargin._objectives.metrics import EvalSet, pointwise
@@ -33,11 +33,9 @@ class _Loss(NamedTuple):
 # By the name of the derivatives in `regression_losses`, and of the loss in `pointwise_metrics`.
 LOSSES = {
     "fair": _Loss(_mean),
-    "pseudo_huber": _Loss(lambda targets, y: float(np.median(y))),
-    "squared_log": _Loss(
-        lambda targets, y: float(exp(targets.mean(log(np.maximum(y + 1, 1e-6))))) - 1,
-        Real(-1, brackets="()"),
-    ),
+    "huber": _Loss(_mean, link=Link(IDENTITY, "huber")),  # by gradient steps, without new leaves
+    "pseudo_huber": _Loss(_mean),
+    "squared_log": _Loss(_mean, Real(-1, brackets="()")),
     "cross_entropy": _Loss(_log_odds, Real(0, 1, "[]"), Link(SIGMOIDS, Logistic())),
 }
 

@@ -3,8 +3,8 @@
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,24 @@ from fastmargin._kernels.objectives.loss_functions import exp, log
 from fastmargin._kernels.runtime import paths
 from fastmargin._model.link import EXP, IDENTITY, SORTED, Link
 from fastmargin._objectives.base import Leaves, Objective, Units, weighted_units, zero_of
+from fastmargin._objectives.metrics import EvalSet, pointwise
 from fastmargin._objectives.targets import WeightedTargets
 
 LOG_LINK_LOSSES = ("poisson", "gamma", "tweedie")
 REGRESSION_LOSSES = ("squared_error", "absolute_error", "huber", "quantile", *LOG_LINK_LOSSES)
+
+
+class Conventions(NamedTuple):
+    """What libraries settle in different ways. The defaults are our own."""
+
+    tie_side: int = 0  # a score that equals its target has the slope below (-1), above (1) or none
+    # Far from the optimum, Newton's step under a log link grows exponentially. Hessians of at least
+    # this share of their gradients keep it within 8.
+    least_curvature: float = 0.125
+    positive_weight: float = 1.0  # multiplies the derivatives where the target is 1
+    quantile: str = "midpoint"  # a method of `leaf_quantiles`
+    weighted_quantile: str = "midpoint"
+    checks_targets: bool = True  # False leaves their range to the caller
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +40,15 @@ class RegressionObjective(Objective):
 
     family: str
     parameters: np.ndarray
+    conventions: Conventions = field(default_factory=Conventions)
     loss_degree: ClassVar[int] = 1  # the power of `_loss_unit` that the loss is measured in
 
     def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
         unit = self._gradient_unit(targets)
         problem = self._problem(targets, scores, unit)
-        paths.fastest(regression_losses).derivatives(*problem, out, targets.team)
+        paths.fastest(regression_losses).derivatives(
+            *problem, out, targets.team, self.conventions._asdict()
+        )
         return weighted_units(targets, *self._stored_units(unit))
 
     def stopping_loss(self, targets: WeightedTargets, scores: np.ndarray) -> float:
@@ -70,11 +87,21 @@ class Quantiles(RegressionObjective):
 
     renews_leaves = True
 
+    def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
+        if self.conventions.tie_side < 0 and scores.max() <= targets.bounds[0]:
+            # Every row would have the same slope, so no tree could ever split.
+            untied = replace(self, conventions=self.conventions._replace(tie_side=0))
+            return untied.derivatives(targets, scores, out)
+        return super().derivatives(targets, scores, out)
+
     def base_scores(self, targets: WeightedTargets) -> np.ndarray:
-        return np.array([_overall_quantile(targets, q, k) for k, q in enumerate(self.parameters)])
+        outputs = range(self.n_outputs)
+        return np.array([self.leaf_values(targets, k, _one_leaf(targets, k))[0] for k in outputs])
 
     def leaf_values(self, targets: WeightedTargets, output: int, leaves: Leaves) -> np.ndarray:
-        return targets.leaf_quantiles(self.parameters[output], *leaves)
+        rules = self.conventions
+        method = rules.quantile if targets.weight is None else rules.weighted_quantile
+        return targets.leaf_quantiles(self.parameters[output], *leaves, method)
 
     def _gradient_unit(self, targets: WeightedTargets) -> float:
         return 1.0
@@ -90,6 +117,23 @@ class AbsoluteError(Quantiles):
         return 2.0, 1.0
 
 
+class RelativeError(Quantiles):
+    """The absolute error over the target's size, or over 1. The size leaves Hessians alone."""
+
+    def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
+        signs = replace(self, family="relative", parameters=np.ones(1))
+        return Quantiles.derivatives(signs, targets, scores, out)
+
+    def leaf_values(self, targets: WeightedTargets, output: int, leaves: Leaves) -> np.ndarray:
+        return super().leaf_values(targets.relative, output, leaves)
+
+    def stopping_loss(self, targets: WeightedTargets, scores: np.ndarray) -> float:
+        return pointwise("relative", 1)(EvalSet(self, targets, scores))
+
+    def _loss_unit(self, targets: WeightedTargets) -> float:
+        return 1.0
+
+
 class Huber(RegressionObjective):
     loss_degree, renews_leaves = 2, True
 
@@ -100,7 +144,8 @@ class Huber(RegressionObjective):
         def slope(shift: float) -> float:
             return targets.mean(np.clip(shift - residuals, -delta, delta)) / unit
 
-        return np.array([zero_of(slope, _overall_quantile(targets, 0.5, 0), unit)])
+        median = targets.leaf_quantiles(0.5, *_one_leaf(targets, 0))[0]
+        return np.array([zero_of(slope, median, unit)])
 
     def leaf_values(self, targets: WeightedTargets, output: int, leaves: Leaves) -> np.ndarray:
         """The median, then one step that cannot raise the loss. It is the mean if delta is wide."""
@@ -125,7 +170,7 @@ class Tweedie(RegressionObjective):
 
     def check(self, targets: WeightedTargets) -> None:
         least, is_gamma = targets.bounds[0], self.parameters[0] == 2
-        if least < 0 or (least == 0 and is_gamma):
+        if self.conventions.checks_targets and (least < 0 or (least == 0 and is_gamma)):
             domain = "positive" if is_gamma else "non-negative"
             raise ValueError(
                 f"loss={self.link.loss!r} needs {domain} targets, but y holds {least:g}."
@@ -158,9 +203,9 @@ def _curvature_at(power: float, mean: float) -> float:
     return float(exp((2 - power) * log(mean))) if mean > 0 else 1.0
 
 
-def _overall_quantile(targets: WeightedTargets, level: float, output: int) -> float:
+def _one_leaf(targets: WeightedTargets, output: int) -> Leaves:
     start = np.zeros(targets.n_rows) if targets.offset is None else targets.offset[output]
-    return targets.leaf_quantiles(level, start, np.zeros(targets.n_rows, np.uint16), 1)[0]
+    return Leaves(start, np.zeros(targets.n_rows, np.uint16), 1)
 
 
 def regression_objective(
@@ -174,6 +219,7 @@ def regression_objective(
     kind, family, values = {
         "squared_error": (SquaredError, "squared", [0] * n_targets),
         "absolute_error": (AbsoluteError, "pinball", 0.5),
+        "relative_error": (RelativeError, "pinball", 0.5),
         "quantile": (Quantiles, "pinball", loss == "quantile" and _checked_quantiles(quantile)),
         "huber": (Huber, "huber", huber_delta),
         "poisson": (Tweedie, "tweedie", 1),

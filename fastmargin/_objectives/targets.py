@@ -1,12 +1,13 @@
 """Targets with the sums and scales over all machines that objectives and metrics ask of them."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from fastmargin._data.sums import finish, largest_magnitude, unit_of
 from fastmargin._data.targets import Targets
-from fastmargin._kernels.objectives.leaf_quantiles import Selection
+from fastmargin._kernels.objectives.leaf_quantiles import Selection, towards_previous_rows
 from fastmargin._kernels.runtime import exact_sums
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 from fastmargin._kernels.runtime.team import Team
@@ -36,6 +37,28 @@ class WeightedTargets:
     def codes(self) -> np.ndarray:
         """The targets as class codes."""
         return np.asarray(self.y, np.int32)
+
+    @lazy
+    def is_positive(self) -> np.ndarray:
+        """uint8 (targets, rows)."""
+        return (self.values > 0).view(np.uint8)
+
+    @lazy
+    def are_binary(self) -> bool:
+        """Whether every target on this machine is 0 or 1."""
+        return np.array_equal(self.values, self.is_positive)
+
+    @lazy
+    def positives(self) -> "WeightedTargets":
+        """The same rows, with 1 for each positive target and 0 for any other."""
+        y = self.is_positive.reshape(self.y.shape)
+        return WeightedTargets(Targets(y, self.weight), self.team, self.cluster)
+
+    @lazy
+    def relative(self) -> "WeightedTargets":
+        """The same rows, with each weight divided by its target's size, if that is above 1."""
+        weight = (1 if self.weight is None else self.weight) / np.maximum(abs(self.y), 1)
+        return WeightedTargets(Targets(self.y, weight, self.offset), self.team, self.cluster)
 
     @lazy
     def bounds(self) -> tuple[float, float]:
@@ -74,14 +97,28 @@ class WeightedTargets:
         )
         return np.array(finish(totals, self.cluster))
 
-    def leaf_quantiles(
-        self, level: float, scores: np.ndarray, leaf_of_row: np.ndarray, n_leaves: int
-    ) -> np.ndarray:
-        """The value of y − score that minimises each leaf's pinball loss; 0 for an empty leaf.
+    def class_shares(self, n_classes: int) -> np.ndarray:
+        """Each class's share of the weight."""
+        return self.group_sums(None, self.codes, n_classes) / self.scaled_total
 
-        Where a whole interval does, as for the median of an even count, this is its midpoint.
+    def leaf_quantiles(
+        self,
+        level: float,
+        scores: np.ndarray,
+        leaf_of_row: np.ndarray,
+        n_leaves: int,
+        method: str = "midpoint",
+    ) -> np.ndarray:
+        """Each leaf's quantile of y − score; 0 for an empty leaf.
+
+        The methods are the kernel's, and "ramped" for `towards_previous_rows`.
         """
-        selection = Selection(self.y, scores, self.weight, leaf_of_row, n_leaves, level, self.team)
+        rows: tuple[Any, Any, Any, Any] = self.y, scores, self.weight, leaf_of_row
+        is_ramped = method == "ramped"
+        selection = Selection(*rows, n_leaves, level, self.team, "highest" if is_ramped else method)
         while selection.is_open(self.cluster.max(selection.extremes())):
             selection.narrow(self.cluster.sum(selection.histograms()))
-        return selection.quantiles()
+        quantiles = selection.quantiles()
+        if is_ramped:
+            towards_previous_rows(*rows, quantiles, selection.depths())
+        return quantiles

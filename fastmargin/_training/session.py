@@ -80,10 +80,7 @@ class Session:
         targets, train = self._checked_targets(data), self.train
         if data.codes is train.codes and np.array_equal(targets.offset, train.targets.offset):  # type: ignore[arg-type]
             return EvalSet(self.objective, targets, self.training.scores)
-        updater = ScoreUpdater(data, self.base_scores, self.team)
-        for number, tree in enumerate(self._grown):
-            updater.add(tree, number % self.objective.n_outputs)
-        self._updaters.append(updater)
+        self._updaters.append(updater := self._scored(data))
         return EvalSet(self.objective, targets, updater.scores)
 
     def step(self) -> None:
@@ -96,6 +93,10 @@ class Session:
             for number, tree in enumerate(trees, len(self._grown)):
                 updater.add(tree, number % self.objective.n_outputs)
         self._grown += trees
+
+    def rescore(self) -> None:
+        """For a round to call: clear the training scores of any tree that was not added."""
+        self.training.scores[:] = self._scored(self.train).scores
 
     def model(self, n_rounds: int | None = None) -> Model:
         """The rounds so far, or the first of them. A continued model keeps all of its own."""
@@ -118,6 +119,12 @@ class Session:
         base_scores = functools.reduce(np.add, (each.base_scores for each in sessions)) / count
         return first._model_of(replace(trees, value=trees.value / count), base_scores, size * count)
 
+    def _scored(self, data: Dataset) -> ScoreUpdater:
+        updater = ScoreUpdater(data, self.base_scores, self.team)
+        for number, tree in enumerate(self._grown):
+            updater.add(tree, number % self.objective.n_outputs)
+        return updater
+
     def _checked_targets(self, data: Dataset) -> WeightedTargets:
         targets = WeightedTargets(data.targets, self.team, data.cluster)
         self.objective.check(targets)
@@ -133,7 +140,7 @@ class Session:
             self.grower = make_grower(*rows, self.objective, self.settings)
             self._grower_threads = self.team.active
         self._round.run(self)
-        self.n_rounds += 1
+        self.n_rounds = self.n_trees // self.trees_per_round  # a round may keep no trees
 
     def _flattened(self, grown: list[bytearray]) -> Trees:
         outputs = np.arange(len(grown), dtype=np.int32) % self.objective.n_outputs

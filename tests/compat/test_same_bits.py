@@ -7,8 +7,6 @@ from scipy.special import expit
 
 from fastmargin._kernels.runtime import paths
 from fastmargin.compat import lightgbm, xgboost
-from fastmargin.compat.lightgbm import _objectives as of_lightgbm
-from fastmargin.compat.xgboost import _objectives as of_xgboost
 
 RNG, N_ROWS = np.random.default_rng(0), 13_000
 X, WEIGHT = RNG.normal(size=(N_ROWS, 3)), RNG.uniform(0.5, 2, N_ROWS)
@@ -17,8 +15,8 @@ POSITIVE, SHARE, TWO, THREE = np.exp(REAL / 3), expit(REAL), REAL > 0, np.digiti
 TARGETS = np.column_stack([REAL, -REAL])
 
 LIGHTGBM = [
-    ("l2", REAL, "l2 r2"),
-    *[(name, REAL, name) for name in ("rmse", "l1", "mape", "huber", "fair", "quantile")],
+    ("l2", REAL, "l2 rmse r2"),
+    *[(name, REAL, name) for name in ("l1", "mape", "huber", "fair", "quantile")],
     *[(name, POSITIVE, f"{name} gamma_deviance") for name in ("poisson", "gamma", "tweedie")],
     ("binary_logloss", TWO, "binary_logloss binary_error auc average_precision"),
     ("cross_entropy", SHARE, "cross_entropy"),
@@ -81,12 +79,12 @@ def test_any_team_and_path(fit, objective, y, metrics, any_thread_count):
                 assert fit(objective, y, metrics.split(), threads) == expected
 
 
-@pytest.mark.parametrize(("cases", "tables"), [(LIGHTGBM, of_lightgbm), (XGBOOST, of_xgboost)])
-def test_every_objective_and_metric_has_a_case(cases, tables):
-    assert {objective for objective, _, _ in cases} == tables._OBJECTIVES.keys()
+@pytest.mark.parametrize(("cases", "peer"), [(LIGHTGBM, lightgbm), (XGBOOST, xgboost)])
+def test_every_objective_and_metric_has_a_case(cases, peer):
+    assert {objective for objective, _, _ in cases} == peer._objectives.OBJECTIVES.keys()
     metrics = {
         name.rstrip("0123456789.") if "@" in name else name
         for *_, names in cases
         for name in names.split()
     }
-    assert metrics == tables._METRICS.keys()
+    assert metrics == peer._metrics._METRICS.keys()

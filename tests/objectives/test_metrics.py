@@ -25,9 +25,9 @@ def test_areas_of_many_classes_are_scikit_learns():
     scores = truths * [3, 1, 0] + rng.normal(size=(300, 3))
     rows, chances = class_rows(y, scores.T.copy(), weight), softmax(scores, axis=1)
     for measure, theirs, average in [
-        (class_metrics.auc(), roc_auc_score, "macro"),
-        (class_metrics.auc(by_share=True), roc_auc_score, "weighted"),
-        (class_metrics.average_precision, average_precision_score, "macro"),
+        (class_metrics.area_under("roc"), roc_auc_score, "macro"),
+        (class_metrics.area_under("roc", by_share=True), roc_auc_score, "weighted"),
+        (class_metrics.area_under("stepped_precision"), average_precision_score, "macro"),
     ]:
         expected = theirs(truths, chances, average=average, sample_weight=weight)
         assert measure(rows) == pytest.approx(expected, 1e-12)
@@ -35,9 +35,8 @@ def test_areas_of_many_classes_are_scikit_learns():
 
 def test_the_areas_of_one_class():
     rows = class_rows([0, 0], [[1, 2]])
-    assert np.isnan(class_metrics.auc()(rows))
-    assert class_metrics.auc(of_one_class=1.0)(rows) == 1
-    assert class_metrics.average_precision(rows) == 0
+    assert np.isnan(class_metrics.area_under("roc")(rows))
+    assert class_metrics.area_under("roc", undefined=1.0)(rows) == 1
 
 
 def test_a_class_that_ties_with_the_true_one_is_ahead_of_it():

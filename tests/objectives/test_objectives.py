@@ -12,6 +12,7 @@ from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.link import Link
 from fastmargin._objectives import class_metrics
+from fastmargin._objectives.base import Leaves
 from fastmargin._objectives.classification import classification_objective
 from fastmargin._objectives.custom import CustomObjective
 from fastmargin._objectives.metrics import EvalSet
@@ -100,7 +101,9 @@ def test_the_same_bits_on_any_path_team_and_sharding(name, classes):
         shared = [*objective.base_scores(targets), objective.mean_loss(targets, scores)]
         shared.append(objective.row_curvature(targets))
         if objective.renews_leaves:
-            shared += list(objective.leaf_values(targets, 0, scores[0], problem.leaf[rows], 7))
+            shared += list(
+                objective.leaf_values(targets, 0, Leaves(scores[0], problem.leaf[rows], 7))
+            )
         return pairs, shared
 
     with paths.use("baseline"):
@@ -179,7 +182,7 @@ def test_huber_leaves_run_from_the_median_to_the_mean(delta, centre):
     objective = regression_objective("huber", huber_delta=delta)
     targets = WeightedTargets(Targets(y), Team(1))
     expected = [centre(y[0::3]), centre(y[1::3])]
-    assert_allclose(objective.leaf_values(targets, 0, np.zeros(500), leaf, 2), expected)
+    assert_allclose(objective.leaf_values(targets, 0, Leaves(np.zeros(500), leaf, 2)), expected)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,7 @@ from fastmargin._objectives.targets import WeightedTargets
     ("name", "start"),
     [
         ("fair", 0.4),
-        ("pseudo_huber", 0.2),
-        ("squared_log", (1.1 * 1.2 * 1.9) ** (1 / 3) - 1),
+        ("huber", 0.4),
         ("cross_entropy", np.log(0.4 / 0.6)),
     ],
 )

@@ -22,9 +22,12 @@ FORMULAS = {
     "pseudo_huber": lambda y, p, a: special.pseudo_huber(a, p - y),
     "fair": lambda y, p, a: a**2 * (abs(p - y) / a - np.log1p(abs(p - y) / a)),
     "tweedie": tweedie,
-    "gamma_deviance": lambda y, p, a: 2 * (np.log(p / y) + y / p - 1),
-    "cross_entropy": lambda y, p, a: -special.xlogy(y, p) - special.xlogy(1 - y, 1 - p),
-    "error": lambda y, p, a: np.where(y > 0, p <= a, p > a),
+    "gamma_deviance": lambda y, p, a: 2 * (np.log((p + a) / y) + y / (p + a) - 1),
+    "shifted_gamma_deviance": lambda y, p, a: FORMULAS["gamma_deviance"](y + a, p, a),
+    "cross_entropy": lambda y, p, a: (
+        -special.xlogy(y, p.clip(a)) - special.xlogy(1 - y, (1 - p).clip(a))
+    ),
+    "error": lambda y, p, a: np.where(p > a, 1 - y, y),
 }
 
 

@@ -7,7 +7,7 @@ from fastmargin._data.reader import RawData, Reader
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._objectives.classification import classification_objective
 from fastmargin._objectives.regression import regression_objective
-from fastmargin._training.session import Session, boost
+from fastmargin._training.session import Session, boost, continued
 from fastmargin._training.settings import TreeSettings
 from fastmargin.losses import Logistic
 
@@ -30,9 +30,9 @@ class Problem:
             y, y_val = np.digitize([y, y_val], [-0.5, 0.5])
         reader = Reader(name == "classes", self.objective.n_outputs)
         data = reader.read(RawData(self.X, y))
-        self.train = Dataset.build(data, 64, self.team, earlier and earlier.scores)
+        self.train = Dataset.build(continued(data, earlier, self.team), 64, self.team)
         others = reader.after(data).read(RawData(self.X_val, y_val))
-        self.validation = self.train.like(others, self.team)
+        self.validation = self.train.like(continued(others, earlier, self.team), self.team)
 
     def session(self, n_rounds=0, settings=SETTINGS, **options):
         parts = self.train, self.objective, settings, self.team

@@ -17,7 +17,7 @@ _REGRESSION_METRICS = [
 _CLASS_METRICS = [
     Metric("log_loss", class_metrics.log_loss),
     Metric("error_rate", class_metrics.error_rate),
-    Metric("auc", class_metrics.auc(), greater_is_better=True),
+    Metric("auc", class_metrics.area_under("roc"), greater_is_better=True),
 ]
 
 

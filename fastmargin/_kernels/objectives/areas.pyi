@@ -1,5 +1,9 @@
 import numpy as np
 
-def areas(
-    scores: np.ndarray, is_positive: np.ndarray, weight: np.ndarray | None, weight_scale: float
-) -> tuple[float, float]: ...
+def area(
+    curve: str,
+    scores: np.ndarray,
+    positive_share: np.ndarray,
+    weight: np.ndarray | None,
+    weight_scale: float,
+) -> float: ...

@@ -23,7 +23,6 @@ from fastmargin._kernels.runtime.team cimport Team
 
 from fastmargin._kernels.runtime.exact_sums import accumulators
 
-cdef double LEAST_PROBABILITY = 1e-15
 cdef double LOG2_E = 1.4426950408889634
 
 
@@ -38,6 +37,7 @@ cdef struct Problem:
     float* out
     double hessian_scale  # 0 stands for gradient steps, whose Hessian is the weight
     int64_t* totals
+    double least_probability  # of the log loss
 
 
 def compiled_path():
@@ -53,7 +53,7 @@ cdef Problem describe(
         raise ValueError(f"Scores of shape {(outputs, rows)} do not fit {codes.shape[0]} labels.")
     return Problem(
         &curve.shape, &scores[0, 0], &codes[0], weights_of(weight, weight_scale, rows), rows,
-        outputs, outputs > 1 and curve.shape.family == Family.LOGISTIC, NULL, 0, NULL,
+        outputs, outputs > 1 and curve.shape.family == Family.LOGISTIC, NULL, 0, NULL, 0,
     )
 
 
@@ -76,7 +76,7 @@ def derivatives(
 def total(
     str measure, Curve curve not None, const double[:, ::1] scores not None,
     const int32_t[::1] codes not None, const double[::1] weight, double weight_scale,
-    Team team not None,
+    Team team not None, double least_probability=1e-15,
 ):
     """Each thread's exact weighted total of "loss", "log_loss" or "errors"."""
     cdef Problem work = describe(curve, scores, codes, weight, weight_scale)
@@ -91,7 +91,7 @@ def total(
         raise ValueError(f"There is no measure {measure!r}.")
     totals = accumulators(team.size, 1)
     cdef int64_t[:, :, ::1] digits = totals
-    work.totals = &digits[0, 0, 0]
+    work.totals, work.least_probability = &digits[0, 0, 0], least_probability
     sweep(team, step, &work, work.rows, work.outputs)
     return totals
 
@@ -292,7 +292,7 @@ cdef void add_log_losses(void* context, Py_ssize_t start, int count, int rank) n
     cdef Problem* work = <Problem*>context
     cdef double margins[BLOCK]
     cdef double terms[BLOCK]
-    cdef double least = LEAST_PROBABILITY
+    cdef double least = work.least_probability
     cdef Py_ssize_t i
     if work.softmax:
         fill_cross_entropies(work, start, count, terms)

@@ -7,7 +7,7 @@ Only maxima and integer sums leave a shard, so the sharding cannot change the an
 
 import numpy as np
 
-from libc.math cimport ceil, frexp, ldexp
+from libc.math cimport ceil, floor, frexp, ldexp
 from libc.stdint cimport int64_t, uint16_t, uint64_t
 
 from fastmargin._kernels.runtime.elementary cimport bits_of, real_of
@@ -16,6 +16,18 @@ from fastmargin._kernels.runtime.team cimport Member, Team, share_start
 cdef enum:
     ROWS_PER_SHARD = 4096
     WEIGHT_BITS = 30  # below the leaf's largest weight; leaves room for 2**33 rows
+
+cdef enum Method:  # where a quantile lies among the sorted residuals
+    MIDPOINT  # the middle of the values that minimise the pinball loss
+    LOWEST  # the first row at which the weight reaches the level
+    HIGHEST  # the first at which it passes the level
+    LINEAR  # at level x (rows - 1) from the first, and between two rows; without weights
+    WEIBULL  # the same at level x (rows + 1) - 1
+
+cdef dict METHODS = {
+    "midpoint": MIDPOINT, "lowest": LOWEST, "highest": HIGHEST, "linear": LINEAR,
+    "weibull": WEIBULL,
+}
 
 
 cdef struct Extremes:  # all are maxima that start at 0, so a least key is held inverted
@@ -34,7 +46,7 @@ cdef struct Search:  # one leaf's state, the same on every machine
     double weight_scale
     int64_t wanted  # the quantile is the first key at which the candidates' weight reaches this
     int64_t kept  # the candidates' weight
-    bint whole  # whether level x weight is a whole number, which can fall between two keys
+    double onward  # how far the quantile lies from there towards the next row
 
 
 cdef struct Work:
@@ -60,6 +72,7 @@ cdef class Selection:
     cdef Work work
     cdef Team team
     cdef double level
+    cdef Method method
     cdef int rounds
     cdef list buffers
     cdef object shard_extremes, shard_histograms
@@ -67,7 +80,7 @@ cdef class Selection:
     def __cinit__(
         self, const double[::1] y not None, const double[::1] scores not None,
         const double[::1] weight, const uint16_t[::1] leaf_of_row not None, Py_ssize_t n_leaves,
-        double level, Team team not None,
+        double level, Team team not None, str method="midpoint",
     ):
         cdef Py_ssize_t rows = y.shape[0]
         cdef Work* work = &self.work
@@ -76,9 +89,12 @@ cdef class Selection:
             and (weight is None or weight.shape[0] == rows)
         ):
             raise ValueError("Targets, scores, weights and leaves must have the same length.")
-        if not (1 <= n_leaves <= 1 << 16 and 0 < level < 1):
+        if not (1 <= n_leaves <= 1 << 16 and 0 <= level <= 1):
             raise ValueError(f"There is no quantile {level} of {n_leaves} leaves.")
         self.team, self.level, self.buffers = team, level, []
+        self.method = <Method><int>METHODS[method]
+        if self.method >= LINEAR and weight is not None:
+            raise ValueError(f"The {method} quantile has no meaning under weights.")
         work.y, work.scores, work.leaf_of_row = &y[0], &scores[0], &leaf_of_row[0]
         if weight is not None:
             work.weight = &weight[0]
@@ -143,11 +159,13 @@ cdef class Selection:
 
     def narrow(self, const int64_t[::1] histograms not None):
         cdef Py_ssize_t leaf, buckets = 1 << self.work.bucket_bits
+        cdef int64_t total
         if histograms.shape[0] != self.work.n_leaves * buckets:
             raise ValueError("These are not the histograms of this selection.")
         for leaf in range(self.work.n_leaves):
             if self.rounds == 0:
-                aim(&self.work.searches[leaf], &histograms[leaf * buckets], buckets, self.level)
+                total = sum_of(&histograms[leaf * buckets], buckets)
+                aim(&self.work.searches[leaf], total, self.level, self.method)
             choose_bucket(&self.work.searches[leaf], &histograms[leaf * buckets], buckets)
         self.rounds += 1
         self.run(keep_buckets)
@@ -161,9 +179,60 @@ cdef class Selection:
             search = &self.work.searches[leaf]
             if search.least == search.greatest:
                 out[leaf] = residual_of(search.least)
-                if search.whole and search.wanted == search.kept and ~search.successor:
-                    out[leaf] = 0.5 * out[leaf] + 0.5 * residual_of(search.successor)
+                if search.onward and search.wanted == search.kept and ~search.successor:
+                    out[leaf] *= 1 - search.onward
+                    out[leaf] += search.onward * residual_of(search.successor)
         return result
+
+    def depths(self):
+        """Under "highest", how much of the weight of each quantile's ties lies below the level."""
+        result = np.zeros(self.work.n_leaves)
+        cdef double[::1] out = result
+        cdef Py_ssize_t leaf
+        cdef Search* search
+        for leaf in range(self.work.n_leaves):
+            search = &self.work.searches[leaf]
+            if search.wanted:
+                out[leaf] = (search.wanted - 1) / search.weight_scale
+        return result
+
+
+def towards_previous_rows(
+    const double[::1] y not None, const double[::1] scores not None,
+    const double[::1] weight not None, const uint16_t[::1] leaf_of_row not None,
+    double[::1] quantiles not None, const double[::1] depths not None,
+):
+    """Move the "highest" quantiles back to where LightGBM puts them, in place.
+
+    A row of weight 1 or more is reached gradually from the row before it, and a lighter one not at
+    all. A leaf's first and last rows stay. Ties are in the order of the rows, so this is local.
+    """
+    cdef Py_ssize_t rows = y.shape[0], n_leaves = quantiles.shape[0], row, leaf
+    if not (
+        scores.shape[0] == weight.shape[0] == leaf_of_row.shape[0] == rows
+        and depths.shape[0] == n_leaves
+    ):
+        raise ValueError("The rows or the leaves do not have the same length.")
+    cdef uint64_t[::1] previous = np.zeros(n_leaves, np.uint64)
+    cdef int64_t[::1] n_from_here = np.zeros(n_leaves, np.int64)
+    cdef double[::1] first_weight = np.zeros(n_leaves)
+    cdef double residual, reached
+    with nogil:
+        for row in reversed(range(rows)):
+            leaf = leaf_of_row[row]
+            if leaf < n_leaves:
+                residual = y[row] - scores[row]
+                n_from_here[leaf] += residual >= quantiles[leaf]
+                previous[leaf] = max(
+                    previous[leaf], key_of(residual) & (0 - <uint64_t>(residual < quantiles[leaf]))
+                )
+                if residual == quantiles[leaf]:
+                    first_weight[leaf] = weight[row]
+        for leaf in range(n_leaves):
+            if previous[leaf] and n_from_here[leaf] > 1 and depths[leaf] < first_weight[leaf]:
+                reached = depths[leaf] / first_weight[leaf] if first_weight[leaf] >= 1 else 0
+                quantiles[leaf] *= reached
+                quantiles[leaf] += (1 - reached) * residual_of(previous[leaf])
 
 
 cdef inline uint64_t key_of(double residual) noexcept nogil:
@@ -175,13 +244,29 @@ cdef inline double residual_of(uint64_t key) noexcept nogil:
     return real_of(key ^ 1ULL << 63 if key >> 63 else ~key)
 
 
-cdef void aim(Search* search, const int64_t* weights, int buckets, double level) noexcept nogil:
+cdef int64_t sum_of(const int64_t* weights, int buckets) noexcept nogil:
     cdef int64_t total = 0
     cdef int bucket
     for bucket in range(buckets):
         total += weights[bucket]
-    search.wanted = min(max(<int64_t>ceil(level * total), 1), total)
-    search.whole = search.wanted == level * total
+    return total
+
+
+cdef void aim(Search* search, int64_t total, double level, Method method) noexcept nogil:
+    cdef double place = level * total
+    cdef int64_t wanted
+    if method >= LINEAR:
+        place = 1 + level * (total - 1) if method == LINEAR else level * (total + 1)
+        wanted, search.onward = <int64_t>place, place - floor(place)
+    elif method == MIDPOINT:
+        wanted, search.onward = <int64_t>ceil(place), 0.5 if place == ceil(place) else 0
+    elif method == LOWEST:
+        wanted = <int64_t>ceil(place * (1 - 1e-15))  # 0.07 x 100 is a little over 7
+    else:
+        wanted = <int64_t>place + 1
+    search.wanted = min(max(wanted, 1), total)
+    if search.wanted != wanted:
+        search.onward = 0
 
 
 cdef void choose_bucket(Search* search, const int64_t* weights, int buckets) noexcept nogil:
@@ -239,7 +324,8 @@ cdef void count_buckets(Work* shared, int shard) noexcept nogil:
         search = &work.searches[leaf]
         bucket = (work.keys[i] - search.least) >> search.shift & last
         if work.weight:
-            weight = max(<int64_t>(work.weights[i] * search.weight_scale + 0.5), 1)
+            weight = <int64_t>(work.weights[i] * search.weight_scale + 0.5)
+            weight = max(weight, <int64_t>(work.weights[i] > 0))
         histograms[(leaf << work.bucket_bits) + bucket] += weight
 
 

@@ -13,4 +13,5 @@ def total(
     weight: np.ndarray | None,
     weight_scale: float,
     team: Team,
+    least: float = ...,
 ) -> np.ndarray: ...

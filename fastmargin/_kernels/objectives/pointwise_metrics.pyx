@@ -1,6 +1,6 @@
 """Metrics that are the mean, over rows and outputs, of a formula of the target and prediction."""
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int64_t
 
 from fastmargin._kernels.runtime.accumulator cimport ACCUMULATOR
@@ -22,15 +22,16 @@ cdef enum Formula:  # and the parameter that each output has
     PSEUDO_HUBER
     FAIR
     TWEEDIE  # the power; the negative log-likelihood, without the terms of the target alone
-    GAMMA_DEVIANCE
-    CROSS_ENTROPY
-    ERROR  # the prediction above which the class is positive
+    GAMMA_DEVIANCE  # what is added to the prediction
+    SHIFTED_GAMMA_DEVIANCE  # what is added to the prediction and to the target
+    CROSS_ENTROPY  # the least probability
+    ERROR  # the prediction above which the class is positive; a target is a share of that class
 
 FORMULAS = {
     "squared": SQUARED, "absolute": ABSOLUTE, "relative": RELATIVE, "squared_log": SQUARED_LOG,
     "pinball": PINBALL, "huber": HUBER, "pseudo_huber": PSEUDO_HUBER, "fair": FAIR,
     "tweedie": TWEEDIE, "gamma_deviance": GAMMA_DEVIANCE, "cross_entropy": CROSS_ENTROPY,
-    "error": ERROR,
+    "shifted_gamma_deviance": SHIFTED_GAMMA_DEVIANCE, "error": ERROR,
 }
 
 
@@ -38,6 +39,7 @@ cdef struct Problem:
     Formula formula
     const double* parameters
     const double* predictions
+    double least  # a lower prediction counts as this
     const double* y
     Py_ssize_t y_stride  # from one output's targets to the next one's
     Weights weights
@@ -53,7 +55,7 @@ def compiled_path():
 def total(
     str formula, const double[::1] parameters not None, const double[:, ::1] predictions not None,
     const double[:, ::1] y not None, const double[::1] weight, double weight_scale,
-    Team team not None,
+    Team team not None, double least=-INFINITY,
 ):
     """Each thread's exact weighted total, from (outputs, rows). Outputs may share one row of y."""
     cdef Py_ssize_t outputs = predictions.shape[0], rows = predictions.shape[1]
@@ -62,7 +64,7 @@ def total(
     totals = accumulators(team.size, 1)
     cdef int64_t[:, :, ::1] digits = totals
     cdef Problem work = Problem(
-        <Formula><int>FORMULAS[formula], &parameters[0], &predictions[0, 0], &y[0, 0],
+        <Formula><int>FORMULAS[formula], &parameters[0], &predictions[0, 0], least, &y[0, 0],
         rows if y.shape[0] > 1 else 0, weights_of(weight, weight_scale, rows), rows, outputs,
         &digits[0, 0, 0],
     )
@@ -73,13 +75,20 @@ def total(
 cdef void add_block(void* context, Py_ssize_t start, int count, int rank) noexcept nogil:
     cdef Problem* work = <Problem*>context
     cdef double losses[BLOCK]
+    cdef double raised[BLOCK]
+    cdef const double* predictions
     cdef Py_ssize_t output, i
     for i in range(count):
         losses[i] = 0
     for output in range(work.outputs):
+        predictions = work.predictions + output * work.rows + start
+        if work.least > -INFINITY:
+            for i in range(count):
+                raised[i] = at_least(predictions[i], work.least)
+            predictions = raised
         add_losses(
             work.formula, work.parameters[output], work.y + output * work.y_stride + start,
-            work.predictions + output * work.rows + start, losses, count,
+            predictions, losses, count,
         )
     for i in range(count):
         losses[i] /= work.outputs
@@ -88,10 +97,6 @@ cdef void add_block(void* context, Py_ssize_t start, int count, int rank) noexce
 
 cdef inline double square(double x) noexcept nogil:
     return x * x
-
-
-cdef inline double safe_log(double x) noexcept nogil:
-    return log(at_least(x, 1e-15))
 
 
 cdef void add_losses(
@@ -126,20 +131,25 @@ cdef void add_losses(
             out[i] += a * (fabs(p[i] - y[i]) - a * log1p(fabs(p[i] - y[i]) / a))
     elif formula == TWEEDIE and a == 1:
         for i in range(count):
-            out[i] += p[i] - y[i] * safe_log(p[i])
+            out[i] += p[i] - y[i] * log(p[i])
     elif formula == TWEEDIE and a == 2:
         for i in range(count):
-            out[i] += y[i] / p[i] + safe_log(p[i])
+            out[i] += y[i] / p[i] + log(p[i]) if p[i] > 0 else INFINITY
     elif formula == TWEEDIE:
         for i in range(count):
-            term = safe_log(p[i])
+            term = log(p[i])
             out[i] += exp((2 - a) * term) / (2 - a) - y[i] * exp((1 - a) * term) / (1 - a)
     elif formula == GAMMA_DEVIANCE:
         for i in range(count):
-            out[i] += 2 * (y[i] / p[i] - safe_log(y[i] / p[i]) - 1)
+            term = y[i] / (p[i] + a)
+            out[i] += 2 * (term - log(at_least(term, 0)) - 1)
+    elif formula == SHIFTED_GAMMA_DEVIANCE:
+        for i in range(count):
+            term = (y[i] + a) / (p[i] + a)
+            out[i] += 2 * (term - log(term) - 1)
     elif formula == CROSS_ENTROPY:
         for i in range(count):
-            out[i] -= y[i] * safe_log(p[i]) + (1 - y[i]) * safe_log(1 - p[i])
+            out[i] -= y[i] * log(at_least(p[i], a)) + (1 - y[i]) * log(at_least(1 - p[i], a))
     else:
         for i in range(count):
-            out[i] += (p[i] > a) != (y[i] > 0)
+            out[i] += 1 - y[i] if p[i] > a else y[i]

@@ -13,6 +13,7 @@ def derivatives(
     weight_scale: float,
     out: np.ndarray,
     team: Team,
+    conventions: dict[str, float],
 ) -> None: ...
 def total(
     family: str,

@@ -26,12 +26,20 @@ cdef enum Family:  # and the parameter that each output has
     FAIR  # the error at which the loss bends
     PSEUDO_HUBER  # the same
     SQUARED_LOG  # none
-    CROSS_ENTROPY  # the weight of a target of 1
+    CROSS_ENTROPY  # none
+    RELATIVE  # the least size of target to divide by
 
 cdef dict FAMILIES = {
     "squared": SQUARED, "pinball": PINBALL, "huber": HUBER, "tweedie": TWEEDIE, "fair": FAIR,
     "pseudo_huber": PSEUDO_HUBER, "squared_log": SQUARED_LOG, "cross_entropy": CROSS_ENTROPY,
+    "relative": RELATIVE,
 }
+
+
+cdef struct Conventions:  # what libraries settle in different ways
+    double tie_side  # -1 or 1: the pinball loss's slope on a tie is that of this side. 0: none
+    double least_curvature  # of a Tweedie loss, as a share of the gradient's size
+    double positive_weight  # multiplies the derivatives where the target is 1
 
 
 cdef struct Problem:
@@ -46,6 +54,7 @@ cdef struct Problem:
     double scale  # a power of two that multiplies residuals, or the terms of a deviance
     float* out
     int64_t* totals
+    Conventions conventions
 
 
 def compiled_path():
@@ -64,7 +73,7 @@ cdef Problem describe(
     return Problem(
         <Family><int>FAMILIES[family], &parameters[0], &scores[0, 0], &y[0, 0],
         rows if y.shape[0] > 1 else 0, weights_of(weight, weight_scale, rows), rows, outputs, scale,
-        NULL, NULL,
+        NULL, NULL, Conventions(0, 0, 1),
     )
 
 
@@ -72,11 +81,12 @@ def derivatives(
     str family, const double[::1] parameters not None, double scale,
     const double[:, ::1] scores not None, const double[:, ::1] y not None,
     const double[::1] weight, double weight_scale, float[:, :, ::1] out not None, Team team,
+    Conventions conventions,
 ):
     cdef Problem work = describe(family, parameters, scale, scores, y, weight, weight_scale)
     if out.shape[0] != work.outputs or out.shape[1] != work.rows or out.shape[2] != 2:
         raise ValueError("The derivatives must have the shape (outputs, rows, 2).")
-    work.out = &out[0, 0, 0]
+    work.out, work.conventions = &out[0, 0, 0], conventions
     sweep(team, derive_block, &work, work.rows, work.outputs)
 
 
@@ -125,8 +135,10 @@ cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) no
     cdef double gradient[BLOCK]
     cdef double hessian[BLOCK]
     cdef double parameter, term, scale = work.scale
+    cdef Conventions conventions = work.conventions
+    cdef bint favours = conventions.positive_weight != 1
     cdef Py_ssize_t output, i
-    if work.family == SQUARED and work.weights.values == NULL:  # the default, in one pass
+    if work.family == SQUARED and work.weights.values == NULL and not favours:  # in one pass
         for output in range(work.outputs):
             scores = work.scores + output * work.rows + start
             y = work.y + output * work.y_stride + start
@@ -134,23 +146,29 @@ cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) no
             for i in range(count):
                 out[2 * i], out[2 * i + 1] = narrowed(scores[i] * scale - y[i] * scale), 1
         return
-    for i in range(count):
-        hessian[i] = 1
     for output in range(work.outputs):
+        for i in range(count):
+            hessian[i] = 1
         scores, parameter = work.scores + output * work.rows + start, work.parameters[output]
         y = work.y + output * work.y_stride + start
         if work.family == SQUARED:
             for i in range(count):
                 gradient[i] = scores[i] * scale - y[i] * scale
         elif work.family == PINBALL:
+            term = (conventions.tie_side > 0) - parameter if conventions.tie_side else 0.0
             for i in range(count):
                 gradient[i] = 1 - parameter if scores[i] > y[i] else -parameter
-                gradient[i] = 0.0 if scores[i] == y[i] else gradient[i]
+                gradient[i] = term if scores[i] == y[i] else gradient[i]
+        elif work.family == RELATIVE:
+            for i in range(count):
+                term = 1.0 if scores[i] > y[i] else -1.0
+                gradient[i] = (0.0 if scores[i] == y[i] else term) / at_least(fabs(y[i]), parameter)
         elif work.family == HUBER:
             for i in range(count):
                 gradient[i] = clip(scores[i] - y[i], parameter) * scale
         elif work.family == TWEEDIE:
-            tweedie_derivatives(parameter, scale, scores, y, gradient, hessian, count)
+            term = conventions.least_curvature
+            tweedie_derivatives(parameter, scale, term, scores, y, gradient, hessian, count)
         elif work.family == FAIR:
             for i in range(count):
                 term = parameter / (fabs(scores[i] - y[i]) + parameter)
@@ -168,8 +186,12 @@ cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) no
                 gradient[i] /= term
         else:
             for i in range(count):
-                term, hessian[i] = 1 / (1 + exp(-scores[i])), parameter if y[i] == 1 else 1.0
-                gradient[i], hessian[i] = hessian[i] * (term - y[i]), hessian[i] * term * (1 - term)
+                term = 1 / (1 + exp(-scores[i]))
+                gradient[i], hessian[i] = term - y[i], term * (1 - term)
+        if favours:
+            for i in range(count):
+                term = conventions.positive_weight if y[i] == 1 else 1.0
+                gradient[i], hessian[i] = term * gradient[i], term * hessian[i]
         store_derivatives(
             work.out + 2 * output * work.rows, gradient, hessian, 1, work.weights, start, count
         )
@@ -189,7 +211,7 @@ cdef inline void fill_powers(
 
 
 cdef void tweedie_derivatives(
-    double power, double scale, const double* scores, const double* y,
+    double power, double scale, double least_curvature, const double* scores, const double* y,
     double* gradient, double* hessian, int count,
 ) noexcept nogil:
     cdef double fitted, observed
@@ -200,9 +222,8 @@ cdef void tweedie_derivatives(
         fitted = at_most(gradient[i] * scale, 1e300)
         observed = at_most(y[i] * hessian[i] * scale, 1e300)
         gradient[i] = fitted - observed
-        # Far from the optimum Newton's step grows exponentially; the floor keeps it within 8.
         hessian[i] = at_least(
-            (2 - power) * fitted + (power - 1) * observed, 0.125 * fabs(fitted - observed)
+            (2 - power) * fitted + (power - 1) * observed, least_curvature * fabs(fitted - observed)
         )
 
 

@@ -1,1 +1,1 @@
-"""The kinds of round that a Session can be given, one a file. Each extends `PlainRound`."""
+"""The kinds of round that a Session can be given, which extend `PlainRound`, and their rules."""

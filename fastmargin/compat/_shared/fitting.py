@@ -13,6 +13,8 @@ from fastmargin._objectives.classification import MarginObjective
 from fastmargin._objectives.custom import CustomObjective
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._parameters import check_value
+from fastmargin._training.rounds.plain import PlainRound
 from fastmargin._training.session import Session
 from fastmargin._training.settings import TreeSettings
 from fastmargin.compat._shared.binning import Binning
@@ -27,19 +29,18 @@ class PeerSession(Session):
             raise ValueError("Every sample weight is zero.")
         self.binning, self.data, recipe = binning, data, binning.recipe
         self.objective, self._rows = _objective(recipe, data), binning.rows(data)
-        self.base_scores = self._starting_scores()
+        labels = self._checked_labels()
+        self.base_scores = self._starting_scores(labels)
         if (before := len(self.base_scores)) != (now := self.objective.n_outputs):
             raise ValueError(f"The model to continue has {before} outputs, not {now}.")
-        train = self._rows.with_targets(self._as_trained_on(self._targets(data)))
-        weight = train.targets.weight
-        if not (weight is None or weight.all() or recipe.loss.counts_every_row):
-            train = train.take(np.flatnonzero(weight))
+        train = self._rows.with_targets(self._as_trained_on(self._targets(data, False)))
         ours = {"categorical_features": recipe.categorical_features, **recipe.loss.parameters}
         super().__init__(
             train,
             self.objective,
             _settings(recipe, train),
             binning.team,
+            kind_of_round=PlainRound(recipe.loss.unsplit(labels)),
             base_scores=self.base_scores,
             earlier=binning.earlier,
             convert=binning.columns.convert,
@@ -48,19 +49,30 @@ class PeerSession(Session):
 
     def watch_data(self, data: Data) -> EvalSet:
         rows = self._rows if data is self.data else self.binning.rows(data)
-        return self.watch(rows.with_targets(self._targets(data)))
+        return self.watch(rows.with_targets(self._targets(data, True)))
 
-    def _targets(self, data: Data) -> Targets:
+    def _targets(self, data: Data, is_watched: bool) -> Targets:
         offset = as_offset(data.offset, len(data.y), self.objective.n_outputs, "The initial score")
         if offset is not None and self.binning.recipe.offset_replaces_base:
             offset = offset - self.base_scores[:, None]
-        return replace(self._labels(data), offset=offset)
+        return replace(self._labels(data, is_watched), offset=offset)
 
-    def _labels(self, data: Data) -> Targets:
-        if isinstance(self.objective, MarginObjective):
-            classes = np.asarray(self._rows.classes)
-            return Targets(recode_labels(data.y, classes, len(data.y)), data.weight)
+    def _labels(self, data: Data, is_watched: bool) -> Targets:
+        """Beside a single score, the metrics take any labels as they are."""
+        objective, loss = self.objective, self.binning.recipe.loss
+        if isinstance(objective, MarginObjective) and not (is_watched and objective.n_outputs == 1):
+            codes = recode_labels(loss.as_codes(data.y), np.arange(loss.n_classes), len(data.y))
+            return Targets(codes, data.weight)
         return Targets(np.ascontiguousarray(data.y.T), data.weight)
+
+    def _checked_labels(self) -> WeightedTargets:
+        loss = self.binning.recipe.loss
+        self.objective.check(
+            labels := WeightedTargets(self._labels(self.data, False), self.binning.team)
+        )
+        for bound in labels.bounds if loss.derivatives is None else ():
+            check_value("Under this objective, each label", bound, [loss.allowed_labels])
+        return labels
 
     def _as_trained_on(self, targets: Targets) -> Targets:
         loss = self.binning.recipe.loss
@@ -71,14 +83,12 @@ class PeerSession(Session):
         factors = loss.row_factors(targets.y)
         return replace(targets, weight=factors * (1 if targets.weight is None else targets.weight))
 
-    def _starting_scores(self) -> np.ndarray:
+    def _starting_scores(self, labels: WeightedTargets) -> np.ndarray:
         """The peers choose them without regard to an offset."""
         if self.binning.earlier is not None:
             return self.binning.earlier.ensemble.base_scores
-        labels, start = self._labels(self.data), self.binning.recipe.loss.start
-        labels = labels if start else self._as_trained_on(labels)
-        self.objective.check(targets := WeightedTargets(labels, self.binning.team))
-        return np.zeros(self.objective.n_outputs) + (start or self.objective.base_scores)(targets)
+        start = self.binning.recipe.loss.start or self.objective.base_scores
+        return np.zeros(self.objective.n_outputs) + start(labels)
 
 
 def _objective(recipe: Recipe, data: Data) -> Objective:
@@ -102,6 +112,7 @@ def _settings(recipe: Recipe, train: Dataset) -> TreeSettings:
         counts_by_hessian=recipe.counts_by_hessian,
         max_features_per_level=recipe.max_features_per_level,
         interactions=_regrouped(settings.interactions, recipe.ungrouped),
+        **recipe.exact_settings,
     )
     if recipe.round_columns is None:
         return settings

@@ -1,10 +1,17 @@
 """Refusing, by name, what a peer can do and we cannot."""
 
+import contextlib
+import json
+import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
+
+from fastmargin._parameters import Real
+
+PENALTY = Real(0, math.inf, "[]")  # the peers allow infinity
 
 
 class UnsupportedError(ValueError, NotImplementedError):
@@ -62,6 +69,20 @@ def item_for_set(values: Any, position: int, n_sets: int, name: str) -> Any:
     if not isinstance(values, list | tuple) or len(values) > n_sets:
         raise ValueError(f"{name} must be a list with one item for each of {n_sets} eval sets.")
     return values[position] if position < len(values) else None
+
+
+def parsed(value: Any) -> Any:
+    """Both peers pass their parameters as text, so they take numbers and switches written out."""
+    if isinstance(value, str) and value.lower() != "null":
+        for read in (json.loads, int, float):
+            with contextlib.suppress(ValueError):
+                return read(value.lower())
+    return value
+
+
+def finite(penalty: float) -> float:
+    """An infinite penalty does what a vast one does."""
+    return min(float(penalty), 1e300)
 
 
 def thread_request(count: Any) -> Any:

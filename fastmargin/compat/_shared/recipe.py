@@ -7,13 +7,20 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fastmargin._kernels.objectives.loss_functions import log
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.classification import classification_objective
 from fastmargin._objectives.pointwise import pointwise_objective
-from fastmargin._objectives.regression import regression_objective
+from fastmargin._objectives.regression import Conventions, regression_objective
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._parameters import Real
+from fastmargin._training.rounds.unsplit import UnsplitTrees
 from fastmargin.compat._shared.inputs import named
 from fastmargin.losses import Logistic
+
+# No peer puts a floor under a Hessian. The rest is scikit-learn's, and the other two amend it.
+PLAIN = Conventions(tie_side=-1, least_curvature=0, quantile="linear", weighted_quantile="lowest")
+_ANY_LABEL = Real(-math.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +50,16 @@ class Loss:
     n_classes: int = 0
     start: Callable[[WeightedTargets], Any] | None = None  # None is the best constant
     row_factors: Callable[[np.ndarray], np.ndarray] | None = None  # unseen by the metrics
-    counts_every_row: bool = False  # as one, in leaf sizes and category guards, whatever its weight
+    counts_every_row: bool = False  # as one in category guards, whatever its weight
+    allowed_labels: Real = _ANY_LABEL  # in training, if the objective does not check them
+    as_codes: Callable[[np.ndarray], np.ndarray] = np.asarray  # from the labels of classes
+    # From the training labels.
+    unsplit: Callable[[WeightedTargets], UnsplitTrees] = lambda _: UnsplitTrees(math.inf)
     # The user's own, which replace the objective's and apply the weights themselves.
     derivatives: Callable[[Data, np.ndarray], Any] | None = None
 
     def adjusted(self, **fields: Any) -> "Loss":
-        """With another `link` or `hessian_factor`."""
+        """With other fields in its objective, such as `link` or `hessian_factor`."""
         return replace(self, objective=replace(self.objective, **fields))
 
 
@@ -60,6 +71,8 @@ class Recipe:
     categorical_features: Any = "auto"
     max_step: float = math.inf
     counts_by_hessian: bool = False
+    # Fields of TreeSettings that overrule `parameters`, where those cannot say what the peer does.
+    exact_settings: Mapping[str, Any] = field(default_factory=dict)
     max_features_per_level: float = 1.0
     # From a share of the columns to their number. We and LightGBM take the nearest.
     round_columns: Callable[[float], int] | None = None
@@ -70,9 +83,21 @@ class Recipe:
     offset_replaces_base: bool = False
 
 
-def regression(loss: str = "squared_error", n_targets: int = 1, **parameters: Any) -> Loss:
+def regression(
+    loss: str = "squared_error",
+    n_targets: int = 1,
+    conventions: Conventions = PLAIN,
+    **parameters: Any,
+) -> Loss:
     objective = regression_objective(loss, n_targets=n_targets, **parameters)
+    objective = replace(objective, conventions=conventions)
     return Loss(objective, {"loss": loss, **parameters}, counts_every_row=n_targets > 1)
+
+
+def log_link(loss: str, labels: Real, conventions: Conventions = PLAIN, **parameters: Any) -> Loss:
+    """Only the training labels have to be in range."""
+    unchecked = conventions._replace(checks_targets=False)
+    return replace(regression(loss, 1, unchecked, **parameters), allowed_labels=labels)
 
 
 def smooth(name: str, parameter: float = 1.0, n_targets: int = 1) -> Loss:
@@ -85,11 +110,20 @@ def binary(**options: Any) -> Loss:
     return Loss(classification_objective(Logistic(), 1), n_classes=2, **options)
 
 
-def softmax(n_classes: int, hessian_factor: float = 1.0) -> Loss:
-    """A score for each class, even of two."""
-    loss = Loss(classification_objective(Logistic(), n_classes), n_classes=n_classes)
-    if n_classes == 2:
-        loss = replace(loss, start=lambda t: log_odds(t) * [-0.5, 0.5], counts_every_row=True)
+def softmax(
+    n_classes: int,
+    hessian_factor: float = 1.0,
+    above_zero: Callable[[np.ndarray], np.ndarray] = lambda shares: shares.clip(2.0**-52),
+    centred: bool = True,
+) -> Loss:
+    """A score for each class, even of two. It starts from the logarithm of the class's share."""
+
+    def start(labels: WeightedTargets) -> np.ndarray:
+        scores = log(above_zero(labels.class_shares(n_classes)))
+        return scores - scores.mean() if centred else scores
+
+    objective = classification_objective(Logistic(), n_classes)
+    loss = Loss(objective, {}, n_classes, start, counts_every_row=n_classes == 2)
     return loss.adjusted(hessian_factor=hessian_factor)
 
 

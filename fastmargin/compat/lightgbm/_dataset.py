@@ -221,15 +221,14 @@ class Dataset:
         names = None if is_auto(self.feature_name) else list(self.feature_name)
         return Data(self.data, np.zeros(0), names=names, memory=self._memory)
 
-    def _read(self, binary: bool = False) -> Data:
-        """The binary objective reads every positive label as 1."""
+    def _read(self) -> Data:
         if not (n_rows := self.num_data()):
             raise ValueError("The data has no rows: found 0 samples, and 1 is required.")
         features = self._features()
         y, offset = as_values(self.label, n_rows), self.init_score
         if np.ndim(offset) == 1 and len(offset) > n_rows and len(offset) % n_rows == 0:
             offset = np.reshape(offset, (n_rows, -1), order="F")
-        y, weight = (y > 0) * 1.0 if binary else y, as_weights(self.weight, n_rows)
+        weight = as_weights(self.weight, n_rows)
         return replace(
             features, y=y, weight=weight, offset=offset, rows=self.used_indices, handle=self
         )

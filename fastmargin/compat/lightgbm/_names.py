@@ -69,7 +69,7 @@ LACKING: dict[str, tuple] = {
     "reg_sqrt": (False,),
     "num_machines": (1,),
     "auc_mu_weights": (),
-    "task": ("train",),
+    "task": ("train", "training"),
     "config": (),
     "data": (),
     "valid": (),

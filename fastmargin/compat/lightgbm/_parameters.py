@@ -23,7 +23,7 @@ from fastmargin.compat.lightgbm._names import (
 Settings = dict[str, Any]  # by main name, with every default filled in
 
 _ANY_INTEGER = rules.Integer(-(2**63), 2**64 - 1)
-_ANY_NUMBER = rules.Real(-math.inf)
+_ANY_NUMBER = rules.Real(-math.inf, math.inf, "[]")
 _SWITCH: list[rules.Rule] = [rules.BOOLEAN, rules.Integer(0, 1)]
 _RULES: rules.Rules = {
     "objective": [rules.Instance(str, "a name"), rules.CALLABLE],
@@ -33,10 +33,10 @@ _RULES: rules.Rules = {
     "num_leaves": [rules.Integer(2, 131_072)],
     "max_depth": [_ANY_INTEGER],
     "min_data_in_leaf": [rules.Integer(0)],
-    "min_sum_hessian_in_leaf": [rules.NON_NEGATIVE],
-    "min_gain_to_split": [rules.NON_NEGATIVE],
-    "lambda_l1": [rules.NON_NEGATIVE],
-    "lambda_l2": [rules.NON_NEGATIVE],
+    "min_sum_hessian_in_leaf": [options.PENALTY],
+    "min_gain_to_split": [options.PENALTY],
+    "lambda_l1": [options.PENALTY],
+    "lambda_l2": [options.PENALTY],
     "max_delta_step": [_ANY_NUMBER],
     "bagging_fraction": [rules.SHARE],
     "bagging_freq": [_ANY_INTEGER],
@@ -52,6 +52,7 @@ _RULES: rules.Rules = {
     "tweedie_variance_power": [rules.Real(1, 2)],
     "multi_error_top_k": [rules.Integer(1)],
     "early_stopping_round": [_ANY_INTEGER],
+    "early_stopping_min_delta": [rules.NON_NEGATIVE, rules.LIST],
     "first_metric_only": _SWITCH,
     "seed": [_ANY_INTEGER],
     "bagging_seed": [_ANY_INTEGER],
@@ -83,7 +84,7 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
     """Resolve the aliases, check the values, and refuse what we lack."""
     settings, found = dict(DEFAULTS), spellings(params)
     for main, (name, *overruled) in found.items():
-        value = settings[main] = _parsed(params[name])
+        value = settings[main] = _parsed(main, params[name])
         if main in _RULES:
             rules.check_value(name, value, _RULES[main])
         if main in LACKING:
@@ -104,10 +105,10 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any) -> Recipe:
         "max_leaf_nodes": min(s["num_leaves"], MOST_LEAVES),
         "max_depth": s["max_depth"] if s["max_depth"] > 0 else None,
         "min_samples_leaf": max(1, s["min_data_in_leaf"]),
-        "min_child_weight": s["min_sum_hessian_in_leaf"],
-        "min_split_gain": s["min_gain_to_split"],
-        "l1_regularization": s["lambda_l1"],
-        "l2_regularization": s["lambda_l2"],
+        "min_child_weight": options.finite(s["min_sum_hessian_in_leaf"]),
+        "min_split_gain": options.finite(s["min_gain_to_split"]),
+        "l1_regularization": options.finite(s["lambda_l1"]),
+        "l2_regularization": options.finite(s["lambda_l2"]),
         "subsample": s["bagging_fraction"] if s["bagging_freq"] > 0 else 1.0,
         "max_features_per_tree": s["feature_fraction"],
         "max_features": s["feature_fraction_bynode"],
@@ -122,7 +123,7 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any) -> Recipe:
         options.thread_request(s["num_threads"]),
         categorical,
         max_step=s["max_delta_step"] if s["max_delta_step"] > 0 else math.inf,
-        counts_by_hessian=True,
+        counts_by_hessian=s["min_data_in_leaf"] > 0 or not s["min_sum_hessian_in_leaf"],
         ungrouped="go_unused",
         category_options=options.changed(s, CATEGORY_OPTIONS),
     )
@@ -136,12 +137,11 @@ def declared_categorical(settings: Settings) -> Any:
     return _listed(settings, "categorical_feature") or "auto"
 
 
-def _parsed(value: Any) -> Any:
-    """LightGBM passes its parameters as text, so it takes numbers and switches written out."""
-    try:
-        return json.loads(value.lower()) if isinstance(value, str) and value != "null" else value
-    except ValueError:
-        return value
+def _parsed(main: str, value: Any) -> Any:
+    """LightGBM's words may be in either case, and its switches may be signs."""
+    if isinstance(value, str) and (main in LACKING or _RULES.get(main) is _SWITCH):
+        return {"+": True, "-": False}.get(value, options.parsed(value.lower()))
+    return options.parsed(value)
 
 
 def _listed(settings: Settings, name: str) -> list | None:

@@ -19,7 +19,8 @@ from fastmargin.compat._shared.options import as_list, refuse
 from fastmargin.compat._shared.recipe import Data
 from fastmargin.compat.lightgbm._booster import Booster
 from fastmargin.compat.lightgbm._dataset import Dataset
-from fastmargin.compat.lightgbm._objectives import chosen_metrics, make_loss, objective_name
+from fastmargin.compat.lightgbm._metrics import chosen_metrics
+from fastmargin.compat.lightgbm._objectives import make_loss
 from fastmargin.compat.lightgbm._parameters import (
     make_recipe,
     read_settings,
@@ -129,7 +130,7 @@ class _Job:
         return sorted(callbacks, key=lambda call: getattr(call, "order", -1))
 
     def _read(self, dataset: Dataset) -> Data:
-        data = dataset._read(objective_name(self.settings) == "binary_logloss")
+        data = dataset._read()
         if self._continues and data.offset is not None:
             warnings.warn("init_model takes the place of init_score, as in LightGBM.", stacklevel=4)
             return replace(data, offset=None)
@@ -186,7 +187,7 @@ def train(
     for set_name, metric_name, value, *_ in results:
         booster.best_score[set_name][metric_name] = np.float64(value)
     if booster.best_iteration and not keep_training_booster:
-        booster._latest = booster._part(0, booster.best_iteration)
+        booster._latest = booster._part(*booster._rounds(0, None))
     return booster
 
 

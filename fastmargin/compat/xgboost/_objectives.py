@@ -1,4 +1,4 @@
-"""XGBoost's objectives and metrics, by their names."""
+"""XGBoost's objectives, by their names."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,64 +8,61 @@ import numpy as np
 
 from fastmargin._kernels.objectives.loss_functions import exp, log
 from fastmargin._model.link import IDENTITY, Link
-from fastmargin._objectives import class_metrics, metrics
-from fastmargin._objectives.metrics import Measure, pointwise
+from fastmargin._objectives.base import newton_steps
+from fastmargin._objectives.regression import Conventions
+from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._parameters import NON_NEGATIVE, POSITIVE, Real
+from fastmargin._training.rounds.unsplit import UnsplitTrees
 from fastmargin.compat._shared import recipe
-from fastmargin.compat._shared.options import as_list, refuse
-from fastmargin.compat._shared.recipe import Data, Loss, regression, smooth
-from fastmargin.compat.xgboost._parameters import Settings
+from fastmargin.compat._shared.options import refuse
+from fastmargin.compat._shared.recipe import Data, Loss, log_link, regression, smooth
+from fastmargin.compat.xgboost._parameters import EPSILON, Settings, numbers_in, quantile_levels
+
+_MEDIANS = recipe.PLAIN._replace(tie_side=0, quantile="weibull")
 
 # Each objective's usual metric, and its loss from the settings and the labels.
-_OBJECTIVES: dict[str, tuple[str, Callable[[Settings, np.ndarray], Loss]]] = {
+OBJECTIVES: dict[str, tuple[str, Callable[[Settings, np.ndarray], Loss]]] = {
     "reg:squarederror": ("rmse", lambda s, y: _squared_error(s, y)),
     "reg:linear": ("rmse", lambda s, y: _squared_error(s, y)),
-    "reg:squaredlogerror": ("rmsle", lambda s, y: smooth("squared_log")),
-    "reg:pseudohubererror": ("mphe", lambda s, y: smooth("pseudo_huber", s["huber_slope"])),
-    "reg:absoluteerror": ("mae", lambda s, y: regression("absolute_error")),
-    "reg:quantileerror": ("quantile", lambda s, y: _unsorted_quantiles(s)),
+    "reg:squaredlogerror": ("rmsle", lambda s, y: _from_a_step(s, smooth("squared_log"))),
+    "reg:pseudohubererror": (
+        "mphe",
+        lambda s, y: _from_a_step(s, smooth("pseudo_huber", abs(s["huber_slope"]))),
+    ),
+    "reg:absoluteerror": ("mae", lambda s, y: regression("absolute_error", conventions=_MEDIANS)),
+    "reg:quantileerror": ("quantile", lambda s, y: _quantiles(quantile_levels(s))),
     "reg:logistic": ("rmse", lambda s, y: _soft_logistic(s, y)),
-    "reg:gamma": ("gamma-deviance", lambda s, y: regression("gamma")),
+    "reg:gamma": (
+        "gamma-deviance",
+        lambda s, y: _from_mean_or_step(s, log_link("gamma", POSITIVE, _favouring(s))),
+    ),
     "reg:tweedie": (
         "tweedie-nloglik@{tweedie_variance_power:g}",
-        lambda s, y: regression("tweedie", tweedie_power=s["tweedie_variance_power"]),
+        lambda s, y: _from_the_mean(s, _tweedie(s)),
     ),
     "count:poisson": (
         "poisson-nloglik",
-        lambda s, y: regression("poisson").adjusted(hessian_factor=float(exp(s["max_delta_step"]))),
+        lambda s, y: _from_the_mean(s, log_link("poisson", NON_NEGATIVE)).adjusted(
+            hessian_factor=float(exp(min(s["max_delta_step"], 700)))
+        ),
     ),
     "binary:logistic": ("logloss", lambda s, y: _logistic(s, y)),
     "binary:logitraw": ("logloss", lambda s, y: _logistic(s, y).adjusted(link=Link())),
-    "multi:softprob": ("mlogloss", lambda s, y: recipe.softmax(s["num_class"], 2.0)),
-    "multi:softmax": ("mlogloss", lambda s, y: recipe.softmax(s["num_class"], 2.0)),
-}
-# Each metric from the settings and, where its name here ends in @, the number that follows.
-_METRICS: dict[str, Callable[..., Measure]] = {
-    "rmse": lambda s: metrics.root_of(pointwise("squared")),
-    "rmsle": lambda s: metrics.root_of(pointwise("squared_log")),
-    "mae": lambda s: pointwise("absolute"),
-    "mape": lambda s: pointwise("relative"),
-    "mphe": lambda s: pointwise("pseudo_huber", s["huber_slope"]),
-    "quantile": lambda s: pointwise("pinball", _quantiles(s)),
-    "logloss": lambda s: class_metrics.cross_entropy,
-    "mlogloss": lambda s: class_metrics.cross_entropy,
-    "error": lambda s: pointwise("error", 0.5),
-    "error@": lambda s, threshold: pointwise("error", threshold),
-    "merror": lambda s: class_metrics.top_k_error(),
-    "auc": lambda s: class_metrics.auc(of_one_class=1.0, by_share=True),
-    "aucpr": lambda s: class_metrics.average_precision,
-    "poisson-nloglik": lambda s: metrics.poisson_log_loss,
-    "gamma-nloglik": lambda s: pointwise("tweedie", 2),
-    "gamma-deviance": lambda s: pointwise("gamma_deviance"),
-    "tweedie-nloglik@": lambda s, power: pointwise("tweedie", power),
+    "multi:softprob": ("mlogloss", lambda s, y: _softmax(s["num_class"])),
+    "multi:softmax": ("mlogloss", lambda s, y: _softmax(s["num_class"])),
 }
 _LOGISTIC = ("reg:logistic", "binary:logistic")
 _LOG_LINK = ("reg:gamma", "reg:tweedie", "count:poisson")
-_FOR_SEVERAL_TARGETS = (*_LOGISTIC, "binary:logitraw", "reg:squarederror", "reg:linear")
+_SQUARED = ("reg:squarederror", "reg:linear")
+_FOR_SEVERAL_TARGETS = (*_LOGISTIC, "binary:logitraw", *_SQUARED)
+_GREATEST_SHARE = 1 / (1 + 9 * 2.0**-23)  # what float32 makes of 1 - EPSILON in the log odds
 
 
 def margin_of(objective: str, base_score: Any) -> np.ndarray:
     """`base_score` is in the units of a prediction, but for many classes."""
     margin = np.asarray(base_score, np.float64)
+    if objective in _LOGISTIC and (abs(margin - 0.5) <= 0.5).all():
+        margin = np.clip(margin, EPSILON, _GREATEST_SHARE)
     if objective in (*_LOGISTIC, *_LOG_LINK):
         with np.errstate(all="ignore"):
             margin = log(margin / (1 - margin) if objective in _LOGISTIC else margin)
@@ -82,51 +79,95 @@ def base_score_of(objective: str, margin: np.ndarray) -> np.ndarray:
 
 def make_loss(settings: Settings, data: Data, function: Any) -> Loss:
     """A custom `function` replaces the derivatives, and leaves the objective's link."""
-    name, base_score = settings["objective"], settings["base_score"]
-    if name not in _OBJECTIVES:
+    name, n_classes = settings["objective"], settings["num_class"]
+    if name not in OBJECTIVES:
         refuse(f"objective={name!r}")
     if data.y.ndim > 1 and name not in _FOR_SEVERAL_TARGETS:
         refuse(f"several targets under objective={name!r}")
-    if name.startswith("multi:") and settings["num_class"] < 2:
+    if name.startswith("multi:") and n_classes < 2:
         raise ValueError(f"objective={name!r} needs a num_class of 2 or more.")
-    loss = _OBJECTIVES[name][1](settings, data.y)
+    loss = OBJECTIVES[name][1](settings, data.y)
+    if n_classes > max(loss.n_classes, loss.objective.n_outputs):
+        if function is None or name not in _SQUARED:
+            raise ValueError(f"num_class={n_classes} does not suit objective={name!r}.")
+        loss = regression(n_targets=n_classes)
+    loss = replace(loss, unsplit=lambda _: UnsplitTrees(settings["min_child_weight"]))
     if function is not None:
         loss = replace(loss, derivatives=_derivatives(function))
-        base_score = 0.5 if base_score is None else base_score
-    if base_score is None:
-        return loss
-    if np.size(base_score) not in (1, n_outputs := loss.objective.n_outputs):
-        raise ValueError(f"base_score needs one value or {n_outputs}; got {base_score!r}.")
-    return replace(loss, start=lambda _: margin_of(name, base_score))
+    if settings["base_score"] is not None:
+        base_score = numbers_in(settings, "base_score")
+        if len(base_score) not in (1, n_outputs := loss.objective.n_outputs):
+            raise ValueError(f"base_score needs one value or {n_outputs}; got {base_score}.")
+        return replace(loss, start=lambda _: margin_of(name, base_score.tolist()))
+    if not settings["n_estimators"]:  # it is the first round that estimates the intercept
+        return replace(loss, start=lambda _: 0.5)
+    return loss if function is None else replace(loss, start=lambda _: margin_of(name, 0.5))
+
+
+def _from_the_mean(settings: Settings, loss: Loss) -> Loss:
+    def start(labels: WeightedTargets) -> np.ndarray:
+        name, means = settings["objective"], np.array([labels.mean(y) for y in labels.values])
+        means = means.clip(*labels.bounds)  # which rounding may have left
+        return margin_of(name, np.maximum(means, 1e-300) if name in _LOG_LINK else means)
+
+    return replace(loss, start=start)
+
+
+def _from_a_step(settings: Settings, loss: Loss) -> Loss:
+    def start(labels: WeightedTargets) -> np.ndarray:
+        steps = newton_steps(loss.objective, labels, EPSILON)
+        if settings["objective"] in _LOGISTIC:
+            return steps.clip(*margin_of(settings["objective"], [0, 1]))
+        return steps
+
+    return replace(loss, start=start)
+
+
+def _from_mean_or_step(settings: Settings, loss: Loss) -> Loss:
+    is_plain = abs(settings["scale_pos_weight"] - 1) <= EPSILON
+    return (_from_the_mean if is_plain else _from_a_step)(settings, loss)
+
+
+def _favouring(settings: Settings) -> Conventions:
+    return recipe.PLAIN._replace(positive_weight=settings["scale_pos_weight"])
 
 
 def _squared_error(settings: Settings, y: np.ndarray) -> Loss:
-    if y.ndim > 1:
-        return regression(n_targets=y.shape[1])
-    return replace(regression(), row_factors=recipe.favour_positives(settings["scale_pos_weight"]))
+    loss = regression(n_targets=y[0].size, conventions=_favouring(settings))
+    return _from_mean_or_step(settings, loss)
+
+
+def _tweedie(settings: Settings) -> Loss:
+    power = settings["tweedie_variance_power"]
+    if power == 2 and not (settings["eval_metric"] or settings["disable_default_eval_metric"]):
+        raise ValueError("tweedie_variance_power must be below 2 under the default eval_metric.")
+    return log_link("tweedie", NON_NEGATIVE, tweedie_power=power)
 
 
 def _logistic(settings: Settings, y: np.ndarray) -> Loss:
-    if y.ndim == 1 and np.isin(y, (0, 1)).all():
-        return recipe.binary(row_factors=recipe.favour_positives(settings["scale_pos_weight"]))
-    return _soft_logistic(settings, y)
+    """Labels of 0 and 1 have a faster kernel."""
+    soft, factors = (
+        _soft_logistic(settings, y),
+        recipe.favour_positives(settings["scale_pos_weight"]),
+    )
+    are_hard = y.ndim == 1 and np.isin(y, (0, 1)).all()
+    return recipe.binary(start=soft.start, row_factors=factors) if are_hard else soft
 
 
 def _soft_logistic(settings: Settings, y: np.ndarray) -> Loss:
-    return smooth("cross_entropy", settings["scale_pos_weight"], y[0].size)
+    loss = smooth("cross_entropy", n_targets=y[0].size).adjusted(conventions=_favouring(settings))
+    return _from_mean_or_step(settings, replace(loss, allowed_labels=Real(0, 1, "[]")))
 
 
-def _unsorted_quantiles(settings: Settings) -> Loss:
-    loss = regression("quantile", quantile=_quantiles(settings).tolist())
-    return loss.adjusted(link=Link(IDENTITY, "quantile"))
+def _softmax(n_classes: int) -> Loss:
+    return recipe.softmax(n_classes, 2.0, lambda shares: shares + EPSILON)
 
 
-def _quantiles(settings: Settings) -> np.ndarray:
-    given = settings["quantile_alpha"]
-    levels = np.ravel(np.asarray(given, np.float64))
-    if not (levels.size and (np.diff(levels, prepend=0, append=1) > 0).all()):
-        raise ValueError(f"quantile_alpha must increase, between 0 and 1; got {given!r}.")
-    return levels
+def _quantiles(levels: np.ndarray) -> Loss:
+    """In the order given, and free to cross."""
+    loss = regression("quantile", conventions=_MEDIANS._replace(tie_side=1))
+    loss = loss.adjusted(parameters=levels, n_outputs=len(levels), link=Link(IDENTITY, "quantile"))
+    return replace(loss, parameters={"loss": "quantile", "quantile": levels.tolist()})
 
 
 def _derivatives(function: Any) -> Any:
@@ -136,21 +177,3 @@ def _derivatives(function: Any) -> Any:
         return [np.reshape(p, scores.shape) if np.size(p) == scores.size else p for p in pair]
 
     return derivatives
-
-
-def chosen_metrics(settings: Settings) -> dict[str, Measure]:
-    names = as_list(settings["eval_metric"])
-    if not names and not settings["disable_default_eval_metric"]:
-        names = [_OBJECTIVES[settings["objective"]][0].format(**settings)]
-    many_classes = settings["objective"].startswith("multi:")
-    for name in names:
-        if name not in ("auc", "aucpr") and (name in ("mlogloss", "merror")) != many_classes:
-            raise ValueError(f"eval_metric={name!r} does not suit {settings['objective']}.")
-    return {name: _measure(name, settings) for name in names}
-
-
-def _measure(name: str, settings: Settings) -> Measure:
-    family, sign, number = str(name).partition("@")
-    if family + sign not in _METRICS:
-        refuse(f"eval_metric={name!r}")
-    return _METRICS[family + sign](settings, *([float(number)] if sign else []))

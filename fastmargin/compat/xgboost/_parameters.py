@@ -1,7 +1,6 @@
 """From a dictionary of XGBoost's parameters to our recipe."""
 
 import ast
-import json
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -15,35 +14,38 @@ from fastmargin.compat._shared.recipe import Loss, Recipe
 
 Settings = dict[str, Any]  # by main name, with every default filled in
 
+EPSILON = 1e-6  # XGBoost's floor under gains, shares and sums of Hessians
+
 _ANY_INTEGER = rules.Integer(-(2**63), 2**64 - 1)
+_SHARE = rules.Real(0, 1, "[]")
 # The parameters that we honour: the default, and the allowed values where a rule can say.
 HONOURED: dict[str, tuple[Any, list[rules.Rule]]] = {
     "objective": ("reg:squarederror", [rules.Instance(str, "a name")]),
     "num_class": (0, [rules.Integer(0)]),
     "base_score": (None, []),
     "eval_metric": (None, []),
-    "disable_default_eval_metric": (False, []),
-    "learning_rate": (0.3, [rules.POSITIVE]),
+    "disable_default_eval_metric": (False, [rules.BOOLEAN, rules.Integer(0)]),
+    "learning_rate": (0.3, [rules.NON_NEGATIVE]),
     "max_depth": (6, [rules.Integer(0)]),
-    "max_leaves": (0, [rules.Integer(0, 0), rules.Integer(2)]),
+    "max_leaves": (0, [rules.Integer(0)]),
     "max_bin": (256, [rules.Integer(2)]),
     "tree_method": ("hist", [rules.Choice("auto", "hist", "approx", "exact", "gpu_hist")]),
     "grow_policy": ("depthwise", [rules.Choice("depthwise", "lossguide")]),
-    "gamma": (0.0, [rules.NON_NEGATIVE]),
-    "min_child_weight": (1.0, [rules.NON_NEGATIVE]),
-    "max_delta_step": (None, [rules.NON_NEGATIVE]),
-    "subsample": (1.0, [rules.SHARE]),
-    "colsample_bytree": (1.0, [rules.SHARE]),
-    "colsample_bylevel": (1.0, [rules.SHARE]),
-    "colsample_bynode": (1.0, [rules.SHARE]),
-    "reg_alpha": (0.0, [rules.NON_NEGATIVE]),
-    "reg_lambda": (1.0, [rules.NON_NEGATIVE]),
-    "scale_pos_weight": (1.0, [rules.POSITIVE]),
+    "gamma": (0.0, [options.PENALTY]),
+    "min_child_weight": (1.0, [options.PENALTY]),
+    "max_delta_step": (None, [options.PENALTY]),
+    "subsample": (1.0, [_SHARE]),
+    "colsample_bytree": (1.0, [_SHARE]),
+    "colsample_bylevel": (1.0, [_SHARE]),
+    "colsample_bynode": (1.0, [_SHARE]),
+    "reg_alpha": (0.0, [options.PENALTY]),
+    "reg_lambda": (1.0, [options.PENALTY]),
+    "scale_pos_weight": (1.0, [rules.NON_NEGATIVE]),
     "monotone_constraints": (None, []),
     "interaction_constraints": (None, []),
     "quantile_alpha": (None, []),
-    "huber_slope": (1.0, [rules.POSITIVE]),
-    "tweedie_variance_power": (1.5, [rules.Real(1, 2)]),
+    "huber_slope": (1.0, [rules.POSITIVE, rules.Real(-math.inf, 0, "()")]),
+    "tweedie_variance_power": (1.5, [rules.Real(1, 2, "[]")]),
     "random_state": (0, [_ANY_INTEGER]),
     "n_jobs": (None, [_ANY_INTEGER]),
 }
@@ -84,15 +86,17 @@ _EXACT_BINS = 1024
 def read_settings(params: Mapping[str, Any]) -> Settings:
     """Resolve the aliases, check the values, and refuse what we lack."""
     settings, given = {name: default for name, (default, _) in HONOURED.items()}, set()
-    for name in sorted(params, key=lambda name: name not in MAIN_NAMES):
+    for name in sorted(params):  # of two aliases, XGBoost obeys the later in the alphabet
         if (value := params[name]) is not None:
             main = MAIN_NAMES.get(name, name)
             if main in HONOURED and (allowed := HONOURED[main][1]):
-                rules.check_value(name, value := _parsed(value), allowed)
+                rules.check_value(name, value := options.parsed(value), allowed)
             settings[main] = value
             given.add(main)
     options.refuse_changes(settings, LACKING)
     options.warn_of_unknown(given - {*HONOURED, *LACKING, *CATEGORY_OPTIONS, *HARMLESS})
+    if settings["num_class"] > 1 and "objective" not in given:
+        settings["objective"] = "multi:softmax"
     if settings["max_delta_step"] is None:
         settings["max_delta_step"] = 0.7 if settings["objective"] == "count:poisson" else 0.0
     return settings
@@ -102,20 +106,26 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int
     s = settings
     # With the missing values' own bin, 255 is the most that one byte can number.
     n_bins = 255 if s["max_bin"] == 256 else min(s["max_bin"], 65_535)
+    # Our estimators' parameters stop short of the ends of XGBoost's ranges.
+    never_splits = s["max_leaves"] == 1 or s["subsample"] == 0
+    exact = {
+        "learning_rate": s["learning_rate"] if s["subsample"] else 0.0,
+        "min_split_gain": options.finite(math.inf if never_splits else max(s["gamma"], EPSILON)),
+    }
     ours = {
-        "n_estimators": s["n_estimators"],
-        "learning_rate": s["learning_rate"],
+        "n_estimators": s["n_estimators"] or 1,
+        "learning_rate": s["learning_rate"] or EPSILON,
         "max_depth": s["max_depth"] or None,
-        "max_leaf_nodes": min(s["max_leaves"], MOST_LEAVES) or None,
+        "max_leaf_nodes": min(max(s["max_leaves"], 2), MOST_LEAVES) if s["max_leaves"] else None,
         "grow_policy": "depthwise" if s["grow_policy"] == "depthwise" else "best_first",
         "min_samples_leaf": 1,
-        "min_child_weight": s["min_child_weight"],
-        "min_split_gain": s["gamma"],
-        "l1_regularization": s["reg_alpha"],
-        "l2_regularization": s["reg_lambda"],
-        "subsample": s["subsample"],
-        "max_features_per_tree": s["colsample_bytree"],
-        "max_features": s["colsample_bynode"],
+        "min_child_weight": options.finite(s["min_child_weight"]),
+        "min_split_gain": options.finite(s["gamma"]),
+        "l1_regularization": options.finite(s["reg_alpha"]),
+        "l2_regularization": options.finite(s["reg_lambda"]),
+        "subsample": s["subsample"] or 1.0,
+        "max_features_per_tree": s["colsample_bytree"] or EPSILON,
+        "max_features": s["colsample_bynode"] or EPSILON,
         "max_bins": _EXACT_BINS if s["tree_method"] == "exact" else n_bins,
         "monotonic_cst": _trends(_literal(s, "monotone_constraints"), n_columns),
         "interaction_cst": options.as_list(_literal(s, "interaction_constraints")) or None,
@@ -127,6 +137,7 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int
         options.thread_request(s["n_jobs"]),
         categorical,
         max_step=s["max_delta_step"] or math.inf,
+        exact_settings=exact,
         max_features_per_level=s["colsample_bylevel"],
         round_columns=math.floor,
         ungrouped="stand_alone",
@@ -135,12 +146,20 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int
     )
 
 
-def _parsed(value: Any) -> Any:
-    """XGBoost passes its parameters as text, so it takes numbers written out."""
+def numbers_in(settings: Settings, name: str) -> np.ndarray:
+    """From a number or a sequence, which may be written out."""
     try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
+        return np.array(_literal(settings, name), np.float64).ravel()
+    except (ValueError, TypeError):
+        raise ValueError(f"{name} must be one or more numbers; got {settings[name]!r}.") from None
+
+
+def quantile_levels(settings: Settings) -> np.ndarray:
+    levels = numbers_in(settings, "quantile_alpha")
+    if not (levels.size and (abs(levels - 0.5) <= 0.5).all()):
+        given = settings["quantile_alpha"]
+        raise ValueError(f"quantile_alpha must be one or more numbers from 0 to 1; got {given!r}.")
+    return levels
 
 
 def _literal(settings: Settings, name: str) -> Any:

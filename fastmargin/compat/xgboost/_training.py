@@ -16,7 +16,8 @@ from fastmargin.compat._shared.fitting import PeerSession
 from fastmargin.compat._shared.options import as_list, refuse
 from fastmargin.compat.xgboost._booster import Booster
 from fastmargin.compat.xgboost._matrix import as_matrix
-from fastmargin.compat.xgboost._objectives import chosen_metrics, make_loss
+from fastmargin.compat.xgboost._metrics import chosen_metrics
+from fastmargin.compat.xgboost._objectives import make_loss
 from fastmargin.compat.xgboost._parameters import MAIN_NAMES, make_recipe, read_settings
 from fastmargin.compat.xgboost.callback import EarlyStopping, EvaluationMonitor
 
@@ -37,7 +38,7 @@ def train(
     custom_metric: Any = None,
 ) -> Booster:
     """Train a booster. After early stopping it keeps every tree, and notes the best."""
-    check_value("The number of rounds", num_boost_round, [Integer(1)])
+    check_value("The number of rounds", num_boost_round, [Integer(0)])
     earlier = None if xgb_model is None else earlier_booster(xgb_model)
     params = _inherited(_as_dictionary(params), earlier)
     settings, matrix = read_settings(params), as_matrix(dtrain)

@@ -12,7 +12,8 @@ from fastmargin._kernels.objectives import areas as kernel
 
 def areas(scores, is_positive, weight=None):
     scale = 1.0 if weight is None else 1 / unit_of(weight.max())
-    return kernel.areas(scores, is_positive.view(np.uint8), weight, scale)
+    rows = scores, is_positive.view(np.uint8), weight, scale
+    return kernel.area("roc", *rows), kernel.area("stepped_precision", *rows)
 
 
 @settings(max_examples=60)
@@ -35,6 +36,22 @@ def test_areas_with_ties_and_weights_in_any_order(seed, n_rows, decimals, unit):
     order = rng.permutation(n_rows)
     shuffled = None if weight is None else weight[order]
     assert areas(scores[order], is_positive[order], shuffled) == found
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_share_is_a_positive_and_a_negative_and_precision_is_interpolated(seed):
+    scores, shares, weight = np.random.default_rng(seed).random((3, 40))
+    scores, is_positive = scores.round(1), np.arange(80) < 40
+    parts = np.r_[weight * shares, weight * (1 - shares)]
+    expected = roc_auc_score(is_positive, np.r_[scores, scores], sample_weight=parts)
+    assert kernel.area("roc", scores, shares, weight, 1) == pytest.approx(expected, 1e-12)
+    # Each score's rows arrive in a thousand equal slices.
+    by_score = [parts.reshape(2, 40) @ (scores == each) for each in np.unique(scores)[::-1]]
+    slices = np.repeat(by_score, 1000, axis=0) / 1000
+    positives, negatives = (slices.cumsum(axis=0) - slices / 2).T
+    expected = np.average(positives / (positives + negatives), weights=slices[:, 0])
+    found = kernel.area("interpolated_precision", scores, shares, weight, 1)
+    assert found == pytest.approx(expected, 1e-6)
 
 
 def test_the_heaviest_weights_do_not_overflow():

@@ -11,9 +11,9 @@ from fastmargin._kernels.runtime.team import Team
 N_ROWS = 13_001
 
 
-def total(formula, parameters, predictions, y, weight=None, threads=1):
+def total(formula, parameters, predictions, y, weight=None, threads=1, least=-np.inf):
     team, parts = Team(threads), (np.array(each, float) for each in (parameters, predictions, y))
-    totals = paths.fastest(pointwise_metrics).total(formula, *parts, weight, 0.25, team)
+    totals = paths.fastest(pointwise_metrics).total(formula, *parts, weight, 0.25, team, least)
     assert team.last_size == threads
     return finish(totals, LOCAL)[0]
 
@@ -26,7 +26,7 @@ def test_each_formula_on_any_path_and_team(formula, n_outputs, n_targets, weight
     predictions, y = (rng.uniform(0.01, 0.99, (n, N_ROWS)) for n in (n_outputs, n_targets))
     if formula in ("error", "cross_entropy"):
         y[:, ::2] = y[:, ::2].round()
-    elif formula not in ("squared_log", "tweedie", "gamma_deviance"):
+    elif formula not in ("squared_log", "tweedie", "gamma_deviance", "shifted_gamma_deviance"):
         predictions, y = 4 * predictions - 2, 4 * y - 2
     parameters = ([1.3, 1, 2] if formula == "tweedie" else [0.3, 0.6, 0.9])[:n_outputs]
     weight = rng.uniform(0, 5, N_ROWS) if weighted else None
@@ -41,9 +41,9 @@ def test_each_formula_on_any_path_and_team(formula, n_outputs, n_targets, weight
 
 
 def test_certain_predictions_and_ties_with_the_threshold(vector_path):
-    assert total("cross_entropy", [0], [[0, 1]], [[0, 1]]) == 0
-    assert total("cross_entropy", [0], [[0, 1]], [[1, 0]]) == pytest.approx(-2 * np.log(1e-15))
-    assert total("tweedie", [1], [[0]], [[0]]) == 0
+    assert total("cross_entropy", [1e-15], [[0, 1]], [[0, 1]]) == 0
+    assert total("cross_entropy", [1e-15], [[0, 1]], [[1, 0]]) == pytest.approx(-2 * np.log(1e-15))
+    assert total("tweedie", [1], [[-1]], [[2]], least=0.5) == pytest.approx(0.5 - 2 * np.log(0.5))
     assert total("error", [0.5], [[0.5, 0.5, 0.5]], [[0, 0, 1]]) == 1
 
 

@@ -11,6 +11,7 @@ from fastmargin._kernels.objectives import regression_losses
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._kernels.runtime.team import Team
+from fastmargin._objectives.regression import Conventions
 
 N_ROWS, PARAMETERS = 13_001, np.array([0.7, 2.0, 5.0])
 LOSSES = {
@@ -18,17 +19,17 @@ LOSSES = {
     "fair": FORMULAS["fair"],
     "pseudo_huber": FORMULAS["pseudo_huber"],
     "squared_log": lambda y, score, a: FORMULAS["squared_log"](y, score, a) / 2,
-    "cross_entropy": lambda y, score, a: (
-        np.where(y == 1, a, 1) * FORMULAS["cross_entropy"](y, expit(score), a)
-    ),
+    "cross_entropy": lambda y, score, a: FORMULAS["cross_entropy"](y, expit(score), 0),
 }
 
 
-def derivatives(family, scores, y, weight=None, threads=1):
+def derivatives(family, scores, y, weight=None, threads=1, **conventions):
     out, team = np.empty((*scores.shape, 2), np.float32), Team(threads)
     rows = scores, y, weight, 0.25
     kernel = paths.fastest(regression_losses)
-    kernel.derivatives(family, PARAMETERS[: len(scores)], 1, *rows, out, team)
+    kernel.derivatives(
+        family, PARAMETERS[: len(scores)], 1, *rows, out, team, Conventions(**conventions)._asdict()
+    )
     assert team.last_size == threads
     return out
 
@@ -71,6 +72,27 @@ def test_the_total_compares_each_output_with_its_own_targets(family, vector_path
         finish(kernel.total(family, a, 1, scores, y, None, 1, Team(n)), LOCAL)[0] for n in (1, 2, 3)
     }
     assert list(found) == [pytest.approx(FORMULAS[family](y, scores, a[:, None]).sum(), 1e-12)]
+
+
+@pytest.mark.parametrize("family", [*LOSSES, "tweedie"])
+def test_a_target_of_one_can_weigh_more(family, vector_path):
+    scores, y = np.full((2, 3), 0.25), np.array([[0, 1, 0.5], [1, 1, 0]])
+    expected = derivatives(family, scores, y) * np.where(y == 1, 4, 1)[..., None]
+    assert_allclose(derivatives(family, scores, y, positive_weight=4), expected)
+
+
+def test_ties_floors_and_relative_errors(vector_path):
+    scores, y = np.zeros((1, 3)), np.array([[-4.0, 0, 0.5]])
+    for side, slope in [(-1, -0.7), (0, 0), (1, 0.3)]:
+        found = derivatives("pinball", scores, y, tie_side=side)
+        assert_allclose(found[0, :, 0], [0.3, slope, -0.7], 1e-6)
+    assert_allclose(derivatives("relative", scores, y)[0].T, [[0.25, 0, -1 / 0.7], [1, 1, 1]], 1e-6)
+    for least, hessian in [(0, 1), (0.125, 10)]:
+        out, conventions = np.empty((1, 1, 2), np.float32), Conventions(least_curvature=least)
+        rows = np.zeros((1, 1)), np.full((1, 1), 81.0), None, 1
+        kernel = paths.fastest(regression_losses)
+        kernel.derivatives("tweedie", np.ones(1), 1, *rows, out, Team(1), conventions._asdict())
+        assert out.ravel().tolist() == [-80, hessian]
 
 
 def test_refusals():

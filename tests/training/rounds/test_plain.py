@@ -82,7 +82,7 @@ def test_rounds_that_see_only_the_base_scores_repeat_the_first(name):
     assert not np.array_equal(first, second)
 
 
-def test_renewed_leaves_are_bounded_and_then_shrunk():
+def test_the_cap_on_steps_spares_renewed_leaves():
     settings = replace(SETTINGS, max_step=0.01)
     trees = Problem("quantiles").session(1, settings).model().ensemble.trees
-    assert np.abs(trees.value[trees.column < 0]).max() == pytest.approx(0.01 * 0.3)
+    assert np.abs(trees.value[trees.column < 0]).max() > 10 * 0.01 * 0.3
