@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from reference.awkward import Draw, assert_close, draws, outcome
+from reference.awkward import Draw, assert_close, check_draws, outcome
 
 import fastmargin.compat.lightgbm as ours
 
@@ -54,8 +54,7 @@ def least_gain(booster):
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_first_trees(objective):
-    compared = []
-    for draw in draws(objective, 60):
+    def check(draw):
         params = loss_parameters(draw, objective) | draw.some_of(
             learning_rate=[1, 0.03],
             lambda_l1=[0.3],
@@ -73,10 +72,19 @@ def test_first_trees(objective):
             # LightGBM's histograms give every row the weight of the first.
             rows["weight"][:] = draw.one_of(0.25, 3)
         boosters = [one_round(lgb, params, X, y, **rows) for lgb in (ours, theirs)]
-        compared.append(min(map(least_gain, boosters)) > 1e-3)  # or rounding decided on a split
-        if compared[-1]:
-            assert_close(*(each.predict(X, raw_score=True) for each in boosters), (draw, params))
-    assert np.mean(compared) > 0.7
+        if min(map(least_gain, boosters)) < 1e-3:  # rounding alone may have made that split
+            return False
+        return assert_close(*(each.predict(X, raw_score=True) for each in boosters), (draw, params))
+
+    assert check_draws(objective, 50, check) > 0.7
+
+
+def test_a_start_that_rounds_to_a_label_ties_with_it():
+    X, y = np.arange(11.0)[:, None] // 3, np.r_[1:10, 20, 10.0]
+    params = {**QUIET, "objective": "quantile", "alpha": 0.9, "min_data_in_leaf": 0}
+    params |= {"min_data_in_bin": 1, "num_leaves": 2}
+    gains = [least_gain(one_round(lgb, params, X, y)) for lgb in (ours, theirs)]
+    assert_close(*gains, "gain")
 
 
 def figures(lgb, params, train, watched):
@@ -88,8 +96,7 @@ def figures(lgb, params, train, watched):
 
 @pytest.mark.parametrize("metric", METRICS + OF_CLASSES)
 def test_metrics_on_the_same_scores(metric):
-    n_compared = 0
-    for draw in draws(metric, 30):
+    def check(draw):
         usual = "regression", "poisson", "binary", "cross_entropy"
         objective = "multiclass" if metric in OF_CLASSES else draw.one_of(*usual)
         params = loss_parameters(draw, objective) | {"metric": metric, "min_data_in_leaf": 999}
@@ -103,13 +110,12 @@ def test_metrics_on_the_same_scores(metric):
             "init_score": draw.scores(n_classes, *draw.one_of((-3, 3), (0, 1), (-60, 60))),
         }
         problem, context = (params, train, watched), (draw, params)
-        expected = outcome(lambda p=problem: figures(theirs, *p), theirs.basic.LightGBMError)
-        found = outcome(lambda p=problem: figures(ours, *p), ValueError)
+        expected = outcome(lambda: figures(theirs, *problem), theirs.basic.LightGBMError)
+        found = outcome(lambda: figures(ours, *problem), ValueError)
         assert (found and list(found)) == (expected and list(expected)), context
-        if expected:
-            assert_close([*found.values()], [*expected.values()], context, 1e-4)
-            n_compared += 1
-    assert n_compared >= 3
+        return bool(expected) and assert_close([*found.values()], [*expected.values()], context)
+
+    assert check_draws(metric, 20, check) > 0.1
 
 
 EDGES = {

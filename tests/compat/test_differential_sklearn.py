@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference.awkward import assert_close, draws, outcome
+from reference.awkward import assert_close, check_draws, outcome
 from sklearn import ensemble as theirs
 
 import fastmargin.compat.sklearn as ours
@@ -26,7 +26,7 @@ def first_trees(library, params, X, y, weight=None):
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_first_trees_and_their_loss(loss):
-    for draw in draws(loss, 25):
+    def check(draw):
         params = {"loss": loss, "min_samples_leaf": draw.one_of(1, 15)}
         params |= {"quantile": draw.one_of(0.25, 0.5, 0.371)} if loss == "quantile" else {}
         params |= draw.some_of(learning_rate=[1, 0.03], l2_regularization=[0.5, 30])
@@ -38,6 +38,8 @@ def test_first_trees_and_their_loss(loss):
         found, expected = (first_trees(each, params, X, y, weight) for each in (ours, theirs))
         for pair in zip(found, expected, strict=True):
             assert_close(*pair, (draw, params))
+
+    check_draws(loss, 25, check)
 
 
 def test_a_median_that_is_the_least_target_still_learns():

@@ -264,7 +264,7 @@ cdef void aim(Search* search, int64_t total, double level, Method method) noexce
         wanted = <int64_t>ceil(place * (1 - 1e-15))  # 0.07 x 100 is a little over 7
     else:
         wanted = <int64_t>place + 1
-    search.wanted = min(max(wanted, 1), total)
+    search.wanted = min(max(wanted, <int64_t>(method != LOWEST)), total)
     if search.wanted != wanted:
         search.onward = 0
 

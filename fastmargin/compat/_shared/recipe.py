@@ -100,6 +100,17 @@ def log_link(loss: str, labels: Real, conventions: Conventions = PLAIN, **parame
     return replace(regression(loss, 1, unchecked, **parameters), allowed_labels=labels)
 
 
+def starting_on_a_label(loss: Loss) -> Loss:
+    """A start that float32 cannot tell from a label is that label, so that the two tie."""
+
+    def start(labels: WeightedTargets) -> np.ndarray:
+        scores, y = loss.objective.base_scores(labels), labels.y
+        nearest = np.array([y[abs(y - score).argmin()] for score in scores])
+        return np.where(abs(nearest - scores) <= 2.0**-24 * abs(nearest), nearest, scores)
+
+    return replace(loss, start=start)
+
+
 def smooth(name: str, parameter: float = 1.0, n_targets: int = 1) -> Loss:
     objective = pointwise_objective(name, parameter, n_targets)
     n_classes = 2 if (name, n_targets) == ("cross_entropy", 1) else 0

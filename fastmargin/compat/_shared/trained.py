@@ -85,6 +85,11 @@ class Trained:
         is_ours = model.classes is None and "fastmargin" in model.parameters
         if is_ours and model.n_outputs > 1 and model.link.loss != "quantile":
             refuse("several targets in its own estimators")
+        if (
+            is_ours
+            and (np.diff(np.ravel(model.parameters["fastmargin"].get("quantile", 0))) < 0).any()
+        ):
+            refuse("falling quantiles in its own estimators", "List them in rising order.")
         if model.classes is not None and classes is not None and len(classes) < 2:
             refuse("a single class in its own estimators")
         return as_native(model, self._n_jobs, classes)

@@ -86,7 +86,8 @@ def _idle_outputs(name: str, loss: Loss, labels: WeightedTargets) -> tuple[int, 
 def _quantile(alpha: float) -> Loss:
     check_value("alpha", alpha, [Real(0, 1, "()")])
     loss = regression("quantile", conventions=_MEDIANS._replace(tie_side=1), quantile=alpha)
-    return loss.adjusted(parameters=np.array([np.float32(alpha)], np.float64))
+    loss = loss.adjusted(parameters=np.array([np.float32(alpha)], np.float64))
+    return recipe.starting_on_a_label(loss)
 
 
 def _softmax(n_classes: int) -> Loss:

@@ -41,6 +41,9 @@ def chosen_metrics(settings: Settings) -> dict[str, Measure]:
     for name in names:
         if name not in ("auc", "aucpr") and (name in ("mlogloss", "merror")) != many_classes:
             raise ValueError(f"eval_metric={name!r} does not suit {objective}.")
+    has_levels = objective == "reg:quantileerror"
+    if "quantile" in names and not has_levels and len(quantile_levels(settings)) > 1:
+        raise ValueError(f"Under {objective}, the quantile metric needs a single quantile_alpha.")
     return dict(_named_measure(str(name), settings) for name in names)
 
 

@@ -167,7 +167,8 @@ def _quantiles(levels: np.ndarray) -> Loss:
     """In the order given, and free to cross."""
     loss = regression("quantile", conventions=_MEDIANS._replace(tie_side=1))
     loss = loss.adjusted(parameters=levels, n_outputs=len(levels), link=Link(IDENTITY, "quantile"))
-    return replace(loss, parameters={"loss": "quantile", "quantile": levels.tolist()})
+    loss = replace(loss, parameters={"loss": "quantile", "quantile": levels.tolist()})
+    return recipe.starting_on_a_label(loss)
 
 
 def _derivatives(function: Any) -> Any:
