@@ -13,6 +13,7 @@ MAY_IMPORT = {
     "boosting": {"runtime", "tree"},
     "forest": {"runtime", "tree"},
     "predict": {"runtime", "binning"},
+    "text": {"runtime"},
     "toolbox": {"runtime", "tree"},
 }
 IMPORT = re.compile(r'(?:from fastmargin\._kernels\.|extern from "|#include ")(\w+)')

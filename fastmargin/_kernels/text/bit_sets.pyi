@@ -1,0 +1,3 @@
+import numpy as np
+
+def set_members(words: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...

@@ -1,0 +1,9 @@
+import numpy as np
+
+def find_fields(text: bytes, start: int, keys: tuple[bytes, ...]) -> tuple[np.ndarray, int]: ...
+def read_numbers(
+    text: bytes, spans: np.ndarray, counts: np.ndarray, floats: bool, optional: bool
+) -> tuple[np.ndarray, int]: ...
+def write_records(
+    fields: list[tuple[bytes, np.ndarray, np.ndarray, bool]], n_records: int, ending: bytes
+) -> tuple[bytes, np.ndarray]: ...
