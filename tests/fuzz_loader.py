@@ -124,7 +124,8 @@ def use(model, rng):
 def fuzz(seed, folder, n_inputs=None, seconds=math.inf, watchdog=False):
     """For each format, how many inputs were refused and loaded, and how many calls answered."""
     rng, counts = random.Random(seed), collections.defaultdict(collections.Counter)
-    files, texts = (sorted(STORED.glob(f"format_*/*.{suffix}")) for suffix in ("fastmargin", "txt"))
+    files = sorted(STORED.glob("format_*/*.fastmargin"))
+    texts = sorted([*STORED.glob("format_*/*.txt"), *STORED.glob("old_lightgbm/*.txt")])
     path, end = folder / "input", time.monotonic() + seconds
     for _ in itertools.repeat(None) if n_inputs is None else range(n_inputs):
         if time.monotonic() > end:

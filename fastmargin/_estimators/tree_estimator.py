@@ -17,6 +17,7 @@ from fastmargin._model.exchange.lightgbm.writer import to_lightgbm_text
 from fastmargin._model.exchange.onnx.writer import to_onnx_model
 from fastmargin._model.link import squeezed
 from fastmargin._model.model import Model
+from fastmargin._model.sparse_shapley import sparse_contributions
 from fastmargin._model.table import tree_table
 
 
@@ -71,14 +72,19 @@ class TreeEstimator(BaseEstimator):
         """The leaf that each row reaches in each tree, as (rows, trees)."""
         return model_of(self).ensemble.leaves(self._encode(X), team_for(self.n_jobs))
 
-    def contributions(self, X: Any) -> np.ndarray:
+    def contributions(self, X: Any, *, sparse: bool = False) -> Any:
         """Exact SHAP values, then the expected score: each row of these sums to a raw score.
 
         The shape is (rows, columns + 1), or (rows, outputs, columns + 1) for several scores. The
         columns are in their order at fit, and an absent one is averaged over the training rows.
+        With `sparse`, the result is a CSR array or, for several scores, a list of them.
         """
-        ensemble = model_of(self).ensemble
-        return squeezed(ensemble.contributions(self._encode(X), team_for(self.n_jobs)))
+        model, table, team = model_of(self), self._encode(X), team_for(self.n_jobs)
+        ensemble, by_weight = model.ensemble, model.has_sample_weights
+        if not sparse:
+            return squeezed(ensemble.contributions(table, team, by_weight=by_weight))
+        by_output = sparse_contributions(ensemble, table, team, by_weight)
+        return by_output[0] if len(by_output) == 1 else by_output
 
     def explain(self, X: Any) -> Any:
         """`contributions` as a `shap.Explanation`, which `shap.plots` take. Needs the extra "shap".

@@ -80,14 +80,23 @@ class Ensemble:
         return before[nodes] - before[self.trees.starts[:-1]]
 
     def contributions(
-        self, table: Table, team: Team, start: int = 0, stop: int | None = None
+        self,
+        table: Table,
+        team: Team,
+        start: int = 0,
+        stop: int | None = None,
+        by_weight: bool = False,
     ) -> np.ndarray:
-        """Path-dependent SHAP values, (rows, outputs, columns + 1), the expected score last."""
+        """Path-dependent SHAP values, (rows, outputs, columns + 1), the expected score last.
+
+        A branch counts as its training rows or, `by_weight`, as their summed Hessians.
+        """
+        explainer = self._explainer_by_weight if by_weight else self._explainer
         stop = len(self.trees) if stop is None else stop
         query = self._query(table, start, stop)
         result = np.zeros((query.n_rows, self.n_outputs, self.n_columns + 1))
-        self._explainer.write_contributions(query, stop - start, team, result)
-        result[..., -1] = self._explainer.expected_scores(self.base_scores, start, stop)
+        explainer.write_contributions(query, stop - start, team, result)
+        result[..., -1] = explainer.expected_scores(self.base_scores, start, stop)
         return result
 
     def importances(self, kind: str) -> np.ndarray:
@@ -112,6 +121,10 @@ class Ensemble:
     @cached_property
     def _explainer(self) -> Explainer:
         return Explainer(self.trees)
+
+    @cached_property
+    def _explainer_by_weight(self) -> Explainer:
+        return Explainer(self.trees, by_weight=True)
 
     def _add(self, query: Query, team: Team, scores: np.ndarray, base: np.ndarray | None) -> None:
         if query.n_rows >= _FEWEST_ROWS_TO_SWEEP and (plan := self._sweep_plan) is not None:

@@ -15,6 +15,8 @@ from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.link import Link
 from fastmargin._model.peer_inputs import PeerInputs
 
+_UNIT_HESSIAN_LOSSES = ("squared_error", "absolute_error", "quantile", "huber")
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -39,6 +41,12 @@ class Model:
     def n_rounds(self) -> int:
         return len(self.ensemble.trees) // self.trees_per_round
 
+    @property
+    def has_sample_weights(self) -> bool:
+        """Whether the nodes' weights are sums of sample weights, as when every Hessian is one."""
+        by_our_rules = self.peer_inputs is None
+        return by_our_rules and (self.averaged or self.link.loss in _UNIT_HESSIAN_LOSSES)
+
     def encode(self, X: Any, owner: str = "fastmargin") -> Table:
         inputs, ensemble = self.peer_inputs, self.ensemble
         if inputs is None:
@@ -57,6 +65,8 @@ class Model:
         self, table: Table, team: Team, start: int = 0, stop: int | None = None
     ) -> np.ndarray:
         """The base plus the rounds from `start` to `stop`, as (rows, outputs)."""
+        if self.averaged and (start or stop is not None):
+            return self.rounds(start, self.n_rounds if stop is None else stop).scores(table, team)
         size = self.trees_per_round
         return self.ensemble.raw_scores(table, team, start * size, stop and stop * size)
 
@@ -68,11 +78,13 @@ class Model:
             yield scores.copy()
 
     def rounds(self, start: int, stop: int, with_base: bool = True) -> "Model":
-        """The model of some rounds alone."""
+        """The model of some rounds alone. Those of a forest are averaged among themselves."""
         if (start, stop, with_base) == (0, self.n_rounds, True):
             return self
         whole, size = self.ensemble, self.trees_per_round
         trees = whole.trees.select(start * size, stop * size)
+        if self.averaged and len(trees):
+            trees = replace(trees, value=trees.value * (len(whole.trees) / len(trees)))
         part = replace(whole, trees=trees, base_scores=whole.base_scores * with_base)
         return replace(self, ensemble=part)
 

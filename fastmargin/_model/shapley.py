@@ -17,15 +17,19 @@ MOST_LENGTH_TIMES_COLUMNS = 4_000_000
 
 
 class Explainer:
-    """The shares in which a model's training rows went down its trees."""
+    """The shares in which a model's training rows, or their weights, went down its trees."""
 
-    def __init__(self, trees: Trees) -> None:
+    def __init__(self, trees: Trees, by_weight: bool = False) -> None:
         inner = np.flatnonzero(trees.column != LEAF)
         roots = trees.starts[trees.tree_of_nodes()[inner]]
         children = np.column_stack([roots + trees.left[inner], roots + trees.right[inner]])
-        counts = trees.count[children].astype(np.float64)
-        counts[~counts.any(axis=1)] = 1
-        self._shares = counts / counts.sum(axis=1, keepdims=True)
+        amounts = trees.count[children].astype(np.float64)
+        if by_weight:  # a split whose weights say nothing keeps its counts
+            weights = trees.weight[children]
+            usable = ((weights >= 0) & (weights < 1e307)).all(axis=1) & weights.any(axis=1)
+            amounts[usable] = weights[usable]
+        amounts[~amounts.any(axis=1)] = 1
+        self._shares = amounts / amounts.sum(axis=1, keepdims=True)
         self._outputs = trees.outputs
         self._means = _tree_means(trees, children, self._shares)
 

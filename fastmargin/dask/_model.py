@@ -49,9 +49,13 @@ class DaskModel(BaseBooster):
         """The leaf that each row reaches in each tree; lazy for Dask data."""
         return self._lazily("apply", X)
 
-    def contributions(self, X: Any) -> Any:
+    def contributions(self, X: Any, *, sparse: bool = False) -> Any:
         """Exact SHAP values, then the expected score; lazy for Dask data."""
-        return self._lazily("contributions", X)
+        if not sparse:
+            return self._lazily("contributions", X)
+        if is_lazy(X):
+            raise ValueError("sparse=True needs data in memory, not a Dask collection.")
+        return self.to_local().contributions(X, sparse=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R². The targets and predictions come to the client; X does not."""

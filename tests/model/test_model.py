@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference.sessions import Problem
 from scipy.special import expit, softmax
 
+import fastmargin
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model import link as links
 from fastmargin._model.link import Link
@@ -75,3 +76,12 @@ def test_the_exponential_link_stays_finite():
 def test_of_the_losses_with_several_outputs_only_the_quantiles_sort(objective, sorts):
     assert (np.diff(SCORES) < 0).any()
     assert_array_equal(objective.link.apply(SCORES, TEAM), np.sort(SCORES) if sorts else SCORES)
+
+
+def test_part_of_a_forest_is_the_mean_of_its_own_trees():
+    X, team = np.random.default_rng(0).normal(size=(60, 3)), Team(1)
+    model = fastmargin.FastForestRegressor(n_estimators=5).fit(X, X[:, 0])._model
+    each = np.array([5 * model.ensemble.raw_scores(X, team, k, k + 1) for k in range(5)])
+    for start, stop in [(0, 2), (1, 4), (3, 5)]:
+        assert np.allclose(model.rounds(start, stop).scores(X, team), each[start:stop].mean(axis=0))
+        assert np.allclose(model.scores(X, team, start, stop), each[start:stop].mean(axis=0))

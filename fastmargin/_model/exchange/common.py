@@ -1,6 +1,5 @@
 """What the writers of other libraries' formats share."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -56,9 +55,37 @@ def refusal(target: str, reason: str) -> ValueError:
     return ValueError(f"Cannot export this model to {target}: {reason}.")
 
 
-def single_output_trees(trees: Trees) -> Iterator[Trees]:
-    """Each tree alone; one whose leaves hold several values comes once for each."""
-    for index in range(len(trees)):
-        tree = trees.select(index, index + 1)
-        for k in range(tree.value.shape[1]):
-            yield replace(tree, value=tree.value[:, k : k + 1], outputs=tree.outputs + k)
+def offsets(sizes: np.ndarray) -> np.ndarray:
+    """Where each of some consecutive runs starts, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The positions in each of some runs, one run after another."""
+    return np.repeat(starts - offsets(sizes)[:-1], sizes) + np.arange(sizes.sum())
+
+
+def take_trees(trees: Trees, chosen: np.ndarray) -> Trees:
+    if np.array_equal(chosen, np.arange(len(trees))):
+        return trees
+    sizes = np.diff(trees.starts)[chosen]
+    nodes = runs(trees.starts[chosen], sizes)
+    set_sizes = np.diff(trees.level_starts)[nodes]
+    others = {
+        "starts": offsets(sizes),
+        "outputs": trees.outputs[chosen],
+        "level_starts": offsets(set_sizes),
+        "levels": trees.levels[runs(trees.level_starts[nodes], set_sizes)],
+    }
+    of_nodes = {name: each[nodes] for name, each in vars(trees).items() if name not in others}
+    return Trees(**of_nodes, **others)
+
+
+def single_output_trees(trees: Trees) -> Trees:
+    """A tree whose leaves hold several values comes once for each."""
+    if (width := trees.value.shape[1]) == 1:
+        return trees
+    source, part = np.divmod(np.arange(len(trees) * width, dtype=np.int32), np.int32(width))
+    copies = take_trees(replace(trees, value=np.arange(len(trees.value))), source)
+    value = trees.value[copies.value, part[copies.tree_of_nodes()]]
+    return replace(copies, value=value[:, np.newaxis], outputs=copies.outputs + part)

@@ -31,12 +31,8 @@ class Node:
         return self.left < 0
 
 
-def trees_of(model: Model, first_round_holds_base: bool = False) -> list[list[Node]]:
-    ensemble = model.ensemble
+def trees_of(model: Model) -> list[list[Node]]:
     table = tree_table(replace(model, schema=replace(model.schema, names=None), peer_inputs=None))
-    if first_round_holds_base:
-        first = table["tree"] < ensemble.n_outputs
-        table["value"][first] += ensemble.base_scores[table["output"][first]]
     trees: list[list[Node]] = []
     columns = [table[field.name].tolist() for field in fields(Node)[:-1]]
     for node in map(Node, *columns):

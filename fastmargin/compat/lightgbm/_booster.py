@@ -1,7 +1,10 @@
 """LightGBM's Booster: a trained model."""
 
+import copy
 import os
+import warnings
 from collections import OrderedDict, defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,20 +12,26 @@ import numpy as np
 import scipy.sparse
 
 from fastmargin._data.reading.source import read
+from fastmargin._data.table import Table
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath, write_atomically
+from fastmargin._model.exchange.lightgbm.conventions import PARAMETERS
 from fastmargin._model.exchange.lightgbm.reader import read_lightgbm
 from fastmargin._model.exchange.lightgbm.writer import to_lightgbm_text
 from fastmargin._model.link import squeezed
 from fastmargin._model.model import Model
-from fastmargin._parameters import Choice, Integer, check_value
+from fastmargin._model.sparse_shapley import sparse_contributions
+from fastmargin._parameters import Choice, Integer, Rule, check_value
 from fastmargin.compat._shared.options import refusal, refuse
 from fastmargin.compat._shared.trained import Trained
 from fastmargin.compat.lightgbm import _dumps
 from fastmargin.compat.lightgbm._dataset import Dataset, feature_names
 from fastmargin.compat.lightgbm._parameters import read_settings
+from fastmargin.compat.lightgbm._record import recorded_parameters
 
 _USE_TRAIN = "Use train(), with callbacks or init_model."
+_IMPORTANCES: list[Rule] = [Choice("split", "gain")]
 
 
 class Booster(Trained):
@@ -45,6 +54,10 @@ class Booster(Trained):
             self._latest = read_lightgbm(Path(model_file))
         elif model_str is not None:
             self.model_from_string(model_str)
+        if self._latest is not None and (recorded := self._latest.parameters[PARAMETERS]):
+            if params:
+                warnings.warn("params has no effect: the model has its own.", stacklevel=2)
+            self.params = copy.deepcopy(dict(recorded))
 
     def predict(
         self,
@@ -68,22 +81,23 @@ class Booster(Trained):
         model, table = self._model, self._encode(data, validate_features)
         team = team_for((kwargs and read_settings(kwargs)["num_threads"]) or self._n_jobs)
         start, stop = self._rounds(start_iteration, num_iteration)
+        # Of a forest, LightGBM averages only the predictions.
+        factor = stop - start if model.averaged else 1
+        if pred_contrib:
+            return _contributions(self._part(start, stop), table, team, factor, data)
         if pred_leaf:
             return model.rounds(start, stop).ensemble.leaves(table, team)
-        if pred_contrib:
-            values = self._part(start, stop).ensemble.contributions(table, team)
-            return _laid_out(values, scipy.sparse.issparse(data))
         if start:
             scores = self._part(start, stop).scores(table, team)
         else:
             scores = model.scores(table, team, 0, stop)
-        return squeezed(scores if raw_score else model.link.for_each_score(scores, team))
+        return squeezed(scores * factor if raw_score else model.link.for_each_score(scores, team))
 
     def feature_importance(
         self, importance_type: str = "split", iteration: int | None = None
     ) -> np.ndarray:
         """Each column's number of splits, or their total "gain"."""
-        check_value("importance_type", importance_type, [Choice("split", "gain")])
+        check_value("importance_type", importance_type, _IMPORTANCES)
         totals = self._part(*self._rounds(0, iteration)).ensemble.importances(importance_type)
         return totals.astype(np.int32) if importance_type == "split" else totals
 
@@ -109,8 +123,9 @@ class Booster(Trained):
         importance_type: str = "split",
     ) -> str:
         """The model in LightGBM's text format, which LightGBM itself can read."""
-        part = self._part(*self._rounds(start_iteration, num_iteration))
-        return to_lightgbm_text(self._in_codes(part))
+        check_value("importance_type", importance_type, _IMPORTANCES)
+        start, stop = self._rounds(start_iteration, num_iteration)
+        return to_lightgbm_text(self._as_saved(self._part(start, stop)), importance_type, start)
 
     def model_from_string(self, model_str: str) -> Self:
         """Replace this model by one in LightGBM's text format."""
@@ -125,7 +140,7 @@ class Booster(Trained):
         importance_type: str = "split",
     ) -> Self:
         """Write `model_to_string` to a file."""
-        text = self.model_to_string(num_iteration, start_iteration)
+        text = self.model_to_string(num_iteration, start_iteration, importance_type)
         write_atomically(filename, [text.encode()])
         return self
 
@@ -136,17 +151,18 @@ class Booster(Trained):
         importance_type: str = "split",
         object_hook: Any = None,
     ) -> dict[str, Any]:
-        """The trees as nested dictionaries."""
-        if object_hook is not None:
-            refuse("dump_model(object_hook=...)")
-        part = self._part(*self._rounds(start_iteration, num_iteration))
-        return _dumps.as_dictionary(part, self.feature_name(), importance_type)
+        """What `model_to_string` holds, as nested dictionaries."""
+        check_value("importance_type", importance_type, _IMPORTANCES)
+        start, stop = self._rounds(start_iteration, num_iteration)
+        part = self._as_saved(self._part(start, stop))
+        return _dumps.as_dictionary(part, importance_type, start, object_hook)
 
     def trees_to_dataframe(self) -> Any:
         """A pandas frame with a row for each node."""
         import pandas
 
-        return pandas.DataFrame(_dumps.as_rows(self._model, self.feature_name()))
+        model = self._as_saved(self._model)
+        return pandas.DataFrame(_dumps.as_rows(model, self.feature_name()))
 
     def to_fastmargin(self) -> Any:
         """The trees up to the best iteration, as one of fastmargin's own fitted estimators."""
@@ -160,6 +176,14 @@ class Booster(Trained):
     refit = refusal("Booster.refit")
     reset_parameter = refusal("reset_parameter, or any change of parameters during training")
     rollback_one_iter = refusal("Booster.rollback_one_iter", "Use num_iteration.")
+
+    def _as_saved(self, model: Model) -> Model:
+        """With codes and parameters, which a model that was read from text has already."""
+        model = self._in_codes(model)
+        if PARAMETERS in model.parameters:
+            return model
+        recorded = recorded_parameters(self.params, model) if self.params else {}
+        return replace(model, parameters={**model.parameters, PARAMETERS: recorded})
 
     def _part(self, start: int, stop: int) -> Model:
         """LightGBM keeps its base score in the first tree."""
@@ -180,8 +204,14 @@ def _check_default_names(data: Any, expected: list[str]) -> None:
         raise ValueError(f"The model was trained without feature names, but X has {names[:5]}.")
 
 
-def _laid_out(contributions: np.ndarray, sparse: bool) -> Any:
-    if not sparse:
-        return contributions.reshape(len(contributions), np.prod(contributions.shape[1:]))
-    by_class = [scipy.sparse.csr_matrix(part) for part in contributions.transpose(1, 0, 2)]
+def _contributions(model: Model, table: Table, team: Team, factor: int, data: Any) -> Any:
+    """The classes side by side or, for sparse data, a sparse matrix for each."""
+    if not scipy.sparse.issparse(data):
+        values = model.ensemble.contributions(table, team)
+        values = values if factor == 1 else values * factor
+        return values.reshape(len(values), np.prod(values.shape[1:]))
+    form = scipy.sparse.csc_matrix if data.format == "csc" else scipy.sparse.csr_matrix
+    by_class = [form(part) for part in sparse_contributions(model.ensemble, table, team)]
+    for part in by_class:
+        part.data *= factor
     return by_class[0] if len(by_class) == 1 else by_class

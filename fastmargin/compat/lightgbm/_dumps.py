@@ -1,84 +1,125 @@
 """The trees in the layouts of LightGBM's `dump_model` and `trees_to_dataframe`."""
 
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from fastmargin._kernels.text.bit_sets import set_members
+from fastmargin._model.exchange.lightgbm import conventions
+from fastmargin._model.exchange.lightgbm.categories import category_codes
+from fastmargin._model.exchange.lightgbm.header import header_fields, importances
+from fastmargin._model.exchange.lightgbm.layout import tree_fields
 from fastmargin._model.model import Model
-from fastmargin.compat._shared.nodes import Node, preorder, trees_of
+
+Entry = dict[str, Any]
+
+_LARGEST = 1e300  # stands for infinity
+_TOTALS = ("value", "weight", "count")
 
 
-def as_dictionary(model: Model, names: list[str], importance_type: str) -> dict[str, Any]:
-    n_outputs, importances = model.n_outputs, model.ensemble.importances(importance_type)
-    amount = int if importance_type == "split" else float
-    return {
-        "name": "tree",
-        "version": "v4",
-        "num_class": n_outputs,
-        "num_tree_per_iteration": n_outputs,
-        "label_index": 0,
-        "max_feature_idx": len(names) - 1,
-        "average_output": False,
-        "feature_names": names,
-        "tree_info": [_tree_info(k, nodes) for k, nodes in enumerate(trees_of(model, True))],
-        "feature_importances": {names[j]: amount(importances[j]) for j in importances.nonzero()[0]},
-    }
+def as_dictionary(
+    model: Model, importance_type: str, first_round: int, hook: Callable[[Entry], Any] | None
+) -> Any:
+    """`hook` replaces each dictionary, the inner ones first, as in `json.loads`."""
+    hook = hook or (lambda entry: entry)
+    codes, frame_categories = category_codes(model)
+    header = header_fields(model, codes)
+    names = header["feature_names"]
+    infos = zip(names, header["feature_infos"], strict=True)
+    ranges = hook({name: hook(_range(info)) for name, info in infos if info != "none"})
+    trees = []
+    for index, tree in enumerate(_trees(model, codes, first_round), first_round * model.n_outputs):
+        trees.append(hook({"tree_index": index, **_tree_info(tree, hook)}))
+    totals = hook(importances(model, names, importance_type))
+    rest = {"feature_infos": ranges, "tree_info": trees, "feature_importances": totals}
+    dump = hook({"name": "tree", **header, **rest})
+    dump["pandas_categorical"] = frame_categories and list(map(list, frame_categories))
+    return dump
 
 
-def _tree_info(index: int, nodes: list[Node]) -> dict[str, Any]:
-    entries = list(map(_entry, nodes))
-    for node, entry in zip(nodes, entries, strict=True):
-        if not node.is_leaf:
-            entry.update(left_child=entries[node.left], right_child=entries[node.right])
-    return {
-        "tree_index": index,
-        "num_leaves": (len(nodes) + 1) // 2,
-        "num_cat": sum(node.categories is not None for node in nodes),
-        "shrinkage": 1,
-        "tree_structure": entries[0],
-    }
-
-
-def _entry(node: Node) -> dict[str, Any]:
-    totals = {"value": node.value, "weight": node.weight, "count": node.count}
-    if node.is_leaf:
-        return {"leaf_index": node.rank, **{f"leaf_{key}": each for key, each in totals.items()}}
-    is_numeric = node.categories is None
-    return {
-        "split_index": node.rank,
-        "split_feature": node.feature,
-        "split_gain": node.gain,
-        "threshold": node.threshold if is_numeric else "||".join(map(str, node.categories or ())),
-        "decision_type": "<=" if is_numeric else "==",
-        "default_left": node.missing == "left",
-        "missing_type": "NaN",
-        **{f"internal_{key}": each for key, each in totals.items()},
-    }
-
-
-def as_rows(model: Model, names: list[str]) -> list[dict[str, Any]]:
-    rows = []
-    for tree, nodes in enumerate(trees_of(model, True)):
-        labels = {n.node: f"{tree}-{'L' if n.is_leaf else 'S'}{n.rank}" for n in nodes}
-        for node in preorder(nodes):
-            entry = _entry(node)
-            rows.append(
-                {
-                    "tree_index": tree,
-                    "node_depth": node.depth + 1,
-                    "node_index": labels[node.node],
-                    "left_child": labels.get(node.left),
-                    "right_child": labels.get(node.right),
-                    "parent_index": labels.get(node.parent),
-                    "split_feature": None if node.is_leaf else names[node.feature],
-                    "split_gain": entry.get("split_gain", np.nan),
-                    "threshold": entry.get("threshold"),
-                    "decision_type": entry.get("decision_type"),
-                    "missing_direction": node.missing,
-                    "missing_type": entry.get("missing_type"),
-                    "value": node.value,
-                    "weight": node.weight,
-                    "count": node.count,
-                }
+def as_rows(model: Model, names: list[str]) -> Iterator[Entry]:
+    for index, tree in enumerate(_trees(model, category_codes(model)[0], 0)):
+        waiting: list[tuple[int, int, str | None]] = [
+            (0 if tree["num_leaves"][0] > 1 else ~0, 1, None)
+        ]
+        while waiting:
+            node, depth, parent = waiting.pop()
+            is_leaf = node < 0
+            entry = _leaf(tree, ~node) if is_leaf else _split(tree, node)
+            children = [] if is_leaf else [tree["left_child"][node], tree["right_child"][node]]
+            own, *below = (
+                f"{index}-L{~k}" if k < 0 else f"{index}-S{k}" for k in (node, *children)
             )
-    return rows
+            waiting += [(child, depth + 1, own) for child in reversed(children)]
+            direction = "left" if entry.get("default_left") else "right"
+            yield {
+                "tree_index": index,
+                "node_depth": depth,
+                "node_index": own,
+                "left_child": None if is_leaf else below[0],
+                "right_child": None if is_leaf else below[1],
+                "parent_index": parent,
+                "split_feature": None if is_leaf else names[entry["split_feature"]],
+                "split_gain": entry.get("split_gain", np.nan),
+                "threshold": entry.get("threshold"),
+                "decision_type": entry.get("decision_type"),
+                "missing_direction": None if is_leaf else direction,
+                "missing_type": entry.get("missing_type"),
+                **{key: entry[f"{'leaf' if is_leaf else 'internal'}_{key}"] for key in _TOTALS},
+            }
+
+
+def _range(info: str) -> Entry:
+    words = info.strip("[]").split(":")
+    if info.startswith("["):
+        low, high = (min(max(float(word), -_LARGEST), _LARGEST) for word in words)
+        return {"min_value": low, "max_value": high, "values": []}
+    codes = list(map(int, words))
+    return {"min_value": min(codes), "max_value": max(codes), "values": codes}
+
+
+def _trees(model: Model, codes: dict, first_round: int) -> Iterator[dict[str, list]]:
+    """Each tree's fields, with its sets as lists of codes."""
+    fields = tree_fields(model, codes, first_round)
+    steps = np.diff(fields.pop("cat_boundaries").values)  # which fall where a tree ends
+    sizes, members = set_members(fields.pop("cat_threshold").values, steps[steps > 0])
+    words = map(str, members.tolist())
+    sets = ("||".join(islice(words, size)) for size in sizes.tolist())
+    streams = [
+        (key, iter(each.values.tolist()), each.counts.tolist()) for key, each in fields.items()
+    ]
+    for index in range(len(fields["Tree"].values)):
+        tree = {key: list(islice(values, counts[index])) for key, values, counts in streams}
+        yield tree | {"sets": list(islice(sets, tree["num_cat"][0]))}
+
+
+def _tree_info(tree: dict[str, list], hook: Callable[[Entry], Any]) -> Entry:
+    n_leaves = tree["num_leaves"][0]
+    built = {~k: hook(_leaf(tree, k)) for k in range(n_leaves)}
+    for k in reversed(range(n_leaves - 1)):  # a child comes after its parent
+        children = {side: built[tree[side][k]] for side in ("left_child", "right_child")}
+        built[k] = hook(_split(tree, k) | children)
+    sizes = {key: tree[key][0] for key in ("num_leaves", "num_cat", "shrinkage")}
+    return sizes | {"tree_structure": built[0 if n_leaves > 1 else ~0]}
+
+
+def _leaf(tree: dict[str, list], k: int) -> Entry:
+    return {"leaf_index": k, **{f"leaf_{key}": tree[f"leaf_{key}"][k] for key in _TOTALS}}
+
+
+def _split(tree: dict[str, list], k: int) -> Entry:
+    decision, threshold = tree["decision_type"][k], tree["threshold"][k]
+    has_set = decision & conventions.CATEGORICAL
+    bounded = min(max(threshold, -_LARGEST), _LARGEST)
+    return {
+        "split_index": k,
+        "split_feature": tree["split_feature"][k],
+        "split_gain": tree["split_gain"][k],
+        "threshold": tree["sets"][int(threshold)] if has_set else bounded,
+        "decision_type": "==" if has_set else "<=",
+        "default_left": bool(decision & conventions.DEFAULT_LEFT),
+        "missing_type": "Zero" if decision & conventions.MISSING_ZERO else "NaN",
+        **{f"internal_{key}": tree[f"internal_{key}"][k] for key in _TOTALS},
+    }

@@ -82,7 +82,7 @@ class Booster(Trained):
             nodes = _dumps.leaf_nodes(ensemble, ensemble.leaves(table, team_for(self._n_jobs)))
             shape = (len(nodes), -1, self._model.n_outputs, 1)
             return (nodes.reshape(shape) if strict_shape else squeezed(nodes)).astype(np.float32)
-        values = ensemble.contributions(table, team_for(self._n_jobs))
+        values = ensemble.contributions(table, team_for(self._n_jobs), by_weight=True)
         values[..., -1] += self._shift(margin, len(values))
         return (values if strict_shape else squeezed(values)).astype(np.float32)
 

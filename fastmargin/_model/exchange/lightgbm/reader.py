@@ -1,5 +1,6 @@
-"""Read LightGBM's text format, trusting nothing in it."""
+"""Read LightGBM's text format, from version 2.0 on, trusting nothing in it."""
 
+import codecs
 import json
 import os
 import re
@@ -11,133 +12,145 @@ from fastmargin._data.schema import numeric_schema
 from fastmargin._model.atomic import FilePath
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.exchange.lightgbm import conventions as lightgbm
-from fastmargin._model.exchange.lightgbm.trees import Fields, integer, read_trees
-from fastmargin._model.link import EXP, IDENTITY, MARGIN, SIGMOIDS, Link
+from fastmargin._model.exchange.lightgbm.objectives import read_objective
+from fastmargin._model.exchange.lightgbm.parameters import read_parameters
+from fastmargin._model.exchange.lightgbm.trees import TreeFields, read_trees
+from fastmargin._model.link import IDENTITY
 from fastmargin._model.model import Model
 from fastmargin._model.peer_inputs import PeerInputs
 from fastmargin._model.storage.checks import check_peer_inputs, require
 from fastmargin.losses import Logistic
 
-MOST_CHARACTERS = 1 << 31
+MOST_BYTES = 1 << 31
 
+_MOST_CLASSES_WITHOUT_TREES = 1 << 16
 _CATEGORIES = "pandas_categorical:"
-_TRUNCATED = "it is truncated: the line 'end of trees' is missing"
-_REGRESSION_LOSSES = {
-    "regression": "squared_error",
-    "regression_l1": "absolute_error",
-    "custom": "custom",
-    **{name: name for name in ("huber", "fair", "quantile", "mape")},
-}
+_TRUNCATED = "it is truncated or damaged: the line 'end of {}' is not where it should be"
+_START = re.compile(rb"\s*tree[ \t]*(?:\n|\Z)")
+_END_OF_HEADER = re.compile(rb"\n[ \t]*(?:Tree=|end of trees|feature importances:)")
 
 
 def read_lightgbm(source: FilePath) -> Model:
     """From a path, or from the text itself."""
     try:
-        return _parse(_text_of(source))
+        return _parse(_text_of(source).removeprefix(codecs.BOM_UTF8))
+    except UnicodeError:
+        fault = "it is not UTF-8 text"
     except ValueError as error:
-        raise ValueError(f"Cannot import this LightGBM model: {str(error).rstrip('.')}.") from None
+        fault = str(error).rstrip(".")
+    raise ValueError(f"Cannot import this LightGBM model: {fault}.")
 
 
-def _text_of(model: FilePath) -> str:
-    if isinstance(model, str) and ("\n" in model or not model):
-        return model.removeprefix("\ufeff")
+def _text_of(model: FilePath) -> bytes:
     if not isinstance(model, str | os.PathLike):
         raise TypeError(
             f"model must be a path or the text of model_to_string(), not {type(model).__name__}."
         )
-    size = os.path.getsize(model)
-    require(size <= MOST_CHARACTERS, f"it is longer than {MOST_CHARACTERS:,} bytes")
-    try:
-        with open(model, encoding="utf-8-sig") as file:
-            return file.read(size)
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text") from None
+    text = model if isinstance(model, str) and ("\n" in model or not model) else None
+    size = os.path.getsize(model) if text is None else len(text)
+    require(size <= MOST_BYTES, f"it is longer than {MOST_BYTES:,} bytes")
+    if text is not None:
+        return text.encode()
+    with open(model, "rb") as file:
+        return file.read(size)
 
 
-def _parse(text: str) -> Model:
-    require(len(text) <= MOST_CHARACTERS, f"it is longer than {MOST_CHARACTERS:,} characters")
-    header, blocks, ending = _sections(text)
-    version = header.get("version", "v2")
-    require(version in ("v2", "v3", "v4"), f"its version, {version[:20]}, is not v2, v3 or v4")
-    n_outputs = integer(header, "num_class")
+def _parse(text: bytes) -> Model:
+    header, fields, ending = _sections(text.replace(b"\r", b"\n") if b"\r" in text else text)
+    n_outputs, n_trees = _integer(header, "num_class"), len(fields)
     require(
         header.get("num_tree_per_iteration", header["num_class"]) == header["num_class"],
         "num_tree_per_iteration is not num_class",
     )
-    link = _link(header.get("objective", "custom"), n_outputs)
-    n_listed = len(header["tree_sizes"].split()) if "tree_sizes" in header else len(blocks)
-    require(len(blocks) == n_listed, f"it has {len(blocks)} of its {n_listed} trees")
+    objective, link = read_objective(header, n_outputs)
+    averaged = "average_output" in header
+    if _has_predictions_for_leaves(objective, averaged, fields, ending) and link.kind != IDENTITY:
+        objective, link = read_objective({}, n_outputs)
+    n_listed = len(header["tree_sizes"].split()) if "tree_sizes" in header else n_trees
+    require(n_trees == n_listed, f"it has {n_trees} of its {n_listed} trees")
     require(
-        0 < n_outputs <= len(blocks) and len(blocks) % n_outputs == 0,
-        f"its {len(blocks)} trees do not make whole rounds of {n_outputs}",
+        0 < n_outputs <= (n_trees or _MOST_CLASSES_WITHOUT_TREES) and n_trees % n_outputs == 0,
+        f"its {n_trees} trees do not make whole rounds of {n_outputs}",
     )
     schema = numeric_schema(*_columns(header))
-    trees, zero_is_missing = read_trees(blocks, n_outputs)
-    averaged = "average_output" in header
+    trees, zero_is_missing = read_trees(fields, n_outputs)
     if averaged:
-        trees = replace(trees, value=trees.value / (len(blocks) // n_outputs))
+        trees = replace(trees, value=trees.value / max(1, n_trees // n_outputs))
     trees.validate(schema.n_columns, n_outputs)
     ensemble = Ensemble(trees, np.zeros(n_outputs), schema.n_columns, bool(zero_is_missing))
     classes = np.arange(max(n_outputs, 2)) if isinstance(link.loss, Logistic) else None
     inputs = PeerInputs(zero_is_missing, _frame_categories(ending))
     check_peer_inputs(inputs)
-    return Model(schema, ensemble, link, n_outputs, classes, averaged=averaged, peer_inputs=inputs)
+    kept = {key: header[key] for key in ("feature_infos", "monotone_constraints") if key in header}
+    parameters: dict[str, dict] = {
+        lightgbm.PARAMETERS: read_parameters(ending.partition("\nparameters:")[2]),
+        lightgbm.HEADER: {"objective": objective, **kept},
+    }
+    return Model(schema, ensemble, link, n_outputs, classes, None, averaged, inputs, parameters)
 
 
-def _sections(text: str) -> tuple[Fields, list[Fields], list[str]]:
-    """The header, each tree, and the lines after them."""
-    lines = (match[0].strip(" \t") for match in re.finditer(r"[^\r\n]+", text))
-    require(next(filter(None, lines), None) == "tree", "it is not in LightGBM's text format")
-    require("end of trees" in text, _TRUNCATED)
-    sections: list[Fields] = [{}]
-    for line in filter(None, lines):
-        if line == "end of trees":
-            return sections[0], sections[1:], list(lines)
-        key, _, value = line.partition("=")
-        if key == "Tree":
-            require(value == str(len(sections) - 1), f"tree {len(sections) - 1} is out of place")
-            sections.append({})
-        else:
-            require(key not in sections[-1], f"it repeats {key[:40]}")
-            sections[-1][key] = value
-    raise ValueError(_TRUNCATED)
+def _sections(text: bytes) -> tuple[dict[str, str], TreeFields, str]:
+    """The header, the trees, and what follows them."""
+    start = _START.match(text)
+    if start is None:
+        raise ValueError("it is not in LightGBM's text format")
+    end = _END_OF_HEADER.search(text, start.end() - 1)
+    if end is None:
+        raise ValueError(_TRUNCATED.format("trees"))
+    header: dict[str, str] = {}
+    for line in text[start.end() : end.start()].decode().split("\n"):
+        key, _, value = line.strip(" \t").partition("=")
+        require(not key or key not in header, f"it repeats {key[:40]}")
+        header[key] = value
+    version = header.get("version", "v2")
+    require(version in ("v2", "v3", "v4"), f"its version, {version[:20]}, is not v2, v3 or v4")
+    fields = TreeFields(text, end.start())
+    ending = text[fields.end :].decode()
+    if ending.startswith("end of trees"):
+        is_whole = "\nparameters:" not in ending or "\nend of parameters" in ending
+        require(is_whole, _TRUNCATED.format("parameters"))
+    else:  # before 2.2, only the importances marked the end of the trees
+        is_whole = version == "v2" and ending.startswith("feature importances:")
+        require(is_whole, _TRUNCATED.format("trees"))
+    return header, fields, ending
 
 
-def _link(line: str, n_outputs: int) -> Link:
-    name, *words = line.split() or ["custom"]
-    options = dict(word.partition(":")[::2] for word in words)
-    require(name not in ("lambdarank", "rank_xendcg"), f"ranking ({name}) is not supported")
-    unknown = options.keys() - {"num_class", "sigmoid"}
-    require(not unknown, f"the objective's option {min(unknown, default='')[:40]} is not supported")
-    many = name in ("multiclass", "multiclassova")
-    require(
-        name == "custom" or many == (n_outputs > 1),
-        f"the objective {name[:40]} cannot have num_class={n_outputs}",
-    )
-    if name in ("binary", "multiclassova"):
-        factor = float(options.get("sigmoid", "nan"))
-        require(1e-200 < factor < 1e200, "the objective has no positive sigmoid factor")
-        return Link(SIGMOIDS if many else MARGIN, Logistic(1 / factor))
-    if name in ("multiclass", "cross_entropy"):
-        return Link(MARGIN, Logistic())
-    if name in ("poisson", "gamma", "tweedie"):
-        return Link(EXP, name)
-    require(name in _REGRESSION_LOSSES, f"the objective {name[:40]} is not supported")
-    return Link(IDENTITY, _REGRESSION_LOSSES[name])
+def _has_predictions_for_leaves(
+    objective: str, averaged: bool, fields: TreeFields, ending: str
+) -> bool:
+    """Forests had no link up to 2.1, and nor had Poisson regression up to 2.0.6."""
+    if objective == "poisson" and fields.has("leaf_parent").any():
+        return True
+    return averaged and not ending.startswith("end of trees")
 
 
-def _columns(header: Fields) -> tuple[int, tuple | None]:
-    n_columns = integer(header, "max_feature_idx") + 1
-    names = [name for name in header.get("feature_names", "").split(" ") if name]
+def _integer(header: dict[str, str], key: str) -> int:
+    word = header.get(key, "").strip()
+    require(re.fullmatch("-?[0-9]{1,10}", word), f"{key} is missing or is not a number of its kind")
+    return int(word)
+
+
+def _columns(header: dict[str, str]) -> tuple[int, tuple | None]:
+    n_columns = _integer(header, "max_feature_idx") + 1
+    line = header.get("feature_names", "")
+    if (
+        line.startswith("Column_0")
+        and 0 < n_columns < len(line)
+        and line == lightgbm.default_names_line(n_columns)
+    ):
+        return n_columns, None
+    names = list(filter(None, line.split(" ")))
     require(0 < n_columns == len(names), f"it names {len(names)} of its {n_columns} columns")
     require(len(set(names)) == n_columns, "it repeats a column's name")
-    return n_columns, None if names == lightgbm.default_names(n_columns) else tuple(names)
+    return n_columns, tuple(names)
 
 
-def _frame_categories(ending: list[str]) -> tuple[tuple, ...] | None:
-    line = next((line for line in ending if line.startswith(_CATEGORIES)), None)
+def _frame_categories(ending: str) -> tuple[tuple, ...] | None:
+    found = re.findall(f"\n[ \t]*{_CATEGORIES}(.*)", ending)
+    last_line = ending.rpartition("\n")[2]
+    require(not (last_line and _CATEGORIES.startswith(last_line)), "its last line is truncated")
     try:
-        lists = None if line is None else json.loads(line.removeprefix(_CATEGORIES))
+        lists = json.loads(found[-1]) if found else None
     except (ValueError, RecursionError):
         raise ValueError("pandas_categorical is truncated or is not JSON") from None
     if lists is None:

@@ -1,95 +1,144 @@
-"""The tree blocks of a LightGBM text model, as our trees."""
+"""The tree blocks of a LightGBM text model as our trees. Each field is read for all at once."""
 
 import numpy as np
 
+from fastmargin._kernels.text import bit_sets, records
+from fastmargin._model.exchange.common import offsets, runs
 from fastmargin._model.exchange.lightgbm import conventions as lightgbm
 from fastmargin._model.storage.checks import require
 from fastmargin._model.trees import LEAF, Trees
 
-Fields = dict[str, str]
-
 _MOST_WORDS_IN_A_SET = 1 << 26  # so that every code fits an int32
+_KEYS = (
+    *("Tree", "num_leaves", "num_cat", "split_feature", "split_gain", "threshold", "decision_type"),
+    *("left_child", "right_child", "leaf_value", "leaf_weight", "leaf_count", "internal_value"),
+    *("internal_weight", "internal_count", "cat_boundaries", "cat_threshold", "is_linear"),
+    *("shrinkage", "default_value", "leaf_parent"),
+)
 
 
-def integer(fields: Fields, key: str) -> int:
-    return int(_numbers(fields, key, 1, np.int32)[0])
+class TreeFields:
+    """Where the fields of each tree lie in a text."""
 
+    def __init__(self, text: bytes, start: int) -> None:
+        self._text = text
+        self._spans, self.end = records.find_fields(text, start, tuple(map(str.encode, _KEYS)))
 
-def read_trees(blocks: list[Fields], n_outputs: int) -> tuple[Trees, tuple[int, ...]]:
-    """The trees, still to be validated, and the columns whose zeros must be made missing."""
-    parts, decisions = [], []
-    for index, fields in enumerate(blocks):
-        try:
-            tree, decision = _read_tree(fields, index % n_outputs)
-        except ValueError as error:
-            raise ValueError(f"in tree {index}, {error}") from None
-        parts.append(tree)
-        decisions.append(decision)
-    trees, decision = Trees.concatenate(parts), np.concatenate(decisions)
-    columns = trees.column[trees.column != LEAF]
-    tells_apart = decision & (lightgbm.CATEGORICAL | lightgbm.MISSING_NAN) > 0
-    zero_is_missing = np.unique(columns[(decision & lightgbm.MISSING_ZERO > 0) & ~tells_apart])
-    require(
-        not np.isin(columns[tells_apart], zero_is_missing).any(),
-        "a column's zeros are missing in some splits but not in others, which is not supported",
-    )
-    return trees, tuple(zero_is_missing.tolist())
+    def __len__(self) -> int:
+        return len(self._spans)
 
+    def has(self, key: str) -> np.ndarray:
+        return self._spans[:, _KEYS.index(key), 0] > 0
 
-def _read_tree(fields: Fields, output: int) -> tuple[Trees, np.ndarray]:
-    """The inner nodes come first and then the leaves, each in LightGBM's own order."""
-    require(fields.get("is_linear", "0") == "0", "linear trees (linear_tree) are not supported")
-    n_leaves = integer(fields, "num_leaves")
-    leaf_values = _numbers(fields, "leaf_value", n_leaves, np.float64)
-    require(n_leaves > 0, "there are no leaves")
-    n_inner = n_leaves - 1
-
-    def of_inner(key: str, dtype: type) -> np.ndarray:
-        return _numbers(fields, key, n_inner, dtype)
-
-    def padded(values: np.ndarray, fill: int = 0) -> np.ndarray:
-        return np.concatenate([values, np.full(n_leaves, fill, values.dtype)])
-
-    def statistic(key: str, count: int, dtype: type = np.float64) -> np.ndarray:
-        return _numbers(fields, key, count, dtype) if fields.get(key) else np.zeros(count, dtype)
-
-    def of_nodes(name: str, dtype: type) -> np.ndarray:
-        inner, leaves = f"internal_{name}", f"leaf_{name}"
-        return np.concatenate(
-            [statistic(inner, n_inner, dtype), statistic(leaves, n_leaves, dtype)]
+    def read(
+        self, key: str, counts: np.ndarray, kind: type = int, optional: bool = False
+    ) -> np.ndarray:
+        """So many numbers from each tree. An optional field that is empty gives zeros."""
+        spans = self._spans[:, _KEYS.index(key)]
+        numbers, tree = records.read_numbers(self._text, spans, counts, kind is float, optional)
+        if tree < 0:
+            return numbers
+        found, expected = len(self._text[slice(*spans[tree])].split()), counts[tree]
+        require(
+            found == expected,
+            f"in tree {tree}, {key} has {found} values where {expected} are expected",
         )
+        raise ValueError(f"in tree {tree}, {key} holds something that is not a number of its kind")
+
+
+def read_trees(fields: TreeFields, n_outputs: int) -> tuple[Trees, tuple[int, ...]]:
+    """The trees, still to be validated, and the columns whose zeros must be made missing.
+
+    A tree's inner nodes come first and then its leaves, each in LightGBM's own order.
+    """
+    one, numbers = np.ones(len(fields), np.int64), np.arange(len(fields))
+    _require_each(fields.read("Tree", one) == numbers, one, "the tree's number is out of place")
+    is_linear = fields.read("is_linear", one, optional=True)
+    require(not is_linear.any(), "linear trees (linear_tree) are not supported")
+    n_leaves = fields.read("num_leaves", one)
+    leaf_values = fields.read("leaf_value", n_leaves, float)
+    _require_each(n_leaves > 0, one, "there are no leaves")
+    n_inner, starts = n_leaves - 1, offsets(2 * n_leaves - 1)
+    inner, leaves = runs(starts[:-1], n_inner), runs(starts[:-1] + n_inner, n_leaves)
+    inner_beside = np.repeat(n_inner, n_inner)
+
+    def of_nodes(dtype: type, of_inner: np.ndarray, of_leaves: np.ndarray | int = 0) -> np.ndarray:
+        values = np.empty(starts[-1], dtype)
+        values[inner], values[leaves] = of_inner, of_leaves
+        return values
+
+    def statistic(name: str, kind: type) -> tuple[np.ndarray, ...]:
+        parts = (f"internal_{name}", n_inner), (f"leaf_{name}", n_leaves)
+        return tuple(fields.read(key, counts, kind, optional=True) for key, counts in parts)
 
     def children(key: str) -> np.ndarray:
-        child = of_inner(key, np.int32)
-        require(((-n_leaves <= child) & (child < n_inner)).all(), f"{key} is not in the tree")
-        return padded(np.where(child < 0, n_inner + ~child, child).astype(np.int32))
+        child = fields.read(key, n_inner)
+        _require_each(
+            (~child <= inner_beside) & (child < inner_beside), n_inner, f"{key} is not in the tree"
+        )
+        return of_nodes(np.int32, np.where(child < 0, inner_beside + ~child, child))
 
-    column, decision = of_inner("split_feature", np.int32), of_inner("decision_type", np.int32)
-    threshold = of_inner("threshold", np.float64)
-    require((column >= 0).all(), "a split_feature is negative")
-    require(((decision >= 0) & (decision < 12)).all(), "a decision_type is unknown")
-    require(not np.isnan(threshold).any(), "a threshold is not a number")
+    column, threshold = (
+        fields.read("split_feature", n_inner),
+        fields.read("threshold", n_inner, float),
+    )
+    _require_each(column >> 31 == 0, n_inner, "a split_feature is negative or too large")
+    _require_each(~np.isnan(threshold), n_inner, "a threshold is not a number")
+    decision = _decisions(fields, n_inner, column, threshold)
     has_set = decision & lightgbm.CATEGORICAL > 0
-    sizes = np.zeros(n_inner + n_leaves, np.int64)
-    sizes[np.flatnonzero(has_set)], levels = _level_sets(fields, threshold[has_set])
+    sizes = np.zeros(starts[-1], np.int64)
+    sizes[inner[has_set]], levels = _level_sets(
+        fields, np.repeat(numbers, n_inner)[has_set], threshold[has_set]
+    )
     has_default = decision & (lightgbm.MISSING_ZERO | lightgbm.MISSING_NAN) > 0
     missing_left = np.where(has_default, decision & lightgbm.DEFAULT_LEFT > 0, threshold >= 0)
-    tree = Trees(
-        starts=np.array([0, n_inner + n_leaves], np.int64),
-        outputs=np.array([output], np.int32),
-        column=padded(column, LEAF),
-        threshold=padded(np.where(has_set, np.nan, _clear_of_zero(threshold))),
-        missing_left=padded(missing_left & ~has_set),
+    inner_values = fields.read("internal_value", n_inner, float, optional=True)
+    trees = Trees(
+        starts=starts,
+        outputs=(numbers % n_outputs).astype(np.int32),
+        column=of_nodes(np.int32, column, LEAF),
+        threshold=of_nodes(np.float64, np.where(has_set, np.nan, _clear_of_zero(threshold))),
+        missing_left=of_nodes(bool, missing_left & ~has_set),
         left=children("left_child"),
         right=children("right_child"),
-        value=np.concatenate([statistic("internal_value", n_inner), leaf_values])[:, np.newaxis],
-        gain=padded(statistic("split_gain", n_inner)),
-        count=of_nodes("count", np.int64),
-        weight=of_nodes("weight", np.float64),
-        level_starts=np.concatenate([[0], np.cumsum(sizes)]),
+        value=of_nodes(np.float64, inner_values, leaf_values)[:, np.newaxis],
+        gain=of_nodes(np.float64, fields.read("split_gain", n_inner, float, optional=True)),
+        count=of_nodes(np.int64, *statistic("count", int)),
+        weight=of_nodes(np.float64, *statistic("weight", float)),
+        level_starts=offsets(sizes),
         levels=levels,
     )
-    return tree, decision
+    return trees, _zero_is_missing(column, decision)
+
+
+def _require_each(holds: np.ndarray, counts: np.ndarray, fault: str) -> None:
+    """`counts` says how many of the conditions are each tree's."""
+    if not holds.all():
+        tree = np.searchsorted(np.cumsum(counts), holds.argmin(), "right")
+        raise ValueError(f"in tree {tree}, {fault}")
+
+
+def _decisions(
+    fields: TreeFields, n_inner: np.ndarray, column: np.ndarray, threshold: np.ndarray
+) -> np.ndarray:
+    decision = fields.read("decision_type", n_inner)
+    _require_each((decision >= 0) & (decision < 12), n_inner, "a decision_type is unknown")
+    if not fields.has("default_value").any():
+        return decision
+    # Up to 2.0.4, LightGBM put a split's default value in the place of zero and of NaN.
+    goes_left = fields.read("default_value", n_inner, float) <= threshold
+    has_default = np.isin(column, column[goes_left != (threshold >= 0)])
+    return decision | has_default * (lightgbm.MISSING_ZERO + lightgbm.DEFAULT_LEFT * goes_left)
+
+
+def _zero_is_missing(column: np.ndarray, decision: np.ndarray) -> tuple[int, ...]:
+    tells_apart = decision & (lightgbm.CATEGORICAL | lightgbm.MISSING_NAN) > 0
+    columns = np.unique(column[(decision & lightgbm.MISSING_ZERO > 0) & ~tells_apart])
+    require(
+        not (len(columns) and np.isin(column[tells_apart], columns).any()),
+        "a column's zeros are missing in some splits but not in others, which is not supported",
+    )
+    return tuple(columns.tolist())
 
 
 def _clear_of_zero(threshold: np.ndarray) -> np.ndarray:
@@ -98,36 +147,37 @@ def _clear_of_zero(threshold: np.ndarray) -> np.ndarray:
     return np.where(np.abs(threshold) <= lightgbm.ZERO, outside, threshold)
 
 
-def _level_sets(fields: Fields, chosen: np.ndarray) -> tuple[list[int], np.ndarray]:
-    """The size of each chosen set, and all their codes."""
+def _level_sets(
+    fields: TreeFields, tree: np.ndarray, chosen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For the sets that some splits choose from their trees: each one's size, and all the codes."""
     if not len(chosen):
-        return [], np.zeros(0, np.int32)
-    n_sets = integer(fields, "num_cat")
-    bounds = _numbers(fields, "cat_boundaries", n_sets + 1, np.int64)
-    # Splits that shared a set would let a small file take a great deal of memory.
+        return tree, np.zeros(0, np.int32)
     require(
-        np.isin(chosen, np.arange(n_sets)).all() and len(np.unique(chosen)) == len(chosen),
-        "a categorical split does not have a set of its own",
+        fields.has("num_cat")[tree].all(),
+        "num_cat is missing. The categorical splits of LightGBM before 2.0.5 are not supported",
     )
+    n_sets = fields.read("num_cat", np.ones(len(fields), np.int64), optional=True)
+    n_bounds = np.where(n_sets == 0, 0, n_sets + 1)
+    bounds, first = fields.read("cat_boundaries", n_bounds), offsets(n_bounds)
+    # Splits that shared a set would let a small file take a great deal of memory.
+    unshared = "a categorical split does not have a set of its own"
     require(
-        bounds[0] == 0
-        and (bounds[1:] >= bounds[:-1]).all()
-        and np.diff(bounds).max() <= _MOST_WORDS_IN_A_SET,
+        ((chosen >= 0) & (chosen < n_sets[tree]) & (chosen == np.floor(chosen))).all(), unshared
+    )
+    place = first[tree] + chosen.astype(np.int64)
+    require(np.bincount(place).max() == 1, unshared)
+    sizes = np.diff(bounds, append=0)
+    last = first[1:][n_bounds > 0] - 1
+    sizes[last] = 0
+    require(
+        not bounds[first[:-1][n_bounds > 0]].any()
+        and 0 <= sizes.min() <= sizes.max() <= _MOST_WORDS_IN_A_SET,
         "cat_boundaries does not divide cat_threshold",
     )
-    words = _numbers(fields, "cat_threshold", int(bounds[-1]), np.int64)
-    require(((words >= 0) & (words < 2**32)).all(), "a cat_threshold is not 32 bits")
-    bits = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
-    sets = [np.flatnonzero(bits[32 * bounds[k] : 32 * bounds[k + 1]]) for k in chosen.astype(int)]
-    return list(map(len, sets)), np.concatenate(sets).astype(np.int32)
-
-
-def _numbers(fields: Fields, key: str, count: int, dtype: type) -> np.ndarray:
-    line = fields.get(key, "")
-    words = line.split()
-    require(len(words) == count, f"{key} has {len(words)} values where {count} are expected")
-    try:
-        require(line.isascii() and "_" not in line, "")  # spellings that only Python reads
-        return np.array(list(map(float if dtype is np.float64 else int, words)), dtype)
-    except (ValueError, OverflowError):
-        raise ValueError(f"{key} holds something that is not a number of its kind") from None
+    n_words = np.zeros(len(fields), np.int64)
+    n_words[n_bounds > 0] = bounds[last]
+    words = fields.read("cat_threshold", n_words)
+    _require_each(words >> 32 == 0, n_words, "a cat_threshold is not 32 bits")
+    sizes_chosen = sizes[place]
+    return bit_sets.set_members(words[runs(offsets(sizes)[place], sizes_chosen)], sizes_chosen)

@@ -17,6 +17,7 @@ class Graph:
         self._onnx = require("onnx", "onnx")
         self._helper = self._onnx.helper
         self._reserved, self._n_names = set(reserved), 0
+        self._ir_version = 10
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
@@ -45,6 +46,17 @@ class Graph:
     def cast(self, value: str, dtype: Any) -> str:
         return self("Cast", value, to=self._element_type(dtype))
 
+    def positions(self, values: str, keys: np.ndarray) -> str:
+        """Each value's place among the keys, or the place after the last."""
+        places, after = np.arange(len(keys), dtype=np.int64), np.array([len(keys)], np.int64)
+        return self(
+            "LabelEncoder", values, keys_tensor=keys, values_tensor=places, default_tensor=after
+        )
+
+    def require_set_splits(self) -> None:
+        """onnxruntime has sound ones from 1.23, and earlier releases refuse this version."""
+        self._ir_version = 11
+
     def finish(self, metadata: dict[str, str]) -> Any:
         helper = self._helper
         graph = helper.make_graph(
@@ -52,7 +64,7 @@ class Graph:
         )
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_ML_DOMAIN, 5)]
         model = helper.make_model(
-            graph, opset_imports=opsets, ir_version=10, producer_name="fastmargin"
+            graph, opset_imports=opsets, ir_version=self._ir_version, producer_name="fastmargin"
         )
         helper.set_model_props(model, metadata)
         return model

@@ -1,0 +1,20 @@
+"""The parameters of a fit, as LightGBM records them with its model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastmargin._model.exchange.lightgbm import parameters
+from fastmargin._model.exchange.lightgbm.objectives import saved_name
+from fastmargin._model.model import Model
+from fastmargin.compat.lightgbm._metrics import metric_names
+from fastmargin.compat.lightgbm._names import DEFAULTS
+from fastmargin.compat.lightgbm._parameters import spellings
+
+
+def recorded_parameters(params: Mapping[str, Any], model: Model) -> dict[str, Any]:
+    """By main name and with every default, so that they train the same model again."""
+    settings = DEFAULTS | {main: params[name] for main, (name, *_) in spellings(params).items()}
+    objective = "custom" if callable(settings["objective"]) else saved_name(settings["objective"])
+    named: dict[str, Any] = {"objective": objective, "metric": metric_names(settings) or ["custom"]}
+    named["categorical_feature"] = model.categorical_columns()
+    return parameters.DEFAULTS | parameters.typed(settings | named)
