@@ -80,7 +80,7 @@ class TreeEstimator(BaseEstimator):
         With `sparse`, the result is a CSR array or, for several scores, a list of them.
         """
         model, table, team = model_of(self), self._encode(X), team_for(self.n_jobs)
-        ensemble, by_weight = model.ensemble, model.has_sample_weights
+        ensemble, by_weight = model.ensemble, model.weighted
         if not sparse:
             return squeezed(ensemble.contributions(table, team, by_weight=by_weight))
         by_output = sparse_contributions(ensemble, table, team, by_weight)

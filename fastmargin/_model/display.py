@@ -24,7 +24,7 @@ def unranked(values: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
 def explanation(model: Model, table: Table, team: Team) -> Any:
     """SHAP values as a `shap.Explanation`. shap colours by `data` and prints `display_data`."""
     shap, schema, labels = require("shap", "shap"), model.schema, model.category_labels()
-    contributions = model.ensemble.contributions(table, team, by_weight=model.has_sample_weights)
+    contributions = model.ensemble.contributions(table, team, by_weight=model.weighted)
     values, base = contributions[..., :-1].transpose(0, 2, 1), contributions[..., -1]
     single = model.n_outputs == 1
     outputs = range(model.n_outputs) if model.classes is None else model.classes

@@ -15,8 +15,6 @@ from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.link import Link
 from fastmargin._model.peer_inputs import PeerInputs
 
-_UNIT_HESSIAN_LOSSES = ("squared_error", "absolute_error", "quantile", "huber")
-
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -32,6 +30,7 @@ class Model:
     peer_inputs: PeerInputs | None = None
     # How it was trained, by the library in whose names they are. Predictions never read these.
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    weighted: bool = False  # the nodes' weights are sums of sample weights, which SHAP then uses
 
     @property
     def n_outputs(self) -> int:
@@ -40,12 +39,6 @@ class Model:
     @property
     def n_rounds(self) -> int:
         return len(self.ensemble.trees) // self.trees_per_round
-
-    @property
-    def has_sample_weights(self) -> bool:
-        """Whether the nodes' weights are sums of sample weights, as when every Hessian is one."""
-        by_our_rules = self.peer_inputs is None
-        return by_our_rules and (self.averaged or self.link.loss in _UNIT_HESSIAN_LOSSES)
 
     def encode(self, X: Any, owner: str = "fastmargin") -> Table:
         inputs, ensemble = self.peer_inputs, self.ensemble

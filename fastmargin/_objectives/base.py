@@ -37,6 +37,7 @@ class Objective(ABC):
     n_outputs: int = 1
     hessian_factor: float = 1.0  # damps Newton's steps, by overstating every Hessian
     renews_leaves: ClassVar[bool] = False
+    hessian_is_weight: ClassVar[bool] = False  # so a node's weight sums its sample weights
 
     def check(self, targets: WeightedTargets) -> None:  # noqa: B027
         """Raise a ValueError if the loss has no meaning for these targets."""

@@ -75,6 +75,7 @@ class RegressionObjective(Objective):
 
 
 class SquaredError(RegressionObjective):
+    hessian_is_weight = True
     loss_degree = 2
 
     def base_scores(self, targets: WeightedTargets) -> np.ndarray:
@@ -85,6 +86,7 @@ class SquaredError(RegressionObjective):
 class Quantiles(RegressionObjective):
     """The pinball loss, averaged over the quantiles."""
 
+    hessian_is_weight = True
     renews_leaves = True
 
     def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
@@ -135,6 +137,7 @@ class RelativeError(Quantiles):
 
 
 class Huber(RegressionObjective):
+    hessian_is_weight = True
     loss_degree, renews_leaves = 2, True
 
     def base_scores(self, targets: WeightedTargets) -> np.ndarray:

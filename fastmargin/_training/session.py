@@ -154,7 +154,8 @@ class Session:
         train, link = self.train, self.objective.link
         ensemble = Ensemble(trees, base_scores, train.schema.n_columns, train.absent_is_missing)
         parts = train.schema, ensemble, link, trees_per_round, train.classes
-        return Model(*parts, parameters=self.parameters)
+        weighted = self.objective.hessian_is_weight and train.targets.weight is not None
+        return Model(*parts, parameters=self.parameters, weighted=weighted)
 
 
 def continued(data: EncodedData, earlier: Model | None, team: Team) -> EncodedData:

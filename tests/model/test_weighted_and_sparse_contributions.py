@@ -39,14 +39,16 @@ def test_by_weight_a_branch_counts_as_its_weight(seed):
 
 
 @pytest.mark.parametrize("model", WEIGHING)
-def test_the_baseline_is_the_weighted_mean_prediction(model):
+def test_the_baseline_is_the_weighted_mean_prediction(model, tmp_path):
     values = model.fit(X, Y, sample_weight=WEIGHT).contributions(X)
     assert_allclose(values[:, -1], np.average(model.predict(X), weights=WEIGHT), atol=1e-4)
     assert_allclose(values.sum(axis=1), model.predict(X), atol=1e-12)
     assert_array_equal(model.explain(X).base_values, values[:, -1])
+    model.save(tmp_path / "model")
+    assert_array_equal(fastmargin.load(tmp_path / "model").contributions(X), values)
 
 
-@pytest.mark.parametrize("model", WEIGHING)
+@pytest.mark.parametrize("model", [*WEIGHING, fastmargin.FastForestRegressor(n_estimators=3)])
 def test_without_weights_every_row_counts_once(model):
     by_count = model.fit(X, Y)._model.ensemble.contributions(X, Team(1))
     assert_array_equal(model.contributions(X), by_count[:, 0])

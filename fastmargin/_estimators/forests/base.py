@@ -84,7 +84,9 @@ class BaseForest(TreeEstimator):
         trainer = ForestTrainer(Dataset.build(data, self.max_bins, team), self._limits(data))
         trees = trainer.grow(self.n_estimators, team, bool(self.verbose))
         ensemble = Ensemble(trees, np.zeros(trees.value.shape[1]), schema.n_columns)
-        self._adopt(Model(schema, ensemble, Link(*self._links), 1, classes, costs, averaged=True))
+        weighted = data.targets.weight is not None and bool(np.ptp(data.targets.weight))
+        parts = schema, ensemble, Link(*self._links), 1, classes, costs
+        self._adopt(Model(*parts, averaged=True, weighted=weighted))
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
         if self.oob_score:

@@ -26,6 +26,7 @@ _MODEL_TYPES: dict[str, Any] = {
     "classes": np.ndarray | None,
     "costs": Costs | None,
     "averaged": bool,
+    "weighted": bool,
     "peer_inputs": PeerInputs | None,
 }
 

@@ -58,7 +58,7 @@ RECORDS = {
         "schema ensemble link trees_per_round",
         checks.check_model,
         labels="classes",
-        optional="classes costs averaged peer_inputs parameters",
+        optional="classes costs averaged peer_inputs parameters weighted",
     ),
     "link": Record(links.Link, "kind loss", checks.check_link),
     "peer inputs": Record(

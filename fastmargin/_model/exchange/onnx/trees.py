@@ -8,6 +8,7 @@ otherwise, and the trees compare that with a half.
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -33,38 +34,46 @@ def add_trees(graph: Graph, model: Model, read: Reader) -> str:
     """The sum of the trees, as (rows, outputs)."""
     whole = model.ensemble.trees
     trees = common.single_output_trees(whole) if len(whole) else BARE_LEAF
-    sums: list[str] = []
-    for part, sets, is_tabulated in _groups(trees, model):
-        if is_tabulated:
-            # Asking the group before for the number of rows makes the groups run in turn, so that
-            # only one's columns are in memory.
-            shape = graph("Shape", sums[-1], end=1) if sums else [-1]
-            features, part = _with_tables(graph, part, sets, read, shape)
-        else:
-            graph.require_set_splits()
-            used, part = _narrowed(part)
-            features = read(used)
-        attributes = _attributes(part, [] if is_tabulated else sets)
-        sums.append(graph("TreeEnsemble", features, n_targets=model.n_outputs, **attributes))
-    return functools.reduce(functools.partial(graph, "Add"), sums)
-
-
-def _groups(trees: Trees, model: Model) -> Iterator[tuple[Trees, list[Set], bool]]:
-    """Runs of trees, the set of each of their splits, and whether those are few enough."""
     nodes = np.flatnonzero(trees.is_set_split())
     sets = [_set_of(trees, node, model) for node in nodes.tolist()]
     bounds = np.searchsorted(nodes, trees.starts).tolist()
-    of_trees = [set(sets[bounds[k] : bounds[k + 1]]) for k in range(len(trees))]
-    if max(map(len, of_trees)) > MOST_SETS:
-        yield trees, sets, False
-        return
-    start, seen = 0, set[Set]()
-    for k, own in enumerate(of_trees):
+    of_trees = [set(sets[start:stop]) for start, stop in pairwise(bounds)]
+
+    def total(features: str, trees: Trees, sets: list[Set]) -> str:
+        return graph(
+            "TreeEnsemble", features, n_targets=model.n_outputs, **_attributes(trees, sets)
+        )
+
+    if not 0 < max(map(len, of_trees)) <= MOST_SETS:
+        if sets:
+            graph.require_set_splits()
+        used = np.setdiff1d(trees.column, [LEAF])
+        return total(read(used.tolist()), replace(trees, column=_places(trees, used)), sets)
+    numeric = np.setdiff1d(trees.column[~trees.is_set_split()], [LEAF])
+    # The runtime keeps a buffer for any later value of its shape, so all groups have one width.
+    width, sums = min(MOST_SETS, len(set(sets))), []
+    for start, stop in pairwise(_group_bounds(of_trees)):
+        own, part = sets[bounds[start] : bounds[stop]], trees.select(start, stop)
+        places = {each: len(numeric) + k for k, each in enumerate(sorted(set(own)))}
+        has_set, column = part.is_set_split(), _places(part, numeric)
+        column[has_set] = [places[each] for each in own]
+        part = replace(part, column=column, threshold=np.where(has_set, 0.5, part.threshold))
+        features = _outside(graph, list(places), width, read)
+        if len(numeric):
+            features = graph("Concat", read(numeric.tolist()), features, axis=1)
+        sums.append(total(features, part, []))
+    return functools.reduce(functools.partial(graph, "Add"), sums)
+
+
+def _group_bounds(sets_of_trees: list[set[Set]]) -> Iterator[int]:
+    yield 0
+    seen: set[Set] = set()
+    for k, own in enumerate(sets_of_trees):
         if len(seen) + len(own - seen) > MOST_SETS:
-            yield trees.select(start, k), sets[bounds[start] : bounds[k]], True
-            start, seen = k, set()
+            yield k
+            seen = set()
         seen |= own
-    yield trees.select(start, None), sets[bounds[start] :], True
+    yield len(sets_of_trees)
 
 
 def _set_of(trees: Trees, node: int, model: Model) -> Set:
@@ -76,37 +85,21 @@ def _set_of(trees: Trees, node: int, model: Model) -> Set:
     return column, tuple(members or [_NO_CODE])
 
 
-def _narrowed(trees: Trees) -> tuple[list[int], Trees]:
-    """The columns that the trees use, and the trees as splits of those alone."""
-    used = np.setdiff1d(trees.column, [LEAF])
-    column = np.where(trees.column == LEAF, LEAF, np.searchsorted(used, trees.column))
-    return used.tolist(), replace(trees, column=column)
+def _places(trees: Trees, columns: np.ndarray) -> np.ndarray:
+    return np.where(trees.column == LEAF, LEAF, np.searchsorted(columns, trees.column))
 
 
-def _with_tables(
-    graph: Graph, trees: Trees, sets: list[Set], read: Reader, shape: Any
-) -> tuple[str, Trees]:
-    """The numeric columns and then one for each distinct set, and numeric splits of those."""
-    has_set = trees.is_set_split()
-    used, numeric = _narrowed(replace(trees, column=np.where(has_set, LEAF, trees.column)))
-    places = {each: len(used) + k for k, each in enumerate(sorted(set(sets)))}
-    numeric.column[has_set] = [places[each] for each in sets]
-    parts = [read(used)] if used or not sets else []
-    for j in sorted({column for column, _ in places}):
-        own = [members for column, members in places if column == j]
-        parts.append(_outside(graph, graph("Reshape", read([j]), shape), own))
-    threshold = np.where(has_set, 0.5, trees.threshold)
-    features = graph("Concat", *parts, axis=1) if sets else parts[0]
-    return features, replace(numeric, threshold=threshold)
-
-
-def _outside(graph: Graph, codes: str, sets: list[tuple[float, ...]]) -> str:
-    """For each row and set, 1 unless the row's code is a member."""
-    known, row = np.unique(np.concatenate(sets), return_inverse=True)
-    table = np.ones((len(known) + 1, len(sets)), np.uint8)
-    table[row, np.repeat(np.arange(len(sets)), list(map(len, sets)))] = 0
-    rows = graph.positions(codes, known.astype(np.float64))
-    return graph.cast(graph("Gather", table, rows), np.float64)
+def _outside(graph: Graph, sets: list[Set], width: int, read: Reader) -> str:
+    """For each row and each of some sorted sets, padded to `width`: 1 unless it is a member."""
+    parts = []
+    for j, group in groupby(sets + sets[-1:] * (width - len(sets)), lambda each: each[0]):
+        own = [members for _, members in group]
+        known, row = np.unique(np.concatenate(own), return_inverse=True)
+        table = np.ones((len(known) + 1, len(own)), np.uint8)
+        table[row, np.repeat(np.arange(len(own)), list(map(len, own)))] = 0
+        rows = graph.positions(graph("Reshape", read([j]), [-1]), known.astype(np.float64))
+        parts.append(graph("Gather", table, rows))
+    return graph.cast(graph("Concat", *parts, axis=1), np.float64)
 
 
 def _attributes(trees: Trees, sets: list[Set]) -> dict[str, Any]:
