@@ -82,7 +82,7 @@ class Schema:
             and is_readable(X)
         ):
             return X
-        return self.encode_source(self.in_order(read(X), estimator))
+        return self.encode_source(self.in_order(read(X, self.names), estimator))
 
     def in_order(self, source: Source, estimator: str = "the model") -> Source:
         """The source with its columns where this schema has them."""

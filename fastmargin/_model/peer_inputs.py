@@ -36,7 +36,9 @@ class PeerInputs:
         if type(X) is np.ndarray and X.dtype.kind in "biuf":
             table = schema.encode(X, owner)
         else:
-            table = schema.encode_source(self.with_codes(in_order(read(X), schema, owner)))
+            table = schema.encode_source(
+                self.with_codes(in_order(read(X, schema.names), schema, owner))
+            )
         columns = list(self.zero_is_missing)
         return _with_zeros_missing(table, columns, trees) if columns else table
 

@@ -10,7 +10,7 @@ import numpy as np
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData
 from fastmargin._kernels.boosting.grower import Grower
-from fastmargin._kernels.boosting.grown import flatten
+from fastmargin._kernels.boosting.grown import NODE, flatten
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.model import Model
@@ -34,6 +34,7 @@ class Session:
     """
 
     grower: Grower
+    learning_rate: float  # of the round that is running
 
     def __init__(
         self,
@@ -65,15 +66,17 @@ class Session:
         self.training = EvalSet(objective, targets, self._updaters[0].scores)
         self.derivatives = np.empty((*self.training.scores.shape, 2), np.float32)
         self._grown: list[bytearray] = []  # each tree, in bins, as the grower left it
-        self.configure(settings)
+        self.settings, self._grower_threads = settings, 0
 
     @property
     def n_trees(self) -> int:
         return self.first_round * self.trees_per_round + len(self._grown)
 
     def configure(self, settings: TreeSettings) -> None:
-        """Grow the later trees by these settings."""
-        self.settings, self._grower_threads = settings, 0
+        """Grow the later trees by these settings. Only a new learning rate costs nothing."""
+        if not settings.differs_only_in_rate(self.settings):
+            self._grower_threads = 0
+        self.settings = settings
 
     def watch(self, data: Dataset) -> EvalSet:
         """Keep the scores of some rows, in the training set's bins, up to date."""
@@ -86,6 +89,17 @@ class Session:
     def step(self) -> None:
         """Run one round."""
         self.team.hold(self._run_round)
+
+    def undo(self) -> None:
+        """Take the latest round back, if it is this session's own."""
+        if not self._grown:
+            return
+        for output, tree in enumerate(self._grown[-self.trees_per_round :]):
+            np.frombuffer(opposite := tree.copy(), NODE)["value"] *= -1
+            for updater in self._updaters:
+                updater.add(opposite, output % self.objective.n_outputs)
+        del self._grown[-self.trees_per_round :]
+        self.n_rounds -= 1
 
     def add_trees(self, trees: list[bytearray], in_training_scores: bool = False) -> None:
         """For a round to call. The trees take the outputs in turn."""
@@ -139,6 +153,8 @@ class Session:
             rows = self.train, self._updaters[0].features, self.training.targets
             self.grower = make_grower(*rows, self.objective, self.settings)
             self._grower_threads = self.team.active
+        self.learning_rate = self.settings.rate_at(self.n_rounds)
+        self.grower.set_learning_rate(self.learning_rate / self.objective.hessian_factor)
         self._round.run(self)
         self.n_rounds = self.n_trees // self.trees_per_round  # a round may keep no trees
 

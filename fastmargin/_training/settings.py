@@ -1,7 +1,7 @@
 """How boosted trees are grown."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +13,11 @@ from fastmargin._training.constraints import interaction_groups, monotone_trends
 
 MOST_LEAVES = 65_535  # a row's leaf is kept in 16 bits, and one number means "left out"
 
+SCHEDULE = rules.Instance((list, tuple, np.ndarray, Callable), "a schedule")
 # The parameters of boosting, under the native estimators' names.
 RULES: rules.Rules = {
     "n_estimators": [rules.Integer(1)],
-    "learning_rate": [rules.POSITIVE],
+    "learning_rate": [rules.POSITIVE, SCHEDULE],
     "max_leaf_nodes": [rules.NONE, rules.Integer(2, MOST_LEAVES)],
     "max_depth": [rules.NONE, rules.Integer(1)],
     "grow_policy": [rules.Choice("best_first", "depthwise")],
@@ -40,6 +41,9 @@ class TreeSettings:
     """Penalties are in the units of the weighted loss; constraints refer to table columns."""
 
     learning_rate: float = 0.1
+    schedule: Callable[[int], float] | None = (
+        None  # each round's rate, counted from 0, in its place
+    )
     max_leaf_nodes: int | None = 31
     max_depth: int | None = None
     depthwise: bool = False
@@ -63,17 +67,42 @@ class TreeSettings:
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any], schema: Schema) -> "TreeSettings":
         """From checked parameters by the names in RULES. The caller resolves "auto"."""
-        same = parameters.keys() & cls.__dataclass_fields__
+        same = {name: parameters[name] for name in parameters.keys() & cls.__dataclass_fields__}
+        if SCHEDULE.allows(same.get("learning_rate")):
+            same["schedule"] = _checked_schedule(same.pop("learning_rate"))
         return cls(
-            **{name: parameters[name] for name in same},
+            **same,
             depthwise=parameters.get("grow_policy") == "depthwise",
             monotone=monotone_trends(parameters.get("monotonic_cst"), schema),
             interactions=interaction_groups(parameters.get("interaction_cst"), schema),
             seed=rules.seed_from(parameters.get("random_state")),
         )
 
+    def rate_at(self, round_number: int) -> float:
+        return self.learning_rate if self.schedule is None else self.schedule(round_number)
+
+    def differs_only_in_rate(self, other: "TreeSettings") -> bool:
+        names = vars(self).keys() - {"learning_rate", "schedule"}
+        pairs = ((getattr(self, name), getattr(other, name)) for name in names)
+        return all(a is b or np.array_equal(a, b) for a, b in pairs)
+
     def most_leaves(self, n_rows: int) -> int:
         """The most leaves that a tree on so many rows can have."""
         by_depth = 2 ** min(int(self.max_depth or 16), 16)  # a narrow NumPy integer would overflow
         by_rows = n_rows // int(self.min_samples_leaf)
         return max(2, min(int(self.max_leaf_nodes or MOST_LEAVES), by_depth, by_rows))
+
+
+def _checked_schedule(rates: Any) -> Callable[[int], float]:
+    """From a function of the round, or a sequence whose last rate serves any later rounds."""
+    if not callable(rates) and (np.ndim(rates) != 1 or not len(rates)):
+        raise rules.ParameterError(f"learning_rate must list one rate for each round: {rates!r}.")
+
+    def rate_at(number: int) -> float:
+        rate = rates(number) if callable(rates) else rates[min(number, len(rates) - 1)]
+        rules.check_value(f"The learning_rate of round {number}", rate, [rules.NON_NEGATIVE])
+        return float(rate)
+
+    for number in range(0 if callable(rates) else len(rates)):
+        rate_at(number)
+    return rate_at

@@ -135,3 +135,27 @@ def test_a_fit_that_diverges_gives_no_model():
     session = Problem("mean").session(1, replace(SETTINGS, learning_rate=1e308))
     with pytest.raises(FloatingPointError, match="diverged"):
         session.model()
+
+
+@every_objective
+def test_a_round_can_be_taken_back(name):
+    problem = Problem(name)
+    session = problem.session(2)
+    held = session.watch(problem.validation)
+    before = [rows.scores.copy() for rows in (session.training, held)]
+    run(session, 1).undo()
+    assert bits_of(session.model()) == bits_of(problem.session(2).model())
+    for rows, expected in zip((session.training, held), before, strict=True):
+        assert_allclose(rows.scores, expected, atol=1e-12)
+    for _ in range(3):
+        session.undo()
+    assert session.n_rounds == session.model().n_rounds == 0
+
+
+def test_a_new_learning_rate_keeps_the_grower():
+    session = Problem("mean").session(1)
+    grower = session.grower
+    session.configure(replace(session.settings, learning_rate=0.0))
+    before = session.training.scores.copy()
+    assert run(session, 1).grower is grower
+    assert_array_equal(session.training.scores, before)

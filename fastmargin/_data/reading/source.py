@@ -9,6 +9,7 @@ import scipy.sparse
 from fastmargin._data.reading.column import Column, unmask
 from fastmargin._data.reading.frames import as_frame, read_frame
 from fastmargin._data.reading.quantities import EXACT_INTEGERS
+from fastmargin._data.reading.records import are_records, read_records
 from fastmargin._data.reading.sparse import canonical_sparse, column_of
 
 MAX_ROWS = 2**30
@@ -46,12 +47,18 @@ class Source:
 def count_rows(X: Any) -> int:
     if isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple):
         return len(X)
-    return _recognise(X)[1].shape[0]
+    return read(X).n_rows if are_records(X) else _recognise(X)[1].shape[0]
 
 
-def read(X: Any) -> Source:
+def read(X: Any, schema_names: Any = ()) -> Source:
+    """Dicts need the `schema_names` of a fitted model, where None says that it has none."""
     if type(X) is Source:
         return X
+    if are_records(X):
+        if schema_names is None:
+            raise ValueError("X is given by name, but the model was fitted without column names.")
+        n_rows, names, columns = read_records(X, schema_names)
+        return Source(n_rows, len(names), names, columns)
     is_frame, X = _recognise(X)
     n_rows = X.shape[0]
     if is_frame:

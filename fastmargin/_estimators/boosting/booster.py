@@ -56,6 +56,23 @@ class BaseBooster(BoostedEstimator, ABC):
         plan.fit(training, validation, callbacks)
         return self
 
+    def refit_leaves(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, decay: float = 0.9
+    ) -> Self:
+        """A copy with the same splits, whose leaf values have moved towards these rows.
+
+        It boosts once more through the fitted trees, which is far quicker than a fit. A leaf that
+        none of the rows reaches stays as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight, offset
+            As in `fit`.
+        decay : float, default=0.9
+            The share of its old value that a leaf keeps. With 0 it is fitted to these rows alone.
+        """
+        return BoosterPlan(self).refit_leaves(RawData(X, y, sample_weight, offset), decay)
+
     @abstractmethod
     def _check_parameters(self) -> None: ...
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from fastmargin import _parameters as rules
 from fastmargin._data.dataset import Dataset
-from fastmargin._data.reader import EncodedData, RawData
+from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._data.sharding import hold_out, total_count
 from fastmargin._estimators.boosting.metrics import chosen_metrics
+from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
@@ -22,6 +23,7 @@ from fastmargin._objectives.base import Objective
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._training import settings as tree_settings
 from fastmargin._training.monitoring import Callback, Monitor, Patience
+from fastmargin._training.refit import refit_leaves
 from fastmargin._training.session import Session, continued
 from fastmargin._training.settings import TreeSettings
 
@@ -59,11 +61,9 @@ class BoosterPlan:
     ) -> None:
         """Fit the booster in place. Of several validation sets, the last decides when to stop."""
         booster, earlier = self.booster, self._earlier_model()
-        reader, team = replace(self.reader(), cluster=cluster), team_for(booster.n_jobs)
-        if earlier is not None:
-            reader = replace(reader, schema=earlier.schema, classes=earlier.classes)
-            absent_is_missing = earlier.ensemble.absent_is_missing
-            reader = replace(reader, extends_schema=True, absent_is_missing=absent_is_missing)
+        reader = self.reader() if earlier is None else self._reader_for(earlier)
+        reader = replace(reader, cluster=cluster, extends_schema=True)
+        team = team_for(booster.n_jobs)
         data = reader.read(training)
         if earlier is not None:
             earlier = with_more_levels(earlier, data.schema)
@@ -89,6 +89,23 @@ class BoosterPlan:
         model = team.hold(train)
         model.ensemble.prepare()
         self.adopt(model, costs, settings.seed).history_ = monitor.history
+
+    def refit_leaves(self, raw: RawData, decay: float) -> Any:
+        """A copy of the booster, with the same splits and new leaf values."""
+        booster, model = self.booster, model_of(self.booster)
+        rules.check_value("decay", decay, [rules.Real(0, 1, "[]")])
+        rules.check_parameters(booster, RULES)
+        objective, team = self._objective_of(model, "To refit the leaves"), team_for(booster.n_jobs)
+        data = self._reader_for(model).read(raw)
+        settings = self.settings(data, team)
+        if settings.monotone is not None:
+            raise ValueError("New leaf values could break monotonic_cst. Fit the model again.")
+        rates = [settings.rate_at(number) for number in range(model.n_rounds)]
+        rows = data.table, WeightedTargets(data.targets, team)
+        refitted = copy.copy(booster)
+        refitted._adopt(refit_leaves(model, *rows, objective, settings, decay=decay, rates=rates))
+        refitted.history_ = {}
+        return refitted
 
     def adopt(self, model: Model, costs: Costs | None, seed: Any) -> Any:
         """The booster, fitted with this model."""
@@ -139,10 +156,18 @@ class BoosterPlan:
                 f"With warm_start, n_estimators={booster.n_estimators} must be at least the "
                 f"{earlier.n_rounds} rounds already fitted."
             )
-        objective = self.objective(earlier.classes)
-        if (objective.link, objective.n_outputs) != (earlier.link, earlier.n_outputs):
-            raise ValueError(f"With warm_start, the loss must stay as it was: {booster.loss_!r}.")
+        self._objective_of(earlier, "With warm_start")
         return earlier
+
+    def _objective_of(self, model: Model, purpose: str) -> Objective:
+        objective = self.objective(model.classes)
+        if (objective.link, objective.n_outputs) != (model.link, model.n_outputs):
+            raise ValueError(f"{purpose}, the loss must stay as it was: {model.link.loss!r}.")
+        return objective
+
+    def _reader_for(self, model: Model) -> Reader:
+        reader = replace(self.reader(), schema=model.schema, classes=model.classes)
+        return replace(reader, absent_is_missing=model.ensemble.absent_is_missing)
 
     def _stops_early(self, has_validation: bool) -> bool:
         wish = self.booster.early_stopping

@@ -4,8 +4,9 @@ from fastmargin._estimators.docstrings import with_parts
 
 _PARAMETERS = """n_estimators : int, default=100
         The most rounds. A round adds one tree for each output.
-    learning_rate : float, default=0.1
-        The factor on every leaf value.
+    learning_rate : float, sequence or callable, default=0.1
+        The factor on every leaf value. A schedule gives one for each round: a sequence, whose last
+        serves any later rounds, or a function of the round's number, counted from 0.
     max_leaf_nodes : int or None, default=31
         The most leaves of a tree, up to 65,535, which None also means.
     max_depth : int or None, default=None

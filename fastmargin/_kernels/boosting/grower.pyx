@@ -106,6 +106,9 @@ cdef class Grower:
                 worker.builder.packing.row_ids = &row_ids[0]
             allocate(worker, features.largest_size, self.arena)
 
+    def set_learning_rate(self, double rate):
+        self.plan.settings.learning_rate = rate
+
     @property
     def barriers(self):
         """How often the first grid's threads waited for each other in the last call of grow."""

@@ -82,5 +82,5 @@ def _renewed_tree(
     (tree,) = session.grower.grow(session.derivatives[output : output + 1], units, draw, None)
     leaves = Leaves(scores, session.grower.leaf_of_row, leaf_count(tree))
     steps = session.objective.leaf_values(session.training.targets, output, leaves)
-    set_leaf_steps(tree, steps, math.inf, session.settings.learning_rate)
+    set_leaf_steps(tree, steps, math.inf, session.learning_rate)
     return tree

@@ -11,6 +11,7 @@ import scipy.sparse
 from fastmargin._data.reader import class_factors
 from fastmargin._data.reading.categories import as_list
 from fastmargin._data.reading.labels import canonical
+from fastmargin._data.reading.records import are_records
 from fastmargin._data.reading.source import read
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
@@ -56,7 +57,7 @@ def named(X: Any, names: Any) -> Any:
 
 def by_name_or_position(X: Any, schema: Schema) -> Any:
     """Columns that do not have the names of the fit go by position."""
-    if schema.names is None or type(X) is np.ndarray:
+    if schema.names is None or type(X) is np.ndarray or are_records(X):
         return X
     source = read(X)
     if source.names is None or tuple(source.names) == schema.names:

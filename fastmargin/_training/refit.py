@@ -1,0 +1,78 @@
+"""New values for the leaves of fitted trees, from other rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fastmargin._data.sums import finish
+from fastmargin._data.table import Table
+from fastmargin._kernels.runtime import exact_sums
+from fastmargin._model.model import Model
+from fastmargin._model.trees import LEAF
+from fastmargin._objectives.base import Leaves, Objective, Units
+from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._training.settings import TreeSettings
+
+
+def refit_leaves(
+    model: Model,
+    table: Table,
+    targets: WeightedTargets,
+    objective: Objective,
+    settings: TreeSettings,
+    *,
+    decay: float,
+    rates: Sequence[float] | np.ndarray,
+    keeps_unreached: bool = True,
+    renews: bool = True,
+) -> Model:
+    """Boost again through the same splits. A leaf keeps the share `decay` of its old value.
+
+    `rates` shrink each round's steps. Without `keeps_unreached`, the step of a leaf that no row
+    reaches is 0. Without `renews`, every step is Newton's, whatever the objective.
+    """
+    objective.check(targets)
+    trees, size, team = model.ensemble.trees, model.trees_per_round, targets.team
+    scores = np.repeat(model.ensemble.base_scores[:, None], targets.n_rows, axis=1)
+    if targets.offset is not None:
+        scores += targets.offset
+    value, derivatives = trees.value.copy(), np.empty((*scores.shape, 2), np.float32)
+    for first, rate in zip(range(0, len(trees), size), rates, strict=True):
+        units = objective.derivatives(targets, scores, derivatives)
+        reached = replace(model.ensemble, trees=trees.select(first, first + size)).leaves(
+            table, team
+        )
+        for tree, leaf in enumerate(np.ascontiguousarray(reached.T), first):
+            start, output = trees.starts[tree], trees.outputs[tree]
+            nodes = start + np.flatnonzero(trees.column[start : trees.starts[tree + 1]] == LEAF)
+            if renews and objective.renews_leaves:
+                leaves = Leaves(scores[output], leaf.astype(np.uint16), len(nodes))
+                steps = objective.leaf_values(targets, output, leaves)
+            else:
+                sums = _leaf_sums(derivatives[output], units, leaf, len(nodes), targets)
+                steps = _newton_steps(sums[0], sums[1] * objective.hessian_factor, settings)
+            old = value[nodes, 0]
+            new = decay * old + (1 - decay) * rate * steps
+            is_kept = keeps_unreached & (np.bincount(leaf, minlength=len(nodes)) == 0)
+            value[nodes, 0] = np.where(is_kept, old, new)
+            scores[output] += value[nodes, 0].take(leaf)
+    if not np.isfinite(value).all():
+        raise FloatingPointError("Refitting diverged; raise the decay or add a penalty.")
+    return replace(model, ensemble=replace(model.ensemble, trees=replace(trees, value=value)))
+
+
+def _leaf_sums(
+    derivatives: np.ndarray, units: Units, leaf: np.ndarray, n_leaves: int, targets: WeightedTargets
+) -> np.ndarray:
+    """Each leaf's gradient and Hessian, exactly."""
+    parts = np.ascontiguousarray(derivatives.T, np.float64)
+    totals = (exact_sums.group_totals(p, None, 1.0, leaf, n_leaves, targets.team) for p in parts)
+    return np.array([finish(each, targets.cluster) for each in totals]) * np.array(units)[:, None]
+
+
+def _newton_steps(gradient: np.ndarray, hessian: np.ndarray, settings: TreeSettings) -> np.ndarray:
+    pull = np.clip(gradient, -settings.l1_regularization, settings.l1_regularization) - gradient
+    curvature = hessian + settings.l2_regularization
+    steps = np.divide(pull, curvature, out=np.zeros(len(pull)), where=curvature > 0)
+    return steps.clip(-settings.max_step, settings.max_step)
