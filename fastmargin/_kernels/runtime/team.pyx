@@ -14,6 +14,18 @@ cdef extern from "runtime/platform.h" nogil:
     cpdef int release_threads "fm_release_pool" () noexcept
     cpdef int cpu_vector_level "fm_vector_level" () noexcept
 
+cdef extern from "runtime/affinity.h" nogil:
+    ctypedef struct Cpus "fm_cpus":
+        pass
+    void clear_cpus "fm_clear_cpus" (Cpus* cpus) noexcept
+    void add_cpu "fm_add_cpu" (Cpus* cpus, int cpu) noexcept
+    void get_affinity "fm_get_affinity" (Cpus* cpus) noexcept
+    void set_affinity "fm_set_affinity" (const Cpus* cpus) noexcept
+    cpdef int openmp_cpu_count "fm_openmp_cpu_count" () noexcept  # when OpenMP was loaded
+
+cdef Cpus shared_cpus
+cdef int n_shared_cpus = 0
+
 cdef enum:
     DISMISSED = -1
     SIZE_BITS = 16
@@ -23,10 +35,27 @@ cdef enum:
     COARSE_WINDOW = 1_000_000_000
 
 
+ctypedef void (*Region)(void* context, int rank, int size) noexcept nogil
+
+
+cdef struct Holding:
+    void* team
+    void* call  # a list with the function, and then with its result
+
+
 cdef struct Tasks:
     Task task
     void* context
     Py_ssize_t count
+
+
+def share_cpus(cpus):
+    """Let the threads of every team use all these CPUs, wherever OpenMP has bound them."""
+    global n_shared_cpus
+    clear_cpus(&shared_cpus)
+    for cpu in cpus:
+        add_cpu(&shared_cpus, cpu)
+    n_shared_cpus = len(cpus)
 
 
 cdef class Team:
@@ -68,13 +97,12 @@ cdef class Team:
         cdef void* team = <void*>self
         cdef int wanted = self.size
         cdef list call = [function]
-        cdef void* call_address = <void*>call
         if self.held or wanted == 1:
             return function()
         self.held = True
         self.dispatch.job = 0
-        with nogil, parallel(num_threads=wanted):
-            lead_or_serve(team, call_address, threadid())
+        cdef Holding holding = Holding(team, <void*>call)
+        in_parallel(lead_or_serve, &holding, wanted)
         self.held = False
         self.size = wanted
         raise_if_failed(self)
@@ -95,8 +123,7 @@ cdef class Team:
             with nogil:
                 lead_job(team, size)
         else:
-            with nogil, parallel(num_threads=size):
-                take_part(team, threadid(), region_size())
+            in_parallel(take_part, team, size)
         self.busy += nanoseconds() - start if self.held else 0
         return raise_if_failed(self)
 
@@ -108,6 +135,28 @@ cdef class Team:
     cdef void abort(self, error) noexcept:
         self.error = error
         atomic_store(&self.state.stopped.value, 1)
+
+
+cdef void in_parallel(Region region, void* context, int size) noexcept:
+    cdef Cpus callers
+    cdef bint shares = n_shared_cpus > 0
+    if shares:
+        get_affinity(&callers)  # OpenMP pins any thread that starts a team to its first place
+    with nogil, parallel(num_threads=size):
+        on_shared_cpus(region, context, threadid(), shares)
+    if shares:
+        set_affinity(&callers)
+
+
+cdef void on_shared_cpus(Region region, void* context, int rank, bint shares) noexcept nogil:
+    cdef Cpus bound
+    if shares:
+        get_affinity(&bound)
+        set_affinity(&shared_cpus)
+    region(context, rank, region_size())
+    # Other libraries use these threads too. But an OpenMP that saw one place only crowds them.
+    if shares and openmp_cpu_count() >= n_shared_cpus:
+        set_affinity(&bound)
 
 
 cdef int raise_if_failed(Team team) except -1:
@@ -167,11 +216,12 @@ cdef void lead(void* team, void* call) noexcept with gil:
     atomic_store(&(<Team>team).dispatch.job, DISMISSED)
 
 
-cdef void lead_or_serve(void* team, void* call, int rank) noexcept nogil:
+cdef void lead_or_serve(void* holding, int rank, int _granted) noexcept nogil:
+    cdef void* team = (<Holding*>holding).team
     cdef int64_t seen = 0, attempt = 0, latest
     cdef int size
     if rank == 0:
-        lead(team, call)
+        lead(team, (<Holding*>holding).call)
         return
     while True:
         latest = atomic_load(&(<Team>team).dispatch.job)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Self
 
+from fastmargin._kernels.runtime.threads import unpin_thread
 from fastmargin._training.selection.trials import Run
 
 # In training entries. Below the first, a round is mostly Python, and threads queue for the GIL.
@@ -18,7 +19,7 @@ class Workers:
     def __init__(self, n_threads: int, n_cells: int) -> None:
         self._n_threads = n_threads if n_cells >= _FEWEST_CELLS_FOR_THREADS else 1
         self._largest_team = n_cells // _CELLS_FOR_EACH_TEAM_MEMBER
-        self._pool = ThreadPoolExecutor(n_threads, "fastmargin")  # starts threads only on demand
+        self._pool = ThreadPoolExecutor(n_threads, "fastmargin", unpin_thread)  # starts on demand
         self._cores, self._queue = threading.Semaphore(n_threads), threading.Lock()
         self._cancelled = threading.Event()
 
