@@ -11,6 +11,7 @@ import numpy as np
 
 from fastmargin._model.link import Link
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._objectives.typical_row import typical_weight
 
 
 class Leaves(NamedTuple):
@@ -47,8 +48,8 @@ class Objective(ABC):
         """The best constant for each output, given the offset."""
 
     def row_curvature(self, targets: WeightedTargets) -> float:
-        """The Hessian that penalties call one row: the mean weight, times the loss's own scale."""
-        return targets.mean_weight
+        """The Hessian that penalties call one row: a typical weight, times the loss's scale."""
+        return typical_weight(targets)
 
     @abstractmethod
     def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:

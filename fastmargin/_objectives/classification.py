@@ -35,7 +35,7 @@ class MarginObjective(Objective):
         return 4 * float(self.loss.hessian(0.0)) if self.newton else 1.0
 
     def row_curvature(self, targets: WeightedTargets) -> float:
-        return targets.mean_weight * self._curvature
+        return super().row_curvature(targets) * self._curvature
 
     def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
         unit = unit_of(self._curvature)

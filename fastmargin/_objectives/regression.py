@@ -16,6 +16,7 @@ from fastmargin._model.link import EXP, IDENTITY, SORTED, Link
 from fastmargin._objectives.base import Leaves, Objective, Units, weighted_units, zero_of
 from fastmargin._objectives.metrics import EvalSet, pointwise
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._objectives.typical_row import rows_per_event
 
 LOG_LINK_LOSSES = ("poisson", "gamma", "tweedie")
 REGRESSION_LOSSES = ("squared_error", "absolute_error", "huber", "quantile", *LOG_LINK_LOSSES)
@@ -180,7 +181,8 @@ class Tweedie(RegressionObjective):
             )
 
     def row_curvature(self, targets: WeightedTargets) -> float:
-        return targets.mean_weight * _curvature_at(self.parameters[0], targets.mean(targets.y))
+        curvature = _curvature_at(self.parameters[0], targets.mean(targets.y))
+        return super().row_curvature(targets) * curvature * rows_per_event(targets)
 
     def base_scores(self, targets: WeightedTargets) -> np.ndarray:
         y, offset, mean, power = targets.y, targets.offset, targets.mean, self.parameters[0]

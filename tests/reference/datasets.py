@@ -19,7 +19,7 @@ def schema_of(n_columns, names=None, labels=None):
 def binned_dataset(bins, codes, targets, n_classes=None):
     classes = np.arange(n_classes) if n_classes else None
     schema = schema_of(int(bins.columns.max()) + 1)
-    return Dataset(schema, bins, codes, targets, classes, None, False, LOCAL, None, None)
+    return Dataset(schema, bins, codes, targets, classes, None, False, LOCAL, None)
 
 
 def bare_model(ensemble, names=None, labels=None):

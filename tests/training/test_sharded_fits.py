@@ -130,3 +130,9 @@ def test_several_threads_on_each_machine(any_thread_count):
 def test_warm_start():
     model = clone(make("many", warm_start=True, subsample=0.8)).fit(X, TARGETS["many"])
     assert check_sharded(model.set_params(n_estimators=5), RawData(X, TARGETS["many"])).n_iter_ == 5
+
+
+def test_trees_that_are_refined_and_outgrow_their_first_room():
+    weight = np.where(np.arange(N_ROWS) % 600 == 0, 1e15, 1)
+    model = FastMarginRegressor(n_estimators=4, max_leaf_nodes=70, min_samples_leaf=5)
+    check_sharded(model.set_params(l2_regularization="auto"), RawData(X, TARGETS["value"], weight))

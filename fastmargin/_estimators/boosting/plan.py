@@ -21,6 +21,7 @@ from fastmargin._model.costs import Costs, check_costs
 from fastmargin._model.model import Model
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._objectives.typical_row import typical_weight
 from fastmargin._training import settings as tree_settings
 from fastmargin._training.monitoring import Callback, Monitor, Patience
 from fastmargin._training.refit import refit_leaves
@@ -118,10 +119,10 @@ class BoosterPlan:
         return None if matrix is None else check_costs(matrix, classes)
 
     def settings(self, data: EncodedData, team: Team) -> TreeSettings:
-        parameters, weight = self._tree_parameters(), data.targets.weight
+        parameters = self._tree_parameters()
         if isinstance(self.booster.l2_regularization, str):
-            alike = WeightedTargets(replace(data.targets, weight=None), team, data.cluster)
-            parameters["l2_regularization"] = 1.0 if weight is None else alike.mean(weight)
+            targets = WeightedTargets(data.targets, team, data.cluster)
+            parameters["l2_regularization"] = typical_weight(targets)
         settings = TreeSettings.from_parameters(parameters, data.schema)
         if settings.monotone is not None and data.classes is not None and len(data.classes) > 2:
             raise ValueError("monotonic_cst has no meaning with more than two classes.")

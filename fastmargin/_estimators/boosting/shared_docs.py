@@ -23,7 +23,7 @@ _PARAMETERS = """n_estimators : int, default=100
         The L1 penalty on leaf values.
     l2_regularization : float or "auto"
         The L2 penalty on leaf values. "auto", the classifier's default, is the mean sample
-        weight. The regressor's default is 0.
+        weight, which a few far heavier rows do not inflate. The regressor's default is 0.
     subsample : float, default=1.0
         The chance that a tree sees a row.
     max_features : float, default=1.0

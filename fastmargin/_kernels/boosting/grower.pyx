@@ -4,6 +4,7 @@ import numpy as np
 
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from fastmargin._kernels.boosting.communicator cimport MAX_INT64, SUM_INT32, Exchange, Mailbox
@@ -12,9 +13,9 @@ from fastmargin._kernels.boosting.histogram.cells cimport Cell
 from fastmargin._kernels.boosting.histogram.row_layout cimport Block, RowLayout
 from fastmargin._kernels.boosting.masks cimport Shard
 from fastmargin._kernels.boosting.partitioner cimport new_shard
-from fastmargin._kernels.boosting.scales cimport DIVERGED, GROWN, Outcome
+from fastmargin._kernels.boosting.precision.scales cimport DIVERGED, GROWN, Outcome
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange, Scales, Settings
-from fastmargin._kernels.boosting.worker cimport Worker, allocate
+from fastmargin._kernels.boosting.worker cimport Worker, allocate, make_room
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.hashing cimport derive_key
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
@@ -35,8 +36,8 @@ cdef struct Round:
     Scales scales
     int64_t first_tree
     Py_ssize_t n_trees
-    Node* nodes  # room for each tree
-    int32_t* sizes  # of each tree; 0 if it was not grown
+    Node** trees  # from malloc; NULL for one that was not grown or found no memory
+    int32_t* sizes  # of each tree
     bint diverged
 
 
@@ -98,10 +99,10 @@ cdef class Grower:
         self.round.workers = <Worker**>self.arena.zeros(self.n_threads, sizeof(Worker*))
         self.mailboxes = <Mailbox**>self.arena.zeros(self.n_threads, sizeof(Mailbox*))
         self.round.sizes = <int32_t*>self.arena.zeros(most_trees, sizeof(int32_t))
-        self.round.nodes = <Node*>self.arena.take(most_trees * 2 * self.max_leaves, sizeof(Node))
+        self.round.trees = <Node**>self.arena.zeros(most_trees, sizeof(Node*))
         for rank in range(self.n_threads):
             worker = self.add_worker(rank, scan_costs)
-            worker.pool.n_slots, worker.pool.least_kept = n_slots, least_kept
+            worker.pool.most_slots, worker.pool.least_kept = n_slots, least_kept
             if row_ids is not None:
                 worker.builder.packing.row_ids = &row_ids[0]
             allocate(worker, features.largest_size, self.arena)
@@ -120,7 +121,6 @@ cdef class Grower:
         cdef int n_blocks = self.layout.n_blocks, n_shards = self.round.grid_size // n_blocks
         cdef int place = rank % self.round.grid_size, part = place % n_shards
         cdef const Block* block = &self.layout.blocks[place // n_shards]
-        cdef Py_ssize_t n_nodes = 2 * self.max_leaves, n_rows = self.plan.n_rows
         self.round.workers[rank] = worker
         worker.plan = worker.sampler.plan = worker.evaluator.plan = &self.plan
         worker.comm.own = self.mailboxes[rank] = <Mailbox*>self.arena.zeros(1, sizeof(Mailbox))
@@ -133,8 +133,8 @@ cdef class Grower:
             worker.builder.cell_of_row = self.round.workers[rank - place].builder.cell_of_row
         else:
             worker.leaves.leaf_of_row = &self.labels[rank // self.round.grid_size, 0]
-            worker.builder.cell_of_row = <Cell*>self.arena.take(n_rows, sizeof(Cell))
-        worker.shard = new_shard(self.layout.features, part, n_shards, n_nodes, self.arena)
+            worker.builder.cell_of_row = <Cell*>self.arena.take(self.plan.n_rows, sizeof(Cell))
+        worker.shard = new_shard(self.layout.features, part, n_shards, 0, self.arena)
         worker.leaves.own = range_within(&worker.shard, place // n_shards, n_blocks)
         worker.builder.features = worker.pool.features = self.plan.features
         worker.builder.block = block
@@ -149,8 +149,6 @@ cdef class Grower:
         """
         cdef double[:, ::1] sums = scores
         cdef Py_ssize_t tree, n_trees = derivatives.shape[0], n_rows = self.plan.n_rows
-        cdef Py_ssize_t room = 2 * self.max_leaves
-        cdef int rank
         if (
             n_trees > self.most_trees or derivatives.shape[1] != n_rows or derivatives.shape[2] != 2
             or (sums is not None and (sums.shape[0] != n_trees or sums.shape[1] != n_rows))
@@ -160,19 +158,36 @@ cdef class Grower:
         self.round.scores = NULL if sums is None else &sums[0, 0]
         self.round.scales.units[0], self.round.scales.units[1] = units.gradient, units.hessian
         self.round.first_tree, self.round.n_trees, self.round.diverged = first_tree, n_trees, False
+        self.align_workers()
+        try:
+            self.team.run(grow_round, &self.round, self.n_threads)
+            return [self.grown_tree(tree) for tree in range(n_trees)]
+        finally:
+            for tree in range(n_trees):
+                free(self.round.trees[tree])
+                self.round.trees[tree] = NULL
+
+    cdef int align_workers(self) except -1:
+        """They meet when they run out of room, so all need the same, even after a stopped job."""
+        cdef Py_ssize_t rank, most_leaves = 0
+        for rank in range(self.n_threads):
+            most_leaves = max(most_leaves, self.round.workers[rank].most_leaves)
         for rank in range(self.n_threads):
             self.mailboxes[rank].arrivals.value = 0
-        self.team.run(grow_round, &self.round, self.n_threads)
+            if self.round.workers[rank].most_leaves < most_leaves:
+                make_room(self.round.workers[rank], most_leaves, self.arena)
+        return 0
+
+    cdef object grown_tree(self, Py_ssize_t tree):
         if self.team.last_size != self.n_threads:
             raise RuntimeError("A grower needs its team to be held.")
         if self.round.diverged:
             raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
-        return [
-            PyByteArray_FromStringAndSize(
-                <char*>(self.round.nodes + tree * room), self.round.sizes[tree] * sizeof(Node)
-            )
-            for tree in range(n_trees)
-        ]
+        if self.round.trees[tree] == NULL:
+            raise MemoryError("The trees outgrew the memory. Limit their number or their size.")
+        return PyByteArray_FromStringAndSize(
+            <char*>self.round.trees[tree], self.round.sizes[tree] * sizeof(Node)
+        )
 
 
 cdef int32_t feature_at(const Block* block, const double[::1] costs, int part, int parts) noexcept:
@@ -196,11 +211,17 @@ cdef RowRange range_within(const Shard* shard, int part, int parts) noexcept:
     return RowRange(shard.first_row + start, end - start, first, stop - first)
 
 
+cdef Node* copy_of_tree(const Worker* worker) noexcept nogil:
+    cdef size_t size = worker.driver.n_nodes * sizeof(Node)
+    cdef void* nodes = malloc(size)
+    return NULL if nodes == NULL else <Node*>memcpy(nodes, worker.driver.nodes, size)
+
+
 cdef void grow_round(void* context, Member* member) noexcept nogil:
     cdef Round* round = <Round*>context
     cdef Worker* worker = round.workers[member.rank]
     cdef const Plan* plan = worker.plan
-    cdef Py_ssize_t tree = member.rank // round.grid_size, room = 2 * plan.settings.max_leaves
+    cdef Py_ssize_t tree = member.rank // round.grid_size
     cdef int rank = member.rank % round.grid_size
     cdef double* scores
     cdef Outcome outcome
@@ -219,8 +240,7 @@ cdef void grow_round(void* context, Member* member) noexcept nogil:
         if outcome != GROWN:
             return
         if rank == 0:
-            round.sizes[tree] = worker.driver.n_nodes
-            memcpy(round.nodes + tree * room, worker.driver.nodes, round.sizes[tree] * sizeof(Node))
+            round.trees[tree], round.sizes[tree] = copy_of_tree(worker), worker.driver.n_nodes
         # Lone workers take the next free tree; a grid's workers must agree without asking.
         tree = round.n_grids + (next_task(member) if round.grid_size == 1 else tree)
 

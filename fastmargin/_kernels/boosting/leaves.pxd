@@ -4,11 +4,14 @@ from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.boosting.masks cimport Shard, Span
+from fastmargin._kernels.boosting.masks cimport Shard
 from fastmargin._kernels.boosting.partitioner cimport N_MASKS, NO_MASK, mask_at, rows_of
 from fastmargin._kernels.boosting.split.gain cimport shrunk
-from fastmargin._kernels.boosting.types cimport WORD, Node, RowRange, Scales, Settings
+from fastmargin._kernels.boosting.split.guards cimport damping_rows
+from fastmargin._kernels.boosting.split.supported_levels cimport goes_by_support
+from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange, Scales, Settings
 from fastmargin._kernels.runtime.bits cimport set_bits
+from fastmargin._kernels.tree.features cimport Feature
 
 cdef enum:
     COPIES = 4  # of the leaves' sums, so that neighbouring rows do not wait for each other
@@ -21,21 +24,21 @@ cdef struct Leaves:
     uint16_t* leaf_of_row  # shared by the workers of one tree
     int64_t* sums
     double* values
+    double* fine  # in a refined tree: each leaf's own scales for its sums
 
 
-cdef inline Py_ssize_t label_listed(
-    const Shard* shard, Span span, RowRange own, uint16_t leaf, uint16_t* leaf_of_row
+cdef inline Py_ssize_t rows_within(
+    const Shard* shard, Py_ssize_t node, RowRange own, const uint32_t** out
 ) noexcept nogil:
-    """Label the span's rows within the range, and return their number."""
-    cdef const uint32_t* rows = rows_of(shard, span)
+    """Point `out` at the node's rows within the range, and return their number."""
+    cdef const uint32_t* rows = rows_of(shard, shard.spans[node])
     cdef uint32_t first = own.first_row, n_rows = own.n_rows
-    cdef Py_ssize_t i, count = span.count
+    cdef Py_ssize_t count = shard.spans[node].count
     while count and rows[0] - first >= n_rows:  # the rows are monotone
         rows, count = rows + 1, count - 1
     while count and rows[count - 1] - first >= n_rows:
         count -= 1
-    for i in range(count):
-        leaf_of_row[rows[i]] = leaf
+    out[0] = rows
     return count
 
 
@@ -70,7 +73,9 @@ cdef inline void label_leaves(
     """Label and count the worker's rows. Those that the tree did not see go to one more leaf."""
     cdef const uint64_t* masks[N_MASKS]
     cdef uint16_t labels[N_MASKS]
-    cdef Py_ssize_t node, word, count, n_masks = 0
+    cdef uint16_t leaf
+    cdef const uint32_t* rows
+    cdef Py_ssize_t node, word, i, count, n_masks = 0
     for node in range(n_nodes):
         if not nodes[node].left and shard.spans[node].mask != NO_MASK:
             masks[n_masks] = mask_at(shard, shard.spans[node].mask) + leaves.own.first_word
@@ -82,9 +87,10 @@ cdef inline void label_leaves(
     label_masked(masks, labels, n_masks, (n_nodes + 1) // 2, leaves.own, leaves.leaf_of_row)
     for node in range(n_nodes):
         if not nodes[node].left and shard.spans[node].mask == NO_MASK:
-            sums[3 * nodes[node].leaf + 2] = label_listed(
-                shard, shard.spans[node], leaves.own, nodes[node].leaf, leaves.leaf_of_row
-            )
+            sums[3 * nodes[node].leaf + 2] = count = rows_within(shard, node, leaves.own, &rows)
+            leaf = nodes[node].leaf
+            for i in range(count):
+                leaves.leaf_of_row[rows[i]] = leaf
 
 
 cdef inline void to_fixed_point(
@@ -159,13 +165,25 @@ cdef inline void settle_values(
             node.value = steps[node.leaf] = learning_rate * step
 
 
+cdef inline double penalty_of(const Node* nodes, Py_ssize_t leaf, const Plan* plan) noexcept nogil:
+    """A leaf that a set of levels made is damped as the gain of that split was."""
+    if leaf == 0:
+        return plan.settings.l2
+    cdef const Feature* feature = &plan.features[nodes[nodes[leaf].parent].rule.feature]
+    if not feature.is_categorical or goes_by_support(plan, feature):
+        return plan.settings.l2
+    return plan.settings.l2 + damping_rows(feature) * plan.settings.row_curvature
+
+
 cdef inline void set_values(
-    Node* nodes, Py_ssize_t n_nodes, const int64_t* totals, const Settings* settings,
-    const Scales* scales, double* values,
+    Node* nodes, Py_ssize_t n_nodes, const int64_t* totals, const Plan* plan, const Scales* scales,
+    Leaves leaves,
 ) noexcept nogil:
     """Turn the leaves' totals into Newton steps, and the tree into the user's units."""
+    cdef const Settings* settings = &plan.settings
     cdef double step_unit = scales.quanta[0] / scales.quanta[1], gradient, hessian
     cdef const int64_t* total
+    cdef const double* fine
     cdef Node* node
     cdef Py_ssize_t index
     for index in range(n_nodes):
@@ -176,14 +194,17 @@ cdef inline void set_values(
         if node.left:
             continue
         total = totals + 3 * node.leaf
-        gradient = shrunk(total[0] / scales.fine[0], settings.l1 / scales.units[0])
-        hessian = total[1] / scales.fine[1]
+        fine = <const double*>scales.fine
+        if scales.was_refined:
+            fine = leaves.fine + 2 * node.leaf
+        gradient = shrunk(total[0] / fine[0], settings.l1 / scales.units[0])
+        hessian = total[1] / fine[1]
         node.weight, node.count = min(hessian * scales.units[1], 1e290), total[2]
-        hessian += settings.l2 / scales.units[1]
-        values[node.leaf] = (
+        hessian += penalty_of(nodes, index, plan) / scales.units[1]
+        leaves.values[node.leaf] = (
             -gradient / hessian * (scales.units[0] / scales.units[1]) if hessian > 0 else 0
         )
-    settle_values(nodes, n_nodes, values, settings.max_step, settings.learning_rate)
+    settle_values(nodes, n_nodes, leaves.values, settings.max_step, settings.learning_rate)
 
 
 cdef inline void add_by_label(Leaves leaves, double* scores) noexcept nogil:

@@ -1,4 +1,4 @@
-# Find the best split of a root, or of two new siblings. False means that the job was stopped.
+# Find the best split of one node, or of two new siblings. False means that the job was stopped.
 
 from libc.stdint cimport int32_t, uint32_t
 
@@ -8,7 +8,7 @@ from fastmargin._kernels.boosting.communicator cimport (
 from fastmargin._kernels.boosting.histogram.builder cimport (
     Builder, Sink, build_histogram, subtract_planes
 )
-from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, histogram_at, place_of
+from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, place_of, release
 from fastmargin._kernels.boosting.histogram.sparse_root cimport build_sparse_root
 from fastmargin._kernels.boosting.masks cimport Span
 from fastmargin._kernels.boosting.partitioner cimport rows_of
@@ -74,7 +74,7 @@ cdef inline bint evaluate(
     if counted.is_open and counted.search.total.count >= pool.least_kept:
         sink.histogram = acquire(pool, node)
     if sink.histogram == NULL:
-        sink.histogram, sink.spare = histogram_at(pool, pool.n_slots), &scan.spare
+        sink.histogram, sink.spare = pool.scratch, &scan.spare
     if not sum_rows(worker, node, sink):
         return False
     if shares_rows(&worker.comm):
@@ -90,24 +90,28 @@ cdef inline void begin(Worker* worker, int32_t node, Sums total, Candidate* out)
         out.allowed = draw_for_node(&worker.sampler, worker.driver.nodes, node)
 
 
-cdef inline bint evaluate_root(Worker* worker) noexcept nogil:
+cdef inline bint evaluate_afresh(Worker* worker, int32_t node) noexcept nogil:
+    """Count a node whose totals are not known: the root, or one that was rounded again."""
     cdef Pool* pool = &worker.pool
-    cdef int32_t* histogram = acquire(pool, 0)
+    release(pool, node)
+    cdef int32_t* histogram = acquire(pool, node)
     cdef Py_ssize_t size, f, first = pool.first_feature
     cdef Sums total = Sums(0, 0, 0)
-    cdef Candidate root
-    if not sum_rows(worker, 0, Sink(histogram, NULL, NULL, NULL, False, False)):
+    cdef Candidate candidate
+    if histogram == NULL:
+        histogram = pool.scratch
+    if not sum_rows(worker, node, Sink(histogram, NULL, NULL, NULL, False, False)):
         return False
     while first < pool.stop_feature and not worker.builder.is_used[first]:
         first += 1
     if first < pool.stop_feature:
         size = pool.features[first].padded_size
         total = sums_at(histogram + place_of(pool, first), size, size - 1)
-    begin(worker, 0, total, &root)
+    begin(worker, node, total, &candidate)
     for f in range(first, pool.stop_feature):
-        scan_feature(&worker.evaluator, f, histogram + place_of(pool, f), &root)
-    worker.driver.splits[0] = finish_candidate(&worker.evaluator, &root)
-    return agree_on_splits(&worker.comm, worker.driver.splits, 1)
+        scan_feature(&worker.evaluator, f, histogram + place_of(pool, f), &candidate)
+    worker.driver.splits[node] = finish_candidate(&worker.evaluator, &candidate)
+    return agree_on_splits(&worker.comm, worker.driver.splits + node, 1)
 
 
 cdef inline bint evaluate_children(Worker* worker, int32_t parent) noexcept nogil:
@@ -122,7 +126,7 @@ cdef inline bint evaluate_children(Worker* worker, int32_t parent) noexcept nogi
     pool.slot_of[left + larger] = slot
     pool.slot_of[left + smaller] = pool.slot_of[parent] = -1
     if slot >= 0 and not evaluate(
-        worker, left + smaller, &children[smaller], &children[larger], histogram_at(pool, slot)
+        worker, left + smaller, &children[smaller], &children[larger], pool.histograms[slot]
     ):
         return False
     for k in range(2):

@@ -11,9 +11,10 @@ cdef extern from *:
 cdef enum:
     MOST_LEVELS = 32  # in the set of one categorical split
     WORD = 64  # rows in one word of a mask
+    EXPONENTS = 256  # of a float32
 
 
-cdef struct Sums:  # in the tree's integer units
+cdef struct Sums:  # in a node's integer units
     int32_t gradient
     int32_t hessian
     int32_t count
@@ -83,8 +84,19 @@ cdef struct Plan:  # what every worker reads
 
 cdef struct Scales:  # each holds the gradient's figure, then the Hessian's
     double units[2]  # what a stored float of 1 stands for
-    double quanta[2]  # what 1 in a cell stands for
+    double quanta[2]  # what 1 in a cell stands for, unless its node was refined
     double fine[2]  # from stored floats to the fixed point of the leaves
+    bint rounds_hessians  # not so for whole weights, or for the 1/4 that logistic fits start with
+    bint is_wide  # many rows lie far below the largest, so a node may need scales of its own
+    bint was_refined  # and one got them
+
+
+cdef struct Rounding:  # how a node's rows became cells; the gradient's figure, then the Hessian's
+    double scales[2]
+    double damping[2]  # a further factor for heavy rows
+    int32_t heavy_from[2]  # their least exponent, as a float32 holds it
+    double mean_hessian  # of a cell
+    int32_t safe_count
 
 
 cdef struct RowRange:  # part of a shard's rows, which starts on a word of its masks

@@ -4,7 +4,7 @@ import numpy as np
 
 cimport cython
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cdef enum:
     CACHE_LINE = 64
@@ -21,6 +21,14 @@ cdef class Arena:
 
     cdef void* zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL:
         return allocate(self.blocks, count, size, True)
+
+    cdef int extend(self, void* pointer, Py_ssize_t kept, Py_ssize_t count, size_t size) except -1:
+        """Move the array that `pointer` is the address of to a longer piece, with `kept` items."""
+        cdef void* longer = self.take(count, size)
+        if kept:
+            memcpy(longer, (<void**>pointer)[0], kept * size)
+        (<void**>pointer)[0] = longer
+        return 0
 
 
 cdef void* allocate(list blocks, Py_ssize_t count, Py_ssize_t size, bint zeroed) except NULL:

@@ -13,12 +13,13 @@ from fastmargin._kernels.runtime.hashing cimport row_noise
 cdef enum:
     BATCH = 4096  # the most rows in one set of cells
     MAGNITUDE_BITS = 30
+    WIDE_BITS = 12  # a row that is so many below the largest may be rounded away
     LEAST_EXPONENT = -90  # keeps every scale within float32
 
 ctypedef uint64_t Cell  # gradient, Hessian and count in one word, so a row costs one add
 
 
-cdef struct Packing:  # how one tree's derivatives become cells
+cdef struct Packing:  # how derivatives become cells
     float gradient_scale
     float hessian_scale
     int hessian_shift
@@ -31,14 +32,18 @@ cdef struct Packing:  # how one tree's derivatives become cells
 cdef inline void largest_magnitudes(
     const float* pairs, Py_ssize_t n_rows, int64_t* out
 ) noexcept nogil:
-    """The bits of the largest |gradient| and Hessian: floats of one sign order as their bits."""
+    """The bits of the largest |gradient| and Hessian: floats of one sign order as their bits.
+
+    Then whether any Hessian has more than eight significant bits.
+    """
     cdef const int32_t* bits = <const int32_t*>pairs
-    cdef int32_t gradient = 0, hessian = 0
+    cdef int32_t gradient = 0, hessian = 0, any_hessian = 0
     cdef Py_ssize_t i
     for i in range(n_rows):
         gradient = max(gradient, <int32_t>(bits[2 * i] & 0x7FFFFFFF))
         hessian = max(hessian, <int32_t>(bits[2 * i + 1] & 0x7FFFFFFF))
-    out[0], out[1] = gradient, hessian
+        any_hessian |= bits[2 * i + 1]
+    out[0], out[1], out[2] = gradient, hessian, any_hessian & 0xFFFF != 0
 
 
 cdef inline int exponent_above(int64_t float_bits) noexcept nogil:
@@ -48,15 +53,24 @@ cdef inline int exponent_above(int64_t float_bits) noexcept nogil:
 cdef inline void summed_magnitudes(
     const float* pairs, Py_ssize_t n_rows, const int* exponents, int64_t* out
 ) noexcept nogil:
-    """Upper bounds on the sums, in units of 2 ** (exponent - MAGNITUDE_BITS)."""
+    """Upper bounds on the sums, in units of 2 ** (exponent - MAGNITUDE_BITS).
+
+    Then how many gradients, and how many Hessians, are far below the largest but not zero.
+    """
     cdef float gradient_scale = ldexp(1, MAGNITUDE_BITS - exponents[0])
     cdef float hessian_scale = ldexp(1, MAGNITUDE_BITS - exponents[1])
     cdef uint64_t gradient = n_rows, hessian = n_rows
+    cdef uint32_t n_small_gradients = 0, n_small_hessians = 0
+    cdef float scaled, small = 1 << MAGNITUDE_BITS - WIDE_BITS
     cdef Py_ssize_t i
     for i in range(n_rows):
-        gradient += <uint32_t><int32_t>(fabsf(pairs[2 * i]) * gradient_scale)
-        hessian += <uint32_t><int32_t>(fabsf(pairs[2 * i + 1]) * hessian_scale)
-    out[0], out[1] = gradient, hessian
+        scaled = fabsf(pairs[2 * i]) * gradient_scale
+        gradient += <uint32_t><int32_t>scaled
+        n_small_gradients += (scaled > 0) & (scaled < small)
+        scaled = fabsf(pairs[2 * i + 1]) * hessian_scale
+        hessian += <uint32_t><int32_t>scaled
+        n_small_hessians += (scaled > 0) & (scaled < small)
+    out[0], out[1], out[2], out[3] = gradient, hessian, n_small_gradients, n_small_hessians
 
 
 cdef inline double power_of_two_below(double value) noexcept nogil:

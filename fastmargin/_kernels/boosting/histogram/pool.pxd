@@ -10,18 +10,20 @@ cdef struct Pool:
     int32_t first_feature  # those that this worker scans, which are all that it keeps
     int32_t stop_feature
     int64_t size  # integers in a histogram
-    int32_t* histograms  # one in each slot, and a scratch one after them
+    int32_t** histograms  # one in each slot
+    int32_t* scratch  # one that is not kept
     int32_t* spare_planes[2]  # each for one feature
     int32_t* slot_of  # each node, or -1
     int32_t* free_slots
     int32_t n_slots
+    int32_t most_slots
     int32_t n_free
     int32_t least_kept  # a node with fewer rows is quicker counted again than stored
 
 
 cdef inline void free_all(Pool* pool) noexcept nogil:
     cdef int32_t i
-    pool.n_free = pool.n_slots
+    pool.n_free, pool.slot_of[0] = pool.n_slots, -1
     for i in range(pool.n_slots):
         pool.free_slots[i] = pool.n_slots - 1 - i
 
@@ -32,17 +34,13 @@ cdef inline int32_t* acquire(Pool* pool, int32_t node) noexcept nogil:
         return NULL
     pool.n_free -= 1
     pool.slot_of[node] = pool.free_slots[pool.n_free]
-    return histogram_at(pool, pool.slot_of[node])
+    return pool.histograms[pool.slot_of[node]]
 
 
 cdef inline void release(Pool* pool, int32_t node) noexcept nogil:
     if pool.slot_of[node] >= 0:
         pool.free_slots[pool.n_free], pool.slot_of[node] = pool.slot_of[node], -1
         pool.n_free += 1
-
-
-cdef inline int32_t* histogram_at(const Pool* pool, int32_t slot) noexcept nogil:
-    return pool.histograms + slot * pool.size
 
 
 cdef inline Py_ssize_t place_of(const Pool* pool, Py_ssize_t f) noexcept nogil:

@@ -1,24 +1,16 @@
 # The best set of levels of a categorical feature.
-#
-# Levels sorted by their own gradients fit noise well, so the search is guarded: rare levels stay
-# out of the set, the order is smoothed, cuts are some rows apart, and the gain is damped.
-# The guards that count rows relax with min_samples_leaf and with the size of the data.
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.boosting.split.gain cimport Search, gain_of
+from fastmargin._kernels.boosting.split.guards cimport Guards, guards_for, reaches
 from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Split, Sums, minus, plus, sums_at
 from fastmargin._kernels.tree.features cimport Feature
 
 cdef enum:
     FEW_BINS = 5  # up to four levels and missing: each is simply tried against the rest
     BOUNDED_BINS = 48  # with more, the bound on the gain seldom spares the search
-    RARE = 10  # rows
-    SMOOTHING = 10  # in rows of curvature
-    DAMPING = 10
-    FREE_BINS = 10  # so few levels have too few orders to fit noise with
-    GUARDED_BINS = 54  # more, over which damping and the distance of cuts come to full strength
 
 
 cdef inline Sums level_sums(const int32_t* planes, Py_ssize_t size, Py_ssize_t b) noexcept nogil:
@@ -41,18 +33,17 @@ cdef inline double gain_of_every_level(
 
 
 cdef inline Py_ssize_t key_common_levels(
-    const int32_t* planes, const Feature* feature, int32_t rare, float smoothing, uint64_t* keys
+    const int32_t* planes, const Feature* feature, Sums rare, float smoothing, uint64_t* keys
 ) noexcept nogil:
     """Keys that order the levels by smoothed step and then by bin, which is their low half."""
     cdef Py_ssize_t b, count = 0, size = feature.padded_size
-    cdef int32_t before = 0
-    cdef Sums level
+    cdef Sums level, before = Sums(0, 0, 0)
     cdef float ratio
     cdef uint32_t bits
     for b in range(feature.size):
         keys[count] = b
-        count += planes[2 * size + b] - before >= rare
-        before = planes[2 * size + b]
+        count += reaches(minus(sums_at(planes, size, b), before), rare)
+        before = sums_at(planes, size, b)
     for b in range(count):
         level = level_sums(planes, size, keys[b])
         ratio = <float>level.gradient / (<float>level.hessian + smoothing)
@@ -98,33 +89,34 @@ cdef inline void scan_categorical(
     Split* best, void* scratch,
 ) noexcept nogil:
     cdef Py_ssize_t size = feature.padded_size, count, wanted, i, end
-    cdef double strength = min(1.0, max(0, feature.size - FREE_BINS) / <double>GUARDED_BINS)
-    cdef int32_t n_missing = planes[2 * size], last_cut
-    cdef int32_t group = max(1, <int32_t>(strength * search.limits.level_group))
-    cdef int32_t rare = min(<int32_t>RARE, search.limits.min_count, search.limits.level_group)
-    cdef double gain, l2 = search.limits.l2, row = search.limits.row_hessian
+    cdef int32_t n_missing = planes[2 * size]
+    cdef double gain
     cdef uint64_t order[MOST_LEVELS]
     cdef uint64_t* keys = <uint64_t*>scratch
-    cdef Sums left
+    cdef Sums left, last_cut
     if size <= BOUNDED_BINS and gain_of_every_level(planes, size, search) < best.gain:
         return
     if feature.size <= FEW_BINS:
         for i in range(feature.size):
             left, order[0] = level_sums(planes, size, i), i
-            gain = gain_of(left, l2, 0, search)
+            gain = gain_of(left, search.limits.l2, 0, search)
             if gain > best.gain:
                 adopt_levels(order, 1, left, gain, index, n_missing, search, best)
         return
-    count = key_common_levels(planes, feature, rare, SMOOTHING * row + 1, keys)
+    cdef Guards guards = guards_for(feature, search)
+    count = key_common_levels(planes, feature, guards.level, guards.smoothing, keys)
     wanted = min(<Py_ssize_t>MOST_LEVELS, (count + 1) // 2)
     for end in range(2):
         keep_least(keys, count, -<uint64_t>end, wanted, order)
-        left, last_cut = Sums(0, 0, 0), 0
+        left = last_cut = Sums(0, 0, 0)
         for i in range(wanted):
             left = plus(left, level_sums(planes, size, <uint16_t>order[i]))
-            if left.count - last_cut < group or search.total.count - left.count < group:
+            if not (
+                reaches(minus(left, last_cut), guards.group)
+                and reaches(minus(search.total, left), guards.group)
+            ):
                 continue
-            last_cut = left.count
-            gain = gain_of(left, l2 + strength * DAMPING * row, 0, search)
+            last_cut = left
+            gain = gain_of(left, guards.l2, 0, search)
             if gain > best.gain:
                 adopt_levels(order, i + 1, left, gain, index, n_missing, search, best)

@@ -7,7 +7,7 @@ from fastmargin._kernels.boosting.split.categorical cimport level_sums, scan_cat
 from fastmargin._kernels.boosting.split.gain cimport Limits, Search, begin_search, least_gain
 from fastmargin._kernels.boosting.split.numeric cimport place_threshold, scan_numeric
 from fastmargin._kernels.boosting.split.supported_levels cimport (
-    MOST_SUPPORTED_BINS, scan_supported_levels
+    goes_by_support, scan_supported_levels
 )
 from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Plan, Split, Sums
 from fastmargin._kernels.tree.features cimport NO_FEATURE, Feature
@@ -63,10 +63,9 @@ cdef inline bint scan_feature(
         usual = level_sums(planes, feature.padded_size, feature.default_code).count
         if candidate.search.total.count - usual < evaluator.limits.min_count:
             return False
-    cdef bint by_support = evaluator.plan.settings.levels_by_support
     if f < candidate.best.rule.feature:
         candidate.best.gain = nextafter(best_gain, -INFINITY)
-    if feature.is_categorical and by_support and feature.size <= MOST_SUPPORTED_BINS:
+    if feature.is_categorical and goes_by_support(evaluator.plan, feature):
         scan_supported_levels(planes, feature, f, &candidate.search, &candidate.best, scratch)
     elif feature.is_categorical:
         scan_categorical(planes, feature, f, &candidate.search, &candidate.best, scratch)
@@ -92,4 +91,5 @@ cdef inline Split finish_candidate(const Evaluator* evaluator, Candidate* candid
             candidate.planes, &evaluator.plan.features[f], trend_of(evaluator.plan, f),
             &candidate.search, &candidate.best, evaluator.scratch,
         )
+    candidate.best.gain *= evaluator.limits.gain_unit
     return candidate.best

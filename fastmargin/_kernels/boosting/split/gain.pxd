@@ -1,12 +1,14 @@
 # What a leaf is worth, and what a split gains, under the penalties and bounds.
 
-from libc.math cimport copysign, fabs
-from libc.stdint cimport int32_t, int64_t
+from libc.math cimport copysign, fabs, sqrt
+from libc.stdint cimport int32_t
 
 from fastmargin._kernels.boosting.types cimport Sums, minus
 
 
-cdef struct Limits:  # the settings in one tree's integer units
+cdef struct Limits:  # the settings in one node's integer units
+    double step_unit  # its steps and gains in the root's first units, which the tree is kept in
+    double gain_unit
     double l1
     double l2
     double min_gain
@@ -73,6 +75,12 @@ cdef inline double gain_of(Sums left, double l2, int trend, const Search* search
     return gain if large_enough(left, right, search) & in_order else 0
 
 
+cdef inline int32_t hessian_of_least_rows(Sums total, int32_t min_count) noexcept nogil:
+    """The least sum that LightGBM rounds to so many average rows, less our own rounding of them."""
+    cdef double hessian = total.hessian * (min_count - 0.5) / total.count
+    return <int32_t>(hessian - min(3 * sqrt(min_count), hessian / 16))
+
+
 cdef inline Search begin_search(
     Sums total, double lowest, double highest, const Limits* limits
 ) noexcept nogil:
@@ -80,9 +88,8 @@ cdef inline Search begin_search(
     cdef double step, gradient = total.gradient
     search.limits, search.total, search.min_hessian = limits, total, limits.min_hessian
     if limits.counts_by_hessian and total.count // 2 >= limits.min_count:
-        search.min_hessian = max(
-            limits.min_hessian, <int32_t>(<int64_t>total.hessian * limits.min_count // total.count)
-        )
+        search.min_hessian = max(limits.min_hessian, hessian_of_least_rows(total, limits.min_count))
+    lowest, highest = lowest / limits.step_unit, highest / limits.step_unit
     search.lowest, search.highest = max(lowest, -limits.max_step), min(highest, limits.max_step)
     step = best_step(gradient, total.hessian, limits.l2, &search)
     search.parent_score = score_of_step(step, gradient, total.hessian, limits.l2, &search)

@@ -5,12 +5,16 @@ from libc.string cimport memcpy
 
 from fastmargin._kernels.boosting.split.categorical cimport adopt_levels, keep_least, level_sums
 from fastmargin._kernels.boosting.split.gain cimport Search, gain_of
-from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Split, Sums, plus
+from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Plan, Split, Sums, plus
 from fastmargin._kernels.tree.features cimport Feature
 
 cdef enum:
     SUPPORT = 10  # a level needs the Hessian of so many average rows; it also smooths the order
     MOST_SUPPORTED_BINS = 256  # scikit-learn refuses more, and so many need the full guards
+
+
+cdef inline bint goes_by_support(const Plan* plan, const Feature* feature) noexcept nogil:
+    return plan.settings.levels_by_support and feature.size <= MOST_SUPPORTED_BINS
 
 
 cdef inline Py_ssize_t key_supported_levels(

@@ -1,0 +1,108 @@
+# The integer units of one tree, and the settings in those units.
+
+from libc.math cimport INFINITY, ceil, ldexp, sqrt
+from libc.stdint cimport int32_t, int64_t
+
+from fastmargin._kernels.boosting.communicator cimport (
+    MAX_INT64, SUM_INT64, Communicator, all_reduce, next_sums
+)
+from fastmargin._kernels.boosting.histogram.cells cimport (
+    BATCH, MAGNITUDE_BITS, Packing, choose_scale, exponent_above, largest_magnitudes,
+    power_of_two_below, summed_magnitudes,
+)
+from fastmargin._kernels.boosting.split.gain cimport Limits
+from fastmargin._kernels.boosting.types cimport EXPONENTS, Plan, Rounding, Scales, Settings
+
+cdef enum Outcome:
+    GROWN, STOPPED, DIVERGED
+
+cdef enum:
+    WIDE_SHARE = 64  # a tree is wide if one row in this many lies far below the largest
+
+
+cdef inline void fit_rounding(
+    Rounding* rounding, const double* totals, const int* exponents, int64_t n_rows, int count_bits
+) noexcept nogil:
+    """Set the finest scales for rows whose magnitudes have these sums, and lie below 2 ** these."""
+    cdef int hessian_bits = (64 - count_bits) // 2, k, field_bits
+    cdef double safe_count = BATCH
+    for k in range(2):
+        field_bits = hessian_bits if k else 63 - count_bits - hessian_bits
+        rounding.scales[k] = choose_scale(totals[k], exponents[k], n_rows, field_bits, count_bits)
+        safe_count = min(
+            safe_count, ldexp(1, field_bits) / (ldexp(rounding.scales[k], exponents[k]) + 2)
+        )
+    rounding.safe_count = <int32_t>safe_count
+    rounding.mean_hessian = totals[1] / n_rows * rounding.scales[1]
+
+
+cdef inline Outcome measure(
+    const Settings* settings, const float* pairs, Py_ssize_t n_rows, Communicator* comm,
+    Scales* scales, Rounding* rounding,
+) noexcept nogil:
+    """Choose the tree's scales from the derivatives of all rows, of which these are a part."""
+    cdef int exponents[2]
+    cdef double totals[2]
+    cdef int k
+    largest_magnitudes(pairs, n_rows, next_sums(comm))
+    if not all_reduce(comm, 3, MAX_INT64):
+        return STOPPED
+    if max(comm.totals[0], comm.totals[1]) >= 0x7F800000:  # infinity or NaN
+        return DIVERGED
+    scales.rounds_hessians = comm.totals[2] != 0
+    for k in range(2):
+        exponents[k] = exponent_above(comm.totals[k])
+    summed_magnitudes(pairs, n_rows, exponents, next_sums(comm))
+    if not all_reduce(comm, 4, SUM_INT64):
+        return STOPPED
+    scales.is_wide = max(comm.totals[2], comm.totals[3]) > settings.total_rows // WIDE_SHARE
+    for k in range(2):
+        totals[k] = ldexp(comm.totals[k], exponents[k] - MAGNITUDE_BITS)
+    fit_rounding(rounding, totals, exponents, settings.total_rows, settings.count_bits)
+    for k in range(2):
+        rounding.heavy_from[k], rounding.damping[k] = EXPONENTS, 1
+        scales.quanta[k] = scales.units[k] / rounding.scales[k]
+        scales.fine[k] = power_of_two_below(ldexp(1, 62) / totals[k])
+    return GROWN
+
+
+cdef inline void set_packing(
+    Packing* packing, const Rounding* rounding, int count_bits
+) noexcept nogil:
+    packing.gradient_scale, packing.hessian_scale = rounding.scales[0], rounding.scales[1]
+    packing.safe_count = rounding.safe_count
+    packing.hessian_shift = count_bits
+    packing.gradient_shift = count_bits + (64 - count_bits) // 2
+
+
+cdef inline double rounding_slack(double hessian, const Rounding* rounding) noexcept nogil:
+    """What rounding may take from rows with this sum: six deviations, within a 256th of it."""
+    return min(3 * sqrt(max(hessian / rounding.mean_hessian, 9.0)), hessian / 256)
+
+
+cdef inline Limits limits_for(
+    const Plan* plan, const Scales* scales, const Rounding* rounding
+) noexcept nogil:
+    cdef const Settings* settings = &plan.settings
+    cdef double gradient = scales.units[0] / rounding.scales[0]
+    cdef double hessian = scales.units[1] / rounding.scales[1]
+    cdef double min_hessian = min(settings.min_child_weight / hessian, 2e9)
+    cdef Limits limits
+    limits.step_unit = gradient / scales.quanta[0] / (hessian / scales.quanta[1])
+    limits.gain_unit = gradient / scales.quanta[0] * limits.step_unit
+    # The caps keep float32 products finite, and lie far above any sum.
+    limits.l1 = min(settings.l1 / gradient, 1e18)
+    limits.l2 = min(settings.l2 / hessian, 1e18)
+    limits.row_hessian = min(settings.row_curvature / hessian, 1e18)
+    limits.unit_hessian = min(1 / hessian, 1e18)
+    limits.min_gain = settings.min_split_gain / gradient * hessian / gradient
+    limits.max_step = settings.max_step / gradient * hessian
+    limits.min_count, limits.counts_by_hessian = settings.min_count, settings.counts_by_hessian
+    if scales.rounds_hessians and min_hessian < 2e9:  # a child right at the limit must pass
+        min_hessian -= rounding_slack(min_hessian, rounding)
+    limits.min_hessian = <int32_t>ceil(min_hessian)
+    if limits.l2 < 1:
+        limits.min_hessian = max(limits.min_hessian, 1)
+    limits.level_group = max(1, min(100, 5 * <int64_t>limits.min_count, settings.total_rows // 50))
+    limits.plain = settings.l1 == 0 and settings.max_step == INFINITY and plan.monotone == NULL
+    return limits

@@ -1,0 +1,75 @@
+# The splits of one tree, best first. A function that returns False was stopped.
+
+from libc.stdint cimport int32_t
+
+from fastmargin._kernels.boosting.driver cimport (
+    Driver, add_node, best_leaf, enqueue, split_best_leaf
+)
+from fastmargin._kernels.boosting.histogram.pool cimport free_all, release
+from fastmargin._kernels.boosting.partitioner cimport partition
+from fastmargin._kernels.boosting.precision.refinement cimport is_doubtful, refine, use_rounding_of
+from fastmargin._kernels.boosting.search cimport evaluate_afresh, evaluate_children
+from fastmargin._kernels.boosting.split.evaluator cimport Evaluator, can_split
+from fastmargin._kernels.boosting.types cimport Split
+from fastmargin._kernels.boosting.worker cimport Worker, room_for_split
+from fastmargin._kernels.runtime.team cimport interrupted
+
+
+cdef inline bint queue_leaves(Worker* worker, int32_t first, bint refines) noexcept nogil:
+    """Queue the leaves from this node on that have a split."""
+    cdef int32_t node
+    for node in range(first, worker.driver.n_nodes):
+        if worker.driver.nodes[node].left:
+            continue
+        if refines and not refine(worker, node):
+            return False
+        if not enqueue(&worker.driver, node, worker.plan.settings.depthwise):
+            release(&worker.pool, node)
+    return True
+
+
+cdef inline bint split_and_search(Worker* worker, bint refines) noexcept nogil:
+    """Split the best leaf, and queue its children unless the tree is full."""
+    cdef const Evaluator* evaluator = &worker.evaluator
+    cdef Driver* driver = &worker.driver
+    if refines:
+        use_rounding_of(worker, best_leaf(driver))
+    cdef int32_t parent = split_best_leaf(driver, evaluator), left = driver.nodes[parent].left
+    cdef int32_t depth = driver.nodes[left].depth
+    cdef const Split* split = &driver.splits[parent]
+    partition(worker.plan.features, driver.nodes, parent, &worker.shard)
+    if driver.n_nodes == 2 * worker.plan.settings.max_leaves - 1:
+        return True
+    worker.pool.slot_of[left] = worker.pool.slot_of[left + 1] = -1
+    if can_split(evaluator, split.left, depth) or can_split(evaluator, split.right, depth):
+        if interrupted(&worker.comm.member) or not evaluate_children(worker, parent):
+            return False
+    release(&worker.pool, parent)
+    return queue_leaves(worker, left, refines)
+
+
+cdef inline bint grow_structure(Worker* worker) noexcept nogil:
+    """Split the best leaf until none is left or the tree is full.
+
+    A wide tree keeps to one scale for as long as its best split is well above the rounding.
+    """
+    cdef Driver* driver = &worker.driver
+    cdef bint refines = False
+    driver.n_nodes = driver.queue.count = 0
+    free_all(&worker.pool)
+    add_node(driver, -1, 0)
+    if not (evaluate_afresh(worker, 0) and queue_leaves(worker, 0, False)):
+        return False
+    while driver.n_nodes < 2 * worker.plan.settings.max_leaves - 1:
+        if worker.scales.is_wide and not refines and (
+            driver.queue.count == 0
+            or is_doubtful(&driver.splits[best_leaf(driver)], &worker.evaluator.limits)
+        ):
+            refines, driver.queue.count = True, 0
+            if not queue_leaves(worker, 0, True):
+                return False
+        if driver.queue.count == 0:
+            break
+        if not (room_for_split(worker) and split_and_search(worker, refines)):
+            return False
+    return True
