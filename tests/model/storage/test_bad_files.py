@@ -191,7 +191,7 @@ def spoil_schema(model, **changes):
         (lambda model: spoil_schema(model, kinds=model_of(model).schema.kinds * 3), "known kind"),
         (lambda model: spoil_schema(model, landmarks=(np.eye(2),)), "landmarks in order"),
         (lambda model: spoil_model(model, costs=Costs(NAN_COSTS, np.arange(2))), "finite matrix"),
-        (lambda model: spoil_model(model, peer_inputs=PeerInputs((), ((None,),))), "strings and"),
+        (lambda model: spoil_model(model, peer_inputs=PeerInputs((), ((1, 1),))), "not distinct"),
         (lambda model: spoil_ensemble(model, n_columns=7), "number of columns"),
         (lambda model: spoil_model(model, classes=np.arange(3)), "classes do not match the scores"),
         (lambda model: spoil_model(model, classes=None), "costs do not match"),
@@ -202,7 +202,7 @@ def spoil_schema(model, **changes):
         (lambda model: spoil_model(model, trees_per_round=1.0), "wrong type"),
         (lambda model: spoil_model(model, link=Link(MARGIN, "huber")), "loss does not suit"),
         (lambda model: spoil_model(model, link=Link(SHARES)), "link does not suit"),
-        (lambda model: spoil_model(model, peer_inputs=PeerInputs((6,), None)), "do not exist"),
+        (lambda model: spoil_model(model, peer_inputs=PeerInputs((6,), None)), "does not exist"),
         (lambda model: spoil_model(model, parameters={"fastmargin": 1}), "lack names"),
     ],
 )
