@@ -31,7 +31,7 @@ METRICS = """
 def loss_parameters(draw, objective):
     """And the number of outputs for one target."""
     params = {**QUIET, "objective": objective, "quantile_alpha": [0.25]}
-    params |= draw.some_of(huber_slope=[0.3, 40, -2], tweedie_variance_power=[1, 1.1, 1.9, 2])
+    params |= draw.some_of(huber_slope=[0.3, 4, -2], tweedie_variance_power=[1, 1.1, 1.9, 2])
     if params.get("tweedie_variance_power") == 2:
         params["eval_metric"] = "rmse"
     if objective == "reg:quantileerror":
