@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,7 +22,8 @@ LOG_LINK_LOSSES = ("poisson", "gamma", "tweedie")
 REGRESSION_LOSSES = ("squared_error", "absolute_error", "huber", "quantile", *LOG_LINK_LOSSES)
 
 
-class Conventions(NamedTuple):
+@dataclass(frozen=True)
+class Conventions:
     """What libraries settle in different ways. The defaults are our own."""
 
     tie_side: int = 0  # a score that equals its target has the slope below (-1), above (1) or none
@@ -48,7 +49,7 @@ class RegressionObjective(Objective):
         unit = self._gradient_unit(targets)
         problem = self._problem(targets, scores, unit)
         paths.fastest(regression_losses).derivatives(
-            *problem, out, targets.team, self.conventions._asdict()
+            *problem, out, targets.team, vars(self.conventions)
         )
         return weighted_units(targets, *self._stored_units(unit))
 
@@ -93,7 +94,7 @@ class Quantiles(RegressionObjective):
     def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
         if self.conventions.tie_side < 0 and scores.max() <= targets.bounds[0]:
             # Every row would have the same slope, so no tree could ever split.
-            untied = replace(self, conventions=self.conventions._replace(tie_side=0))
+            untied = replace(self, conventions=replace(self.conventions, tie_side=0))
             return untied.derivatives(targets, scores, out)
         return super().derivatives(targets, scores, out)
 

@@ -19,7 +19,7 @@ def first_trees(library, params, X, y, weight=None):
     """Their raw scores or predictions, and the training score before and after them."""
     classifies = params["loss"] == "log_loss"
     kind = "Classifier" if classifies else "Regressor"
-    fixed = {"max_iter": 1, "early_stopping": True, "validation_fraction": None}
+    fixed = {"max_iter": 1, "early_stopping": True, "validation_fraction": None, "random_state": 0}
     model = getattr(library, f"HistGradientBoosting{kind}")(**fixed | params).fit(X, y, weight)
     return (model.decision_function if classifies else model.predict)(X), model.train_score_
 
@@ -30,6 +30,7 @@ def test_first_trees_and_their_loss(loss):
         params = {"loss": loss, "min_samples_leaf": draw.one_of(1, 15)}
         params |= {"quantile": draw.one_of(0.25, 0.5, 0.371)} if loss == "quantile" else {}
         params |= draw.some_of(learning_rate=[1, 0.03], l2_regularization=[0.5, 30])
+        draw.n_rows += 161 * (loss == "quantile")  # two splits of a few signs often gain the same
         X = draw.column()
         y, weight = draw.labels(LOSSES[loss], X, draw.one_of(3, 4)), draw.weights()
         if loss in ("absolute_error", "quantile") and np.mean(y == y.min()) > 0.1:

@@ -101,6 +101,8 @@ def test_metrics_on_the_same_scores(metric):
             "weight": draw.weights(),
             "base_margin": draw.scores(n_outputs, *draw.one_of((-3, 3), (0, 1))),
         }
+        if n_outputs > 1:  # whole rows tie, since rounding separates any other equal probabilities
+            watched["base_margin"] = draw.rng.normal(size=(9, n_outputs))[np.arange(len(X)) % 9]
         found, expected = (figures(xgb, params, X, watched) for xgb in (ours, theirs))
         assert list(found) == list(expected)
         assert_close([*found.values()], [*expected.values()], (draw, params), 1e-4)

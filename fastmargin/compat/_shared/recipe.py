@@ -96,7 +96,7 @@ def regression(
 
 def log_link(loss: str, labels: Real, conventions: Conventions = PLAIN, **parameters: Any) -> Loss:
     """Only the training labels have to be in range."""
-    unchecked = conventions._replace(checks_targets=False)
+    unchecked = replace(conventions, checks_targets=False)
     return replace(regression(loss, 1, unchecked, **parameters), allowed_labels=labels)
 
 

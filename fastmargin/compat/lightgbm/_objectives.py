@@ -18,7 +18,7 @@ from fastmargin.compat._shared.recipe import Data, Loss, log_link, regression, s
 from fastmargin.compat.lightgbm._metrics import metric_names, objective_name
 from fastmargin.compat.lightgbm._parameters import Settings
 
-_MEDIANS = recipe.PLAIN._replace(tie_side=0, weighted_quantile="ramped")
+_MEDIANS = replace(recipe.PLAIN, tie_side=0, weighted_quantile="ramped")
 _MEDIAN_LINK = Link(IDENTITY, "absolute_error")
 _LEAST_SHARE = 1e-15
 
@@ -85,7 +85,7 @@ def _idle_outputs(name: str, loss: Loss, labels: WeightedTargets) -> tuple[int, 
 
 def _quantile(alpha: float) -> Loss:
     check_value("alpha", alpha, [Real(0, 1, "()")])
-    loss = regression("quantile", conventions=_MEDIANS._replace(tie_side=1), quantile=alpha)
+    loss = regression("quantile", conventions=replace(_MEDIANS, tie_side=1), quantile=alpha)
     loss = loss.adjusted(parameters=np.array([np.float32(alpha)], np.float64))
     return recipe.starting_on_a_label(loss)
 

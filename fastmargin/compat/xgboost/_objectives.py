@@ -18,7 +18,7 @@ from fastmargin.compat._shared.options import refuse
 from fastmargin.compat._shared.recipe import Data, Loss, log_link, regression, smooth
 from fastmargin.compat.xgboost._parameters import EPSILON, Settings, numbers_in, quantile_levels
 
-_MEDIANS = recipe.PLAIN._replace(tie_side=0, quantile="weibull")
+_MEDIANS = replace(recipe.PLAIN, tie_side=0, quantile="weibull")
 
 # Each objective's usual metric, and its loss from the settings and the labels.
 OBJECTIVES: dict[str, tuple[str, Callable[[Settings, np.ndarray], Loss]]] = {
@@ -129,7 +129,7 @@ def _from_mean_or_step(settings: Settings, loss: Loss) -> Loss:
 
 
 def _favouring(settings: Settings) -> Conventions:
-    return recipe.PLAIN._replace(positive_weight=settings["scale_pos_weight"])
+    return replace(recipe.PLAIN, positive_weight=settings["scale_pos_weight"])
 
 
 def _squared_error(settings: Settings, y: np.ndarray) -> Loss:
@@ -165,7 +165,7 @@ def _softmax(n_classes: int) -> Loss:
 
 def _quantiles(levels: np.ndarray) -> Loss:
     """In the order given, and free to cross."""
-    loss = regression("quantile", conventions=_MEDIANS._replace(tie_side=1))
+    loss = regression("quantile", conventions=replace(_MEDIANS, tie_side=1))
     loss = loss.adjusted(parameters=levels, n_outputs=len(levels), link=Link(IDENTITY, "quantile"))
     loss = replace(loss, parameters={"loss": "quantile", "quantile": levels.tolist()})
     return recipe.starting_on_a_label(loss)

@@ -28,7 +28,7 @@ def derivatives(family, scores, y, weight=None, threads=1, **conventions):
     rows = scores, y, weight, 0.25
     kernel = paths.fastest(regression_losses)
     kernel.derivatives(
-        family, PARAMETERS[: len(scores)], 1, *rows, out, team, Conventions(**conventions)._asdict()
+        family, PARAMETERS[: len(scores)], 1, *rows, out, team, vars(Conventions(**conventions))
     )
     assert team.last_size == threads
     return out
@@ -91,7 +91,7 @@ def test_ties_floors_and_relative_errors(vector_path):
         out, conventions = np.empty((1, 1, 2), np.float32), Conventions(least_curvature=least)
         rows = np.zeros((1, 1)), np.full((1, 1), 81.0), None, 1
         kernel = paths.fastest(regression_losses)
-        kernel.derivatives("tweedie", np.ones(1), 1, *rows, out, Team(1), conventions._asdict())
+        kernel.derivatives("tweedie", np.ones(1), 1, *rows, out, Team(1), vars(conventions))
         assert out.ravel().tolist() == [-80, hessian]
 
 
