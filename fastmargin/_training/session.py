@@ -35,6 +35,7 @@ class Session:
 
     grower: Grower
     learning_rate: float  # of the round that is running
+    _lends_scores = False  # whether a watched set reads the training scores
 
     def __init__(
         self,
@@ -80,11 +81,26 @@ class Session:
 
     def watch(self, data: Dataset) -> EvalSet:
         """Keep the scores of some rows, in the training set's bins, up to date."""
-        targets, train = self._checked_targets(data), self.train
-        if data.codes is train.codes and np.array_equal(targets.offset, train.targets.offset):  # type: ignore[arg-type]
+        targets = self._checked_targets(data)
+        if self._has_training_scores(data):
+            self._lends_scores = True
             return EvalSet(self.objective, targets, self.training.scores)
         self._updaters.append(updater := self._scored(data))
         return EvalSet(self.objective, targets, updater.scores)
+
+    def redirect(self, other: "Session") -> None:
+        """Keep the trees, and go on as a new session on the same bins would: its rows, its loss."""
+        if not self._has_training_scores(other.train):
+            self._updaters[: not self._lends_scores] = [self._scored(other.train)]
+            self._lends_scores = False
+        if (ratio := other.objective.hessian_factor / self.objective.hessian_factor) != 1:
+            for nodes in (np.frombuffer(tree, NODE) for tree in self._grown):
+                nodes["gain"] *= ratio
+                nodes["weight"] /= ratio
+        self.train, self.objective, self._round = other.train, other.objective, other._round
+        self.training = replace(other.training, scores=self._updaters[0].scores)
+        self.derivatives, self.parameters = other.derivatives, other.parameters
+        self.settings, self._grower_threads = other.settings, 0
 
     def step(self) -> None:
         """Run one round."""
@@ -132,6 +148,10 @@ class Session:
         trees = first._flattened(grown)
         base_scores = functools.reduce(np.add, (each.base_scores for each in sessions)) / count
         return first._model_of(replace(trees, value=trees.value / count), base_scores, size * count)
+
+    def _has_training_scores(self, data: Dataset) -> bool:
+        offsets: Any = data.targets.offset, self.train.targets.offset
+        return data.codes is self.train.codes and np.array_equal(*offsets)
 
     def _scored(self, data: Dataset) -> ScoreUpdater:
         updater = ScoreUpdater(data, self.base_scores, self.team)

@@ -159,3 +159,18 @@ def test_a_new_learning_rate_keeps_the_grower():
     before = session.training.scores.copy()
     assert run(session, 1).grower is grower
     assert_array_equal(session.training.scores, before)
+
+
+def test_a_redirected_session_fits_other_rows_and_keeps_scoring_the_first():
+    problem = Problem("mean")
+    session = problem.session(2)
+    first = session.watch(session.train)
+    before = first.scores.copy()
+    held = session.watch(problem.validation)
+    parts = problem.validation, session.objective, session.settings, session.team
+    session.redirect(Session(*parts, base_scores=session.base_scores))
+    run(session, 2)
+    assert session.n_rounds == 4
+    assert_allclose(session.training.scores, held.scores, atol=1e-12)
+    assert not np.allclose(first.scores, before)
+    assert_allclose(first.scores, session.watch(problem.session(0).train).scores, atol=1e-12)

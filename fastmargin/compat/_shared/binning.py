@@ -1,5 +1,6 @@
 """From a peer's matrices to Datasets."""
 
+import copy
 from dataclasses import replace
 from typing import Any
 
@@ -127,6 +128,12 @@ class Binning:
         self.schema, self.earlier = self.columns.schema, self.columns.earlier
         if recipe.category_options and self.schema.is_categorical.any():
             refuse(f"{', '.join(recipe.category_options)} on categorical columns")
+
+    def with_recipe(self, recipe: Recipe) -> "Binning":
+        """The same bins and team."""
+        other = copy.copy(self)
+        other.recipe = recipe
+        return other
 
     def rows(self, data: Data) -> Dataset:
         own, n_classes = self._data, self.recipe.loss.n_classes

@@ -24,13 +24,13 @@ from fastmargin.compat._shared.recipe import Data, Recipe
 class PeerSession(Session):
     """A Session that is set up by a peer's rules."""
 
-    def __init__(self, binning: Binning, data: Data) -> None:
+    def __init__(self, binning: Binning, data: Data, start: np.ndarray | None = None) -> None:
         if data.weight is not None and not data.weight.any():
             raise ValueError("Every sample weight is zero.")
         self.binning, self.data, recipe = binning, data, binning.recipe
         self.objective, self._rows = _objective(recipe, data), binning.rows(data)
         labels = self._checked_labels()
-        self.base_scores = self._starting_scores(labels)
+        self.base_scores = self._starting_scores(labels) if start is None else start
         if (before := len(self.base_scores)) != (now := self.objective.n_outputs):
             raise ValueError(f"The model to continue has {before} outputs, not {now}.")
         train = self._rows.with_targets(self._as_trained_on(self._targets(data, False)))
@@ -50,6 +50,24 @@ class PeerSession(Session):
     def watch_data(self, data: Data) -> EvalSet:
         rows = self._rows if data is self.data else self.binning.rows(data)
         return self.watch(rows.with_targets(self._targets(data, True)))
+
+    def eval_set(self, data: Data, scores: np.ndarray) -> EvalSet:
+        """The labels of some rows, as the metrics take them, beside scores that are kept anyway."""
+        targets = WeightedTargets(self._targets(data, True), self.team)
+        self.objective.check(targets)
+        return EvalSet(self.objective, targets, scores)
+
+    def follow(self, recipe: Recipe) -> None:
+        """Grow the later trees by another recipe with the same loss and bins."""
+        self.configure(_settings(recipe, self.train))
+        self.binning = self.binning.with_recipe(recipe)
+        self.parameters = {"fastmargin": {**self.parameters["fastmargin"], **recipe.parameters}}
+
+    def switch(self, recipe: Recipe, data: Data) -> None:
+        """Fit the later trees to another loss, or to other data in the same bins."""
+        other = PeerSession(self.binning.with_recipe(recipe), data, self.base_scores)
+        self.redirect(other)
+        self.binning, self.data, self._rows = other.binning, data, other._rows
 
     def _targets(self, data: Data, is_watched: bool) -> Targets:
         offset = as_offset(data.offset, len(data.y), self.objective.n_outputs, "The initial score")
