@@ -4,6 +4,7 @@ import functools
 import sys
 import traceback
 import warnings
+from pathlib import PurePath
 from types import FrameType
 from typing import Any
 
@@ -51,7 +52,8 @@ def warn_caller(message: str) -> None:
 
 
 def _module_of(frame: FrameType) -> str:
-    return frame.f_globals.get("__name__", "")
+    """Under the stable ABI a kernel's frame has no globals, but names its file from the root."""
+    return frame.f_globals.get("__name__") or ".".join(PurePath(frame.f_code.co_filename).parts)
 
 
 def _make(kind: type, peer_class: type, *arguments: Any) -> Exception:
