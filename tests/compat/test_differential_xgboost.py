@@ -8,6 +8,8 @@ import fastmargin.compat.xgboost as ours
 
 theirs = pytest.importorskip("xgboost")
 
+IS_ANOTHER_RELEASE = theirs.__version__.split(".")[:2] != ours.__version__.split(".")[:2]
+SINCE_CHANGED = "reg:absoluteerror", "reg:quantileerror"
 QUIET = {"verbosity": 0, "nthread": 1}
 OBJECTIVES = {
     **{f"reg:{name}error": "real" for name in ("squared", "pseudohuber", "absolute", "quantile")},
@@ -47,6 +49,7 @@ def first_trees(xgb, params, X, y, n_rounds=1, **rows):
     return booster.predict(xgb.DMatrix(X), output_margin=True)
 
 
+@pytest.mark.skipif(IS_ANOTHER_RELEASE, reason="XGBoost has since changed its starts and leaves.")
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_first_trees(objective):
     def check(draw):
@@ -85,6 +88,9 @@ def figures(xgb, params, X, watched):
 @pytest.mark.filterwarnings("ignore:.*only positive or negative")
 @pytest.mark.parametrize("metric", METRICS)
 def test_metrics_on_the_same_scores(metric):
+    if IS_ANOTHER_RELEASE and metric == "quantile":
+        pytest.skip("XGBoost has since come to refuse unsorted quantiles.")
+
     def check(draw):
         objectives = ["reg:squarederror", "count:poisson", "binary:logistic", "binary:logitraw"]
         kinds = ["real", "positive", "counts", "binary", "shares"]
@@ -137,6 +143,8 @@ OWN_EDGES = {
 
 
 def assert_same_outcome(params, y, n_rounds=1):
+    if IS_ANOTHER_RELEASE and params.get("objective") in SINCE_CHANGED:
+        pytest.skip("XGBoost has since changed this objective.")
     problem = {**QUIET, **params}, np.arange(40.0)[:, None] % 2, np.resize(y, 40), n_rounds
     expected = outcome(lambda: first_trees(theirs, *problem), ValueError)
     found = outcome(lambda: first_trees(ours, *problem), ValueError)
@@ -149,6 +157,8 @@ def assert_same_outcome(params, y, n_rounds=1):
 def test_the_same_parameters_are_refused(objective):
     for name, values in OWN_EDGES.get(objective, EDGES).items():
         for value in values:
+            if IS_ANOTHER_RELEASE and (name, value) == ("base_score", 1):
+                continue  # XGBoost has since changed its step from a certain start
             assert_same_outcome({"objective": objective, name: value}, [0, 1, 0, 1, 1])
     assert_same_outcome({"objective": objective, "quantile_alpha": 0.5}, [0, 1], n_rounds=0)
 
