@@ -86,6 +86,16 @@ class TreeEstimator(BaseEstimator):
         by_output = sparse_contributions(ensemble, table, team, by_weight)
         return by_output[0] if len(by_output) == 1 else by_output
 
+    def interactions(self, X: Any) -> np.ndarray:
+        """Exact SHAP interaction values: symmetric matrices whose rows sum to `contributions`.
+
+        The shape is (rows, columns + 1, columns + 1), or (rows, outputs, columns + 1, columns + 1)
+        for several scores. A pair's effect is halved between its two places, the diagonal holds
+        the main effects, and the last corner is the expected score.
+        """
+        model, table, team = model_of(self), self._encode(X), team_for(self.n_jobs)
+        return squeezed(model.ensemble.interactions(table, team, model.weighted))
+
     def explain(self, X: Any) -> Any:
         """`contributions` as a `shap.Explanation`, which `shap.plots` take. Needs the extra "shap".
 

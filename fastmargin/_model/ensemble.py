@@ -13,7 +13,7 @@ from fastmargin._kernels.predict.routes import Routes
 from fastmargin._kernels.predict.sweep_plan import SweepPlan, plan_sweep
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.team import Team
-from fastmargin._model.shapley import Explainer
+from fastmargin._model.shapley import Explainer, blank_interactions
 from fastmargin._model.trees import LEAF, Trees
 
 # A sweep costs the same for one row as for a block, and needs a plan; a walk does neither.
@@ -86,17 +86,34 @@ class Ensemble:
         start: int = 0,
         stop: int | None = None,
         by_weight: bool = False,
+        approximate: bool = False,
     ) -> np.ndarray:
         """Path-dependent SHAP values, (rows, outputs, columns + 1), the expected score last.
 
-        A branch counts as its training rows or, `by_weight`, as their summed Hessians.
+        A branch counts as its training rows or, `by_weight`, as their summed Hessians. To be
+        `approximate` is Saabas's method: each split on a row's path gets its change in the mean.
         """
         explainer = self._explainer_by_weight if by_weight else self._explainer
         stop = len(self.trees) if stop is None else stop
         query = self._query(table, start, stop)
         result = np.zeros((query.n_rows, self.n_outputs, self.n_columns + 1))
-        explainer.write_contributions(query, stop - start, team, result)
+        if approximate:
+            explainer.write_path_changes(query, team, result)
+        else:
+            explainer.write_contributions(query, stop - start, team, result)
         result[..., -1] = explainer.expected_scores(self.base_scores, start, stop)
+        return result
+
+    def interactions(
+        self, table: Table, team: Team, by_weight: bool = False, dtype: type = np.float64
+    ) -> np.ndarray:
+        """Symmetric (rows, outputs, columns + 1, columns + 1), which sums to `contributions`."""
+        explainer = self._explainer_by_weight if by_weight else self._explainer
+        query, n_trees = self._query(table, 0, None), len(self.trees)
+        result = blank_interactions(query.n_rows, self.n_outputs, self.n_columns, dtype)
+        if query.n_rows:  # the kernel's tables may be as large as one row's answer
+            explainer.write_contributions(query, n_trees, team, result)
+        result[..., -1, -1] = explainer.expected_scores(self.base_scores, 0, n_trees)
         return result
 
     def importances(self, kind: str) -> np.ndarray:

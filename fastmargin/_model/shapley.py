@@ -1,13 +1,15 @@
 """What TreeSHAP needs to know about a model before it sees any row."""
 
 import functools
+import math
 
 import numpy as np
 import scipy.special
 
-from fastmargin._kernels.predict import tree_shap
+from fastmargin._kernels.explain import saabas, tree_shap
 from fastmargin._kernels.predict.query import Query
 from fastmargin._kernels.runtime import paths
+from fastmargin._kernels.runtime.memory import require_memory
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.trees import LEAF, Trees
 
@@ -39,9 +41,13 @@ class Explainer:
         np.add.at(scores, outputs, self._means[start:stop])
         return scores
 
+    def write_path_changes(self, query: Query, team: Team, result: np.ndarray) -> None:
+        saabas.explain(query, team, result, self._shares)
+
     def write_contributions(
         self, query: Query, n_trees: int, team: Team, result: np.ndarray
     ) -> None:
+        """SHAP values or, if the result has two axes of columns, their interactions."""
         kernel = paths.fastest(tree_shap)
         depths, columns = np.empty((2, n_trees), np.int32)
         kernel.measure_paths(query, depths, columns)
@@ -51,6 +57,16 @@ class Explainer:
         starts = (np.cumsum(distinct) - distinct)[which].astype(np.int32)
         rules = np.hstack([np.empty((2, 0)), *map(_gauss_legendre, distinct.tolist())])
         kernel.explain(query, team, result, self._shares, depths, starts, sizes, rules)
+
+
+def blank_interactions(n_rows: int, n_outputs: int, n_columns: int, dtype: type) -> np.ndarray:
+    shape = n_rows, n_outputs, n_columns + 1, n_columns + 1
+    require_memory(
+        math.prod(shape) * np.dtype(dtype).itemsize // 8,
+        f"An array of {' × '.join(f'{size:,}' for size in shape)} interaction values",
+        "Pass fewer rows at a time, or fit on fewer columns.",
+    )
+    return np.zeros(shape, dtype)
 
 
 def _tree_means(trees: Trees, children: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -57,6 +57,10 @@ class DaskModel(BaseBooster):
             raise ValueError("sparse=True needs data in memory, not a Dask collection.")
         return self.to_local().contributions(X, sparse=True)
 
+    def interactions(self, X: Any) -> Any:
+        """Exact SHAP interaction values; lazy for Dask data."""
+        return self._lazily("interactions", X)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R². The targets and predictions come to the client; X does not."""
         vectors = map(in_one_block, (self.predict(X), y, sample_weight))

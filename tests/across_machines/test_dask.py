@@ -96,6 +96,7 @@ def check_frames(client):
         "decision_function",
         "apply",
         "contributions",
+        "interactions",
     ):
         lazy = getattr(model, method)(frame)
         assert lazy.numblocks[0] == frame.npartitions

@@ -22,3 +22,37 @@ def test_branches_are_weighed_by_their_cover(objective, weighted):
         for each in (xgb, xgboost)
     )
     assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("with_margin", [False, True])
+def test_interactions_and_approximations_are_xgboosts(n_classes, with_margin):
+    rng = np.random.default_rng(1)
+    X = rng.integers(2, size=(900, 4)).astype(float)
+    y = rng.binomial(n_classes - 1, 0.05 + 0.5 * X[:, 0] * X[:, 1] + 0.2 * X[:, 2] + 0.1 * X[:, 3])
+    params = {"objective": "binary:logistic", "max_depth": 3, "base_score": 0.5, "nthread": 1}
+    params |= {"objective": "multi:softprob", "num_class": 3} if n_classes == 3 else {}
+    margin = rng.normal(size=(20, 3) if n_classes == 3 else 20) if with_margin else None
+    pairs = [
+        (each.train(params, each.DMatrix(X, y), 4), each.DMatrix(X[:20], base_margin=margin))
+        for each in (xgb, xgboost)
+    ]
+    for options in (
+        {"pred_interactions": True},
+        {"pred_interactions": True, "strict_shape": True, "iteration_range": (0, 2)},
+        {"pred_interactions": True, "approx_contribs": True},
+        {"pred_contribs": True, "approx_contribs": True},
+        {"pred_contribs": True, "approx_contribs": True, "strict_shape": True},
+    ):
+        ours, theirs = (booster.predict(matrix, **options) for booster, matrix in pairs)
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options", [{"approx_contribs": True}, {"pred_interactions": True, "pred_leaf": True}]
+)
+def test_an_option_that_would_be_ignored_is_refused(options):
+    matrix = xgb.DMatrix(np.eye(3), np.arange(3))
+    with pytest.raises(ValueError, match=next(iter(options))):
+        xgb.train({}, matrix, 1).predict(matrix, **options)

@@ -120,8 +120,8 @@ def test_the_table_of_trees_speaks_of_the_users_columns(regressor):
 
 
 @pytest.mark.parametrize(
-    "method", ["contributions", "explain", "tree_table", "to_lightgbm", "to_onnx"]
+    "method", ["contributions", "interactions", "explain", "tree_table", "to_lightgbm", "to_onnx"]
 )
 def test_an_unfitted_model_says_so(method):
     with pytest.raises(NotFittedError):
-        getattr(FastMarginRegressor(), method)(*[X] * (method in ("contributions", "explain")))
+        getattr(FastMarginRegressor(), method)(*[X] * (method.endswith(("tions", "explain"))))

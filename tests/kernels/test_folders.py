@@ -13,6 +13,7 @@ MAY_IMPORT = {
     "boosting": {"runtime", "tree"},
     "forest": {"runtime", "tree"},
     "predict": {"runtime", "binning"},
+    "explain": {"runtime", "predict"},
     "text": {"runtime"},
     "toolbox": {"runtime", "tree"},
 }

@@ -14,7 +14,8 @@ from numpy.testing import assert_array_equal
 from reference import trees as reference
 from reference.trees import one_tree, random_ensemble, random_table, stump
 
-from fastmargin._kernels.predict import sweep, tree_shap
+from fastmargin._kernels.explain import tree_shap
+from fastmargin._kernels.predict import sweep
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.ensemble import Ensemble

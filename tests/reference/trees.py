@@ -152,3 +152,40 @@ def shapley_values(ensemble, table):
             gain = worth[subset | {column}] - worth[subset]
             values[..., column] += gain / (n * math.comb(n - 1, len(subset)))
     return values
+
+
+def interaction_values(ensemble, table):
+    """By the definition of the Shapley interaction index, halved for each order of a pair."""
+    n = ensemble.n_columns
+    subsets = [frozenset(s) for k in range(n + 1) for s in itertools.combinations(range(n), k)]
+    worth = {subset: expected_scores(ensemble, table, subset) for subset in subsets}
+    values = np.zeros((len(table), ensemble.n_outputs, n + 1, n + 1))
+    for subset in subsets:
+        for a, b in itertools.permutations(set(range(n)) - subset, 2):
+            gain = (
+                worth[subset | {a, b}] - worth[subset | {a}] - worth[subset | {b}] + worth[subset]
+            )
+            values[..., a, b] += gain / (2 * (n - 1) * math.comb(n - 2, len(subset)))
+    diagonal = np.arange(n + 1)
+    values[..., diagonal, diagonal] = shapley_values(ensemble, table) - values.sum(axis=3)
+    return values
+
+
+def saabas_values(ensemble, table):
+    """Each step of a row's path gives its column the change in the mean of the leaves below."""
+    trees = ensemble.trees
+    means, parents = trees.value.copy(), trees.parents()
+    for node in np.flatnonzero(trees.column != LEAF)[::-1]:
+        root = trees.starts[trees.tree_of_nodes()[node]]
+        children = [root + trees.left[node], root + trees.right[node]]
+        counts = trees.count[children]
+        means[node] = np.average(means[children], 0, counts if counts.any() else None)
+    values = np.zeros((len(table), ensemble.n_outputs, ensemble.n_columns + 1))
+    values[..., -1] = ensemble.base_scores
+    for (row, tree), node in np.ndenumerate(reached_nodes(trees, table)):
+        own = values[row, trees.outputs[tree] : trees.outputs[tree] + means.shape[1]]
+        while (parent := parents[node]) != node:
+            own[:, trees.column[parent]] += means[node] - means[parent]
+            node = parent
+        own[:, -1] += means[node]
+    return values

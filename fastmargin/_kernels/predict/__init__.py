@@ -1,1 +1,1 @@
-"""Scores, leaves and SHAP values from fitted trees. May import `binning` and `runtime`."""
+"""Scores and leaves from fitted trees. May import `binning` and `runtime`."""

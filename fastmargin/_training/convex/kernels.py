@@ -9,10 +9,10 @@ from scipy.linalg import lapack, solve_triangular
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from fastmargin._kernels.runtime.memory import require_memory
 from fastmargin._training.convex.design import Solution
 from fastmargin._training.convex.gram import Block, Gram, batches, solve_dual
 from fastmargin._training.convex.machines import Task, fit_linear
-from fastmargin._training.convex.memory import require_memory
 from fastmargin.losses import Hinge
 
 

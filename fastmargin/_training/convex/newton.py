@@ -6,9 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
+from fastmargin._kernels.runtime.memory import require_memory
 from fastmargin._kernels.toolbox.coordinates import descend_lasso
 from fastmargin._training.convex.design import Design, Solution, relative_gap
-from fastmargin._training.convex.memory import require_memory
 from fastmargin._training.convex.risks import Curvature, Risk
 
 _LARGEST_FACTORED = 4200  # unknowns; a Hessian of 140 MB

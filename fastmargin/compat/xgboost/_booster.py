@@ -20,7 +20,7 @@ from fastmargin.compat._shared import format_1
 from fastmargin.compat._shared.inputs import named
 from fastmargin.compat._shared.options import refusal, refuse, refuse_changes
 from fastmargin.compat._shared.trained import Trained, with_native_link
-from fastmargin.compat.xgboost import _dumps
+from fastmargin.compat.xgboost import _dumps, _shap
 from fastmargin.compat.xgboost._matrix import as_matrix, by_row
 
 _IMPORTANCES = ("weight", "gain", "cover", "total_gain", "total_cover")
@@ -57,7 +57,7 @@ class Booster(Trained):
         strict_shape: bool = False,
     ) -> np.ndarray:
         """Predictions, margins, leaves or SHAP values for a DMatrix, by default from all trees."""
-        refuse_changes(locals(), {"approx_contribs": (False,), "pred_interactions": (False,)})
+        _shap.check_request(pred_leaf, pred_contribs, pred_interactions, approx_contribs)
         matrix = as_matrix(data)
         if validate_features:
             matrix._require_names(self._model.schema.names)
@@ -66,7 +66,7 @@ class Booster(Trained):
             matrix._missing,
             matrix._base_margin,
         )
-        if not (pred_leaf or pred_contribs):
+        if not (pred_leaf or pred_contribs or pred_interactions):
             return self.inplace_predict(
                 X,
                 iteration_range=iteration_range,
@@ -82,9 +82,9 @@ class Booster(Trained):
             nodes = _dumps.leaf_nodes(ensemble, ensemble.leaves(table, team_for(self._n_jobs)))
             shape = (len(nodes), -1, self._model.n_outputs, 1)
             return (nodes.reshape(shape) if strict_shape else squeezed(nodes)).astype(np.float32)
-        values = ensemble.contributions(table, team_for(self._n_jobs), by_weight=True)
-        values[..., -1] += self._shift(margin, len(values))
-        return (values if strict_shape else squeezed(values)).astype(np.float32)
+        team, shift = team_for(self._n_jobs), self._shift(margin, matrix.num_row())
+        values = _shap.shap_values(ensemble, table, team, shift, approx_contribs, pred_interactions)
+        return values if strict_shape else squeezed(values)
 
     def inplace_predict(
         self,

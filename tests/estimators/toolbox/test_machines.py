@@ -12,7 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
 from fastmargin import KernelMarginClassifier, LinearMarginClassifier
-from fastmargin._training.convex import memory
+from fastmargin._kernels.runtime import memory
 from fastmargin.losses import design_loss
 
 pytestmark = pytest.mark.filterwarnings("error")

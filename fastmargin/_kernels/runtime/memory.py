@@ -1,4 +1,4 @@
-"""Refuse a square matrix that cannot fit, before the system kills the process over it."""
+"""Refuse an array that cannot fit, before the system kills the process over it."""
 
 import contextlib
 import math

@@ -13,50 +13,16 @@ telescope. Every factor is between 0 and 1, which keeps any depth stable.
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
+from fastmargin._kernels.explain.edges cimport ascend, decide, descend, lay_out
+from fastmargin._kernels.explain.pairs cimport add_gain, credit_pairs, find_pairs, report_pairs
+from fastmargin._kernels.explain.types cimport (
+    BLOCK_VALUES, MOST_ROWS, POINTS_PER_POLL, SPLITS_PER_THREAD, Frame, Job, Pairs, Worker
+)
 from fastmargin._kernels.predict.query cimport Query, Rows, prepare_block, read_block, release_block
-from fastmargin._kernels.predict.routes cimport Split, Map, goes_right
+from fastmargin._kernels.predict.routes cimport Map, Split
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
-
-cdef enum:
-    MOST_ROWS = 64  # in a block
-    BLOCK_VALUES = 1 << 20  # blocks shrink to keep a thread's memory near this
-    POINTS_PER_POLL = 1 << 14
-    SPLITS_PER_THREAD = 1 << 15
-
-
-cdef struct Frame:  # a node on the current path, and the edge into it
-    int32_t node  # coded like a split's child
-    int32_t next_side
-    int32_t earlier  # the depth of the previous edge on the same column, or 0
-    double z
-    double* o  # for each row
-    double* right  # for each row: 1 if the node sends it right
-    double* product  # for each point and row, times the point's weight
-    double* total  # likewise: value * product, summed over the leaves below
-
-
-cdef struct Worker:
-    Frame* path
-    int32_t* latest  # for each slot: the depth of its last edge on the path, or 0
-    double* values  # the block
-    double* credit  # for each slot and row
-    Py_ssize_t count
-    Py_ssize_t work
-
-
-cdef struct Job:
-    const Rows* rows
-    const double* shares  # for each split and side
-    const int32_t* rule_starts  # for each tree, and the number of its points
-    const int32_t* rule_sizes
-    const double* points
-    const double* weights
-    Worker* workers
-    Py_ssize_t pitch
-    Py_ssize_t n_columns
-    double* result
 
 
 def compiled_path():
@@ -101,6 +67,7 @@ def explain(
 ):
     """Write each used column's contributions into `result`: (rows, outputs, columns + 1).
 
+    With a second axis of columns, it gets their interactions, and may be float32.
     `depths` are from `measure_paths`. A tree's quadrature rule is a run of the columns of `rules`,
     which has a row of points and a row of weights.
     """
@@ -108,6 +75,7 @@ def explain(
     cdef const Map* map = rows.map
     cdef Py_ssize_t n_trees = rows.stop_tree - rows.first_tree, i, depth = 0, room = 0
     cdef Job job
+    cdef Pairs pairs
     if shares.shape[0] != map.first_split[map.n_trees] or shares.shape[1] != 2:
         raise ValueError("Expected two shares for each split.")
     if not len(depths) == len(rule_starts) == len(rule_sizes) == n_trees or len(rules) != 2:
@@ -116,31 +84,38 @@ def explain(
         if not 0 <= rule_starts[i] <= rules.shape[1] - rule_sizes[i] <= rules.shape[1]:
             raise ValueError("A quadrature rule is out of range.")
         depth = max(depth, depths[i])
-        room = max(room, 2 * (depths[i] + <Py_ssize_t>1) * (rule_sizes[i] + 1))
+        room = max(room, (depths[i] + <Py_ssize_t>1) * (3 * rule_sizes[i] + 2))
     job.rows, job.n_columns = rows, query.routes.n_columns
-    job.result = <double*>query.writable(result, True, (map.n_outputs, job.n_columns + 1))
+    job.pairs, job.n_credits, job.is_float32 = NULL, map.n_slots, result.dtype == "float32"
+    if result.ndim == 4:
+        shape = map.n_outputs, job.n_columns + 1, job.n_columns + 1
+        cells = result.view("int32") if job.is_float32 else result  # as a query knows 4 bytes
+        job.result = query.writable(cells, not job.is_float32, shape)
+        find_pairs(query, &pairs)
+        job.pairs, job.n_credits = &pairs, map.n_slots + pairs.count
+    else:
+        job.result = query.writable(result, True, (map.n_outputs, job.n_columns + 1))
     job.shares, job.points, job.weights = &shares[0, 0], &rules[0, 0], &rules[1, 0]
     job.rule_starts, job.rule_sizes = &rule_starts[0], &rule_sizes[0]
     cdef Py_ssize_t n_splits = map.first_split[rows.stop_tree] - map.first_split[rows.first_tree]
     cdef Py_ssize_t threads = min(team.size, rows.count, rows.count * n_splits // SPLITS_PER_THREAD)
     threads = max(1, threads)
-    job.pitch = max(4, min(MOST_ROWS, BLOCK_VALUES // (room + 2 * map.n_slots + 1)))
+    job.pitch = max(4, min(MOST_ROWS, BLOCK_VALUES // (room + map.n_slots + job.n_credits + 1)))
     job.pitch = max(1, min(job.pitch, (rows.count + threads - 1) // threads))
     job.workers = <Worker*>query.arena.take(threads, sizeof(Worker))
     for i in range(threads):
-        job.workers[i] = new_worker(query.arena, map.n_slots, job.pitch, depth, room)
+        job.workers[i] = new_worker(query.arena, &job, depth, room)
     team.run(explain_blocks, &job, threads)
 
 
-cdef Worker new_worker(
-    Arena arena, Py_ssize_t n_slots, Py_ssize_t pitch, Py_ssize_t depth, Py_ssize_t room
-) except *:
+cdef Worker new_worker(Arena arena, const Job* job, Py_ssize_t depth, Py_ssize_t room) except *:
+    cdef Py_ssize_t n_slots = job.rows.map.n_slots, pitch = job.pitch
     cdef Worker worker
     worker.path = <Frame*>arena.take(depth + 1, sizeof(Frame))
     worker.path[0].o = <double*>arena.take(room * pitch, sizeof(double))
     worker.latest = <int32_t*>arena.zeros(n_slots, sizeof(int32_t))
     worker.values = <double*>arena.take(n_slots * pitch, sizeof(double))
-    worker.credit = <double*>arena.take(n_slots * pitch, sizeof(double))
+    worker.credit = <double*>arena.take(job.n_credits * pitch, sizeof(double))
     worker.count = worker.work = 0
     return worker
 
@@ -159,12 +134,15 @@ cdef void explain_blocks(void* context, Member* member) noexcept nogil:
             return
         read_block(rows, start, worker.count, worker.values, job.pitch)
         for output in range(map.n_outputs):
-            memset(worker.credit, 0, map.n_slots * job.pitch * sizeof(double))
+            memset(worker.credit, 0, job.n_credits * job.pitch * sizeof(double))
             for tree in range(rows.first_tree, rows.stop_tree):
                 part = output - map.output[tree]
                 if 0 <= part < map.width and not explain_tree(job, &worker, member, tree, part):
                     return
-            report(job, &worker, start, output)
+            if job.pairs == NULL:
+                report(job, &worker, start, output)
+            else:
+                report_pairs(job, &worker, start, output)
         release_block(rows, start, worker.count, worker.values, job.pitch)
 
 
@@ -175,7 +153,7 @@ cdef void report(
     cdef Py_ssize_t i, slot
     cdef double* row
     for i in range(worker.count):
-        row = job.result + ((start + i) * map.n_outputs + output) * (job.n_columns + 1)
+        row = <double*>job.result + ((start + i) * map.n_outputs + output) * (job.n_columns + 1)
         for slot in range(map.n_slots):
             row[map.column[slot]] = worker.credit[slot * job.pitch + i]
 
@@ -212,100 +190,13 @@ cdef bint explain_tree(
         slot = map.splits[worker.path[depth].node].slot
         ascend(job, worker, here, worker.credit + slot * job.pitch, points, n_points)
         worker.latest[slot] = here.earlier
+        if job.pairs != NULL and depth > 0:
+            add_gain(job, worker, here, points, n_points)
+            if worker.path[depth].next_side == 2:
+                credit_pairs(job, worker, depth, points, n_points)
+                worker.work += depth * n_points
         worker.work += n_points
         if worker.work >= POINTS_PER_POLL:
             worker.work = 0
             if interrupted(member):
                 return False
-
-
-cdef inline void lay_out(
-    Frame* frame, double* memory, Py_ssize_t n_points, Py_ssize_t pitch
-) noexcept nogil:
-    frame.o, frame.right, frame.product = memory, memory + pitch, memory + 2 * pitch
-    frame.total = frame.product + n_points * pitch
-
-
-cdef inline void decide(const Job* job, const Worker* worker, Frame* here) noexcept nogil:
-    cdef Split split = job.rows.map.splits[here.node]
-    cdef const double* x = worker.values + split.slot * job.pitch
-    cdef double* right = here.right
-    cdef Py_ssize_t i, count = worker.count
-    if split.rule == 0:
-        for i in range(count):
-            right[i] = 1.0 if x[i] > split.threshold else 0.0
-    elif split.rule == 1:
-        for i in range(count):
-            right[i] = 0.0 if x[i] <= split.threshold else 1.0
-    else:
-        for i in range(count):
-            right[i] = goes_right(job.rows.map, &split, x[i])
-
-
-cdef inline void descend(
-    const Job* job, Worker* worker, Py_ssize_t depth, const double* points, Py_ssize_t n_points,
-    Py_ssize_t part,
-) noexcept nogil:
-    """Open the next child: replace its column's factor in the product."""
-    cdef const Map* map = job.rows.map
-    cdef Frame* parent = &worker.path[depth]
-    cdef Frame* child = parent + 1
-    cdef const Split* split = &map.splits[parent.node]
-    cdef const Frame* earlier = &worker.path[worker.latest[split.slot]]
-    cdef Py_ssize_t side = parent.next_side, pitch = job.pitch, count = worker.count, q, i
-    cdef double share = job.shares[2 * <Py_ssize_t>parent.node + side], scale = 1, other = 1 - side
-    cdef double t, unit, passing, stopping, stopped
-    parent.next_side += 1
-    child.node, child.next_side, child.z = split.child[side], 0, earlier.z * share
-    child.earlier, worker.latest[split.slot] = worker.latest[split.slot], depth + 1
-    lay_out(child, parent.total + n_points * pitch, n_points, pitch)
-    cdef const double* was = earlier.o
-    cdef const double* source = parent.product
-    cdef double* o = child.o
-    cdef double* target = child.product
-    if child.node < 0:
-        scale, target = map.value[~child.node * map.width + part], child.total
-    for i in range(count):
-        o[i] = 0.0 if parent.right[i] == other else was[i]
-    for q in range(n_points):
-        t = points[q]
-        unit = scale / (earlier.z * (1 - t) + t)
-        stopped, stopping, passing = scale * share, unit * child.z * (1 - t), unit * t
-        for i in range(count):
-            target[i] = source[i] * ((stopping if was[i] != 0 else stopped) + o[i] * passing)
-        source += pitch
-        target += pitch
-
-
-cdef inline void ascend(
-    const Job* job, const Worker* worker, const Frame* child, double* credit, const double* points,
-    Py_ssize_t n_points,
-) noexcept nogil:
-    """Close a child: credit its edge's column, and hand its total to its parent."""
-    cdef const Frame* earlier = &worker.path[child.earlier]
-    cdef const Frame* parent = child - 1
-    cdef Py_ssize_t pitch = job.pitch, count = worker.count, q, i
-    cdef double change[MOST_ROWS]
-    cdef const double* total = child.total
-    cdef const double* o = child.o
-    cdef const double* was = earlier.o
-    cdef double* above = parent.total
-    cdef double t, before, passing, stopping
-    for i in range(count):
-        change[i] = 0
-    for q in range(n_points):
-        t = points[q]
-        before = (1 - earlier.z) / (earlier.z * (1 - t) + t)
-        passing, stopping = (1 - child.z) / (child.z * (1 - t) + t) - before, -1 / (1 - t) - before
-        if parent.next_side == 1:
-            for i in range(count):
-                change[i] += total[i] * (passing if o[i] != 0 else stopping)
-                above[i] = total[i]
-        else:
-            for i in range(count):
-                change[i] += total[i] * (passing if o[i] != 0 else stopping)
-                above[i] += total[i]
-        total += pitch
-        above += pitch
-    for i in range(count):
-        credit[i] += change[i] * was[i]

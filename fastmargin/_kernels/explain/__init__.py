@@ -1,0 +1,1 @@
+"""SHAP values and their kin, from fitted trees. May import `predict` and `runtime`."""
