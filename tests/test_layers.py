@@ -60,8 +60,9 @@ def is_private(name):
 
 
 def package_of(path):
-    """A `_shared` folder belongs to its parent."""
-    return tuple(part for part in path.parts[:-1] if part != "_shared")
+    """A `_shared` folder belongs to its parent, and so does any folder of a drop-in."""
+    folders = path.parts[:-1][:2] if path.parts[0] == "compat" else path.parts[:-1]
+    return tuple(part for part in folders if part != "_shared")
 
 
 def names_defined_by(tree):
@@ -99,6 +100,8 @@ def foreign_private_names(modules):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("fastmargin."):
                 source = node.module.removeprefix("fastmargin.")
                 if not home or home in (parts := tuple(source.split(".")), parts[:-1]):
+                    continue
+                if ".".join(home) in INTERFACES and parts[: len(home)] == home:
                     continue
                 is_hidden = any(source.startswith(f"{each}._") for each in INTERFACES)
                 for alias in node.names:

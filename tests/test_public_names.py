@@ -18,16 +18,19 @@ PUBLIC = {
     "fastmargin.compat": "",
     "fastmargin.compat.lightgbm": """
         Booster CVBooster Dataset EarlyStopException EvalResult LGBMClassifier LGBMModel LGBMRanker
-        LGBMRegressor callback cv early_stopping log_evaluation plot_importance plot_metric
-        record_evaluation reset_parameter train
+        LGBMRegressor Sequence callback create_tree_digraph cv early_stopping log_evaluation
+        plot_importance plot_metric plot_split_value_histogram plot_tree record_evaluation
+        register_logger reset_parameter train
     """,
-    "fastmargin.compat.lightgbm.basic": "Booster Dataset LightGBMError",
+    "fastmargin.compat.lightgbm.basic": "Booster Dataset LightGBMError Sequence register_logger",
     "fastmargin.compat.lightgbm.callback": """
         CallbackEnv EarlyStopException EvalResult early_stopping log_evaluation record_evaluation
         reset_parameter
     """,
     "fastmargin.compat.lightgbm.engine": "CVBooster cv train",
-    "fastmargin.compat.lightgbm.plotting": "plot_importance plot_metric",
+    "fastmargin.compat.lightgbm.plotting": """
+        create_tree_digraph plot_importance plot_metric plot_split_value_histogram plot_tree
+    """,
     "fastmargin.compat.lightgbm.sklearn": "LGBMClassifier LGBMModel LGBMRanker LGBMRegressor",
     "fastmargin.compat.sklearn": "HistGradientBoostingClassifier HistGradientBoostingRegressor",
     "fastmargin.compat.xgboost": """

@@ -29,8 +29,8 @@ def refit_leaves(
 ) -> Model:
     """Boost again through the same splits. A leaf keeps the share `decay` of its old value.
 
-    `rates` shrink each round's steps. Without `keeps_unreached`, the step of a leaf that no row
-    reaches is 0. Without `renews`, every step is Newton's, whatever the objective.
+    `rates` shrink the steps of each round, or of each of its trees. Without `keeps_unreached`, the
+    step of a leaf that no row reaches is 0. Without `renews`, every step is Newton's.
     """
     objective.check(targets)
     trees, size, team = model.ensemble.trees, model.trees_per_round, targets.team
@@ -53,7 +53,7 @@ def refit_leaves(
                 sums = _leaf_sums(derivatives[output], units, leaf, len(nodes), targets)
                 steps = _newton_steps(sums[0], sums[1] * objective.hessian_factor, settings)
             old = value[nodes, 0]
-            new = decay * old + (1 - decay) * rate * steps
+            new = decay * old + (1 - decay) * np.broadcast_to(rate, size)[tree - first] * steps
             is_kept = keeps_unreached & (np.bincount(leaf, minlength=len(nodes)) == 0)
             value[nodes, 0] = np.where(is_kept, old, new)
             scores[output] += value[nodes, 0].take(leaf)

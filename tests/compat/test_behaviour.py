@@ -96,7 +96,7 @@ def test_threads_do_not_change_cross_validation(any_thread_count):
         (lambda: lgb.LGBMRegressor().fit(X, Y).predict(X, pred_early_stop=True), "pred_early_stop"),
         (lambda: lgb.Dataset(X, Y, group=[len(Y)]), "group"),
         (lgb.LGBMRanker, "LGBMRanker"),
-        (lambda: lgb.reset_parameter(learning_rate=[0.1]), "reset_parameter"),
+        (lambda: lgb.Sequence(), "Sequence"),
         (lambda: xgb.XGBRegressor(objective="rank:pairwise").fit(X, Y), "rank:pairwise"),
         (lambda: xgb.XGBRegressor(booster="gblinear").fit(X, Y), "gblinear"),
         (lambda: xgb.XGBRegressor().fit(X, Y, feature_weights=np.ones(6)), "feature_weights"),

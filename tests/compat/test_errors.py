@@ -27,7 +27,7 @@ FAULTS = [
     (LightGBMError, TypeError, lambda: lgb.callback.early_stopping("3")),
     (LightGBMError, ValueError, lambda: lgb.cv({"num_leaves": -4}, lgb.Dataset(X, Y))),
     (LightGBMError, FileNotFoundError, lambda: lgb.Booster(model_file="no/such/model")),
-    (LightGBMError, NotImplementedError, lambda: lgb.CVBooster().save_model),
+    (LightGBMError, NotImplementedError, lambda: lgb.Booster().set_network("")),
     (LightGBMError, NotImplementedError, lgb.LGBMRanker),
     (XGBoostError, ValueError, lambda: xgb.XGBRegressor().fit(X, Y).predict(X[:, :1])),
     (XGBoostError, TypeError, lambda: xgb.training.train({}, X)),

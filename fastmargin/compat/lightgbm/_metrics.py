@@ -1,6 +1,5 @@
 """LightGBM's metrics, by their names. Its objectives share those."""
 
-import warnings
 from collections.abc import Callable
 
 from fastmargin._objectives import metrics
@@ -13,6 +12,7 @@ from fastmargin._objectives.class_metrics import (
 from fastmargin._objectives.metrics import Measure, Metric, for_labels, of_positives, pointwise
 from fastmargin._parameters import POSITIVE, Real
 from fastmargin.compat._shared.options import as_list, refuse
+from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._parameters import Settings
 
 _METRICS: dict[str, Callable[[Settings], Measure]] = {
@@ -82,7 +82,7 @@ def chosen_metrics(settings: Settings) -> list[Metric]:
     if lacking := _LACKING_METRICS.intersection(names):
         refuse(f"metric={min(lacking)!r}")
     if unknown := [name for name in names if name not in _METRICS]:
-        warnings.warn(f"Unknown metrics are left out: {unknown}.", stacklevel=2)
+        warn(f"Unknown metrics are left out: {unknown}.")
     chosen = [name for name in names if name in _METRICS]
     for name in chosen:
         if name.startswith(("multi_", "auc_mu")) != (settings["num_class"] > 1):

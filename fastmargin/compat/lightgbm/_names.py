@@ -2,6 +2,13 @@
 
 from typing import Any
 
+FILE_OPTIONS: dict[str, Any] = {
+    "header": False,
+    "label_column": None,
+    "weight_column": None,
+    "ignore_column": None,
+}
+
 # The parameters that we honour.
 DEFAULTS: dict[str, Any] = {
     "objective": "regression",
@@ -41,7 +48,35 @@ DEFAULTS: dict[str, Any] = {
     "feature_fraction_seed": 0,
     "num_threads": 0,
     "verbosity": 1,
+    **FILE_OPTIONS,
 }
+
+# Those that a Dataset hands on to the boosters that train on it.
+OF_DATASETS = frozenset(
+    [
+        "bin_construct_sample_cnt",
+        "categorical_feature",
+        "data_random_seed",
+        "enable_bundle",
+        "feature_pre_filter",
+        "forcedbins_filename",
+        "group_column",
+        "header",
+        "ignore_column",
+        "is_enable_sparse",
+        "label_column",
+        "linear_tree",
+        "max_bin",
+        "max_bin_by_feature",
+        "min_data_in_bin",
+        "pre_partition",
+        "precise_float_parser",
+        "two_round",
+        "use_missing",
+        "weight_column",
+        "zero_as_missing",
+    ]
+)
 
 # Those that we lack, each with the values that ask for nothing.
 LACKING: dict[str, tuple] = {
@@ -74,10 +109,7 @@ LACKING: dict[str, tuple] = {
     "data": (),
     "valid": (),
     "input_model": (),
-    "label_column": (),
-    "weight_column": (),
     "group_column": (),
-    "ignore_column": (),
     "parser_config_file": (),
     "pred_early_stop": (False,),
     "predict_disable_shape_check": (False,),
@@ -106,7 +138,7 @@ _HARDWARE_AND_SPEED = """
 """
 _LOGS_AND_FILES = """
     silent metric_freq is_provide_training_metric saved_feature_importance_type snapshot_freq
-    output_model output_result convert_model convert_model_language save_binary two_round header
+    output_model output_result convert_model convert_model_language save_binary two_round
     precise_float_parser
 """
 _DETAILS_OF_WHAT_IS_REFUSED = """

@@ -112,9 +112,6 @@ def _balance(settings: Settings) -> Callable[[np.ndarray], np.ndarray] | None:
 
 
 def _custom_loss(function: Any, n_outputs: int) -> Loss:
-    if not callable(function):
-        raise ValueError(f"objective={function!r} needs a function in its place.")
-
     def derivatives(data: Data, scores: np.ndarray) -> Any:
         pair = function(scores, data.handle)
         if n_outputs == 1:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +11,7 @@ from fastmargin import _parameters as rules
 from fastmargin._training.settings import MOST_LEAVES
 from fastmargin.compat._shared import options
 from fastmargin.compat._shared.recipe import Loss, Recipe
+from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._names import (
     CATEGORY_OPTIONS,
     DEFAULTS,
@@ -54,6 +54,7 @@ _RULES: rules.Rules = {
     "early_stopping_round": [_ANY_INTEGER],
     "early_stopping_min_delta": [rules.NON_NEGATIVE, rules.LIST],
     "first_metric_only": _SWITCH,
+    "header": _SWITCH,
     "seed": [_ANY_INTEGER],
     "bagging_seed": [_ANY_INTEGER],
     "feature_fraction_seed": [_ANY_INTEGER],
@@ -69,6 +70,11 @@ def spellings(params: Mapping[str, Any]) -> dict[str, list[str]]:
         if params[name] is not None:
             found.setdefault(MAIN_NAMES.get(name, name), []).append(name)
     return found
+
+
+def given_values(params: Mapping[str, Any]) -> dict[str, Any]:
+    """What is set, by main name, and unchecked."""
+    return {main: _parsed(main, params[name]) for main, (name, *_) in spellings(params).items()}
 
 
 def with_default(params: Mapping[str, Any], main: str, value: Any) -> dict[str, Any]:
@@ -91,8 +97,9 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
             options.refuse_changes({name: value}, {name: LACKING[main]})
         for other in overruled:
             if main in DEFAULTS and str(params[other]) not in (str(value), str(DEFAULTS[main])):
-                warnings.warn(f"{other} has no effect: its alias {name} is set.", stacklevel=2)
-    options.warn_of_unknown(found.keys() - {*DEFAULTS, *LACKING, *CATEGORY_OPTIONS, *HARMLESS})
+                warn(f"{other} has no effect: its alias {name} is set.")
+    if unknown := found.keys() - {*DEFAULTS, *LACKING, *CATEGORY_OPTIONS, *HARMLESS}:
+        warn(f"Unknown parameters have no effect: {sorted(unknown)}.")
     return settings
 
 

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmargin.compat._shared.options import refusal
+from fastmargin.compat.lightgbm._log import inform, warn
 
 __all__ = [
     "CallbackEnv",
@@ -89,7 +88,9 @@ def early_stopping(
     return _EarlyStopping(stopping_rounds, first_metric_only, verbose, min_delta)
 
 
-reset_parameter = refusal("reset_parameter, or any change of parameters during training")
+def reset_parameter(**kwargs: Any) -> Callable[[CallbackEnv], None]:
+    """Set parameters before each round, from a list for each or a function of the round."""
+    return _ResetParameter(kwargs)
 
 
 def _line(iteration: int, results: list[EvalResult], show_stdv: bool = True) -> str:
@@ -105,17 +106,17 @@ def _line(iteration: int, results: list[EvalResult], show_stdv: bool = True) -> 
 class _LogEvaluation:
     period: int
     show_stdv: bool
-    order = 10
+    order, before_iteration = 10, False
 
     def __call__(self, env: CallbackEnv) -> None:
         if self.period > 0 and env.evaluation_result_list and not (env.iteration + 1) % self.period:
-            print(_line(env.iteration, env.evaluation_result_list, self.show_stdv))
+            inform(_line(env.iteration, env.evaluation_result_list, self.show_stdv))
 
 
 @dataclass(eq=False)
 class _RecordEvaluation:
     eval_result: dict
-    order = 20
+    order, before_iteration = 20, False
 
     def __call__(self, env: CallbackEnv) -> None:
         if env.iteration == env.begin_iteration:
@@ -124,6 +125,27 @@ class _RecordEvaluation:
             curves = self.eval_result.setdefault(result.dataset_name, OrderedDict())
             for name, value in _named_figures(result):
                 curves.setdefault(name, []).append(value)
+
+
+@dataclass(eq=False)
+class _ResetParameter:
+    kwargs: dict[str, Any]
+    order, before_iteration = 10, True
+
+    def __call__(self, env: CallbackEnv) -> None:
+        done, n_rounds = (
+            env.iteration - env.begin_iteration,
+            env.end_iteration - env.begin_iteration,
+        )
+        values = {}
+        for name, schedule in self.kwargs.items():
+            if not (
+                callable(schedule) or (isinstance(schedule, list) and len(schedule) == n_rounds)
+            ):
+                raise ValueError(f"{name} needs a function of the round, or a list of {n_rounds}.")
+            values[name] = schedule(done) if callable(schedule) else schedule[done]
+        env.model.reset_parameter(values)
+        env.params.update(values)
 
 
 def _named_figures(result: EvalResult) -> list[tuple[str, Any]]:
@@ -150,7 +172,7 @@ class _EarlyStopping:
     first_metric_only: bool
     verbose: bool
     min_delta: Any
-    order = 30
+    order, before_iteration = 30, False
 
     def __call__(self, env: CallbackEnv) -> None:
         if self.stopping_rounds <= 0:
@@ -183,14 +205,14 @@ class _EarlyStopping:
             and (result.metric_name == names[0] or not self.first_metric_only)
         ]
         if not records:
-            warnings.warn("Early stopping is off: only the training set is watched.", stacklevel=2)
+            warn("Early stopping is off: only the training set is watched.")
         elif self.verbose:
-            print(
+            inform(
                 f"Training until validation scores don't improve for {self.stopping_rounds} rounds"
             )
         return records
 
     def _stop(self, message: str, record: _Record) -> None:
         if self.verbose:
-            print(message, _line(record.iteration, record.results), sep="\n")
+            inform(f"{message}\n{_line(record.iteration, record.results)}")
         raise EarlyStopException(record.iteration, record.results)

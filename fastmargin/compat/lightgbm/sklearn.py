@@ -3,7 +3,8 @@
 from typing import Any
 
 from fastmargin.compat._shared.options import refuse
-from fastmargin.compat.lightgbm._estimators import LGBMClassifier, LGBMModel, LGBMRegressor
+from fastmargin.compat.lightgbm._estimators.classifier import LGBMClassifier
+from fastmargin.compat.lightgbm._estimators.model import LGBMModel, LGBMRegressor
 
 __all__ = ["LGBMClassifier", "LGBMModel", "LGBMRanker", "LGBMRegressor"]
 

@@ -16,6 +16,7 @@ CATEGORICAL, DEFAULT_LEFT, MISSING_ZERO, MISSING_NAN = 1, 2, 4, 8
 
 # The entries of `Model.parameters` for a model that LightGBM or its drop-in trained.
 PARAMETERS, HEADER = "lightgbm", "lightgbm header"
+SHRINKAGE = "lightgbm shrinkage"  # its "trees" lists the learning rate of each
 
 _BREAKS_LIGHTGBM = re.compile(r'[\x00-\x20\ud800-\udfff"\\]')
 _FORBIDDEN = re.compile(r'[\s\x00-\x1f\ud800-\udfff",:=\\\[\]{}]')

@@ -67,7 +67,7 @@ def tree_fields(model: Model, codes: dict[int, np.ndarray], first_round: int) ->
         "internal_count": Field(trees.count[inner], n_inner),
         **_set_fields(*bit_sets(trees, codes), n_sets),
         "is_linear": Field(0 * one, one),
-        "shrinkage": Field(_shrinkage(model, len(trees), first_round), one),
+        "shrinkage": Field(shrinkage(model, len(trees), first_round), one),
     }
 
 
@@ -104,8 +104,11 @@ def _set_fields(words: np.ndarray, sizes: np.ndarray, n_sets: np.ndarray) -> dic
     }
 
 
-def _shrinkage(model: Model, n_trees: int, first_round: int) -> np.ndarray:
+def shrinkage(model: Model, n_trees: int, first_round: int) -> np.ndarray:
     """Only LightGBM's refit reads this. It is 1 in a tree that a starting score was added to."""
+    known = model.parameters.get(lightgbm.SHRINKAGE, {}).get("trees", [])
+    if len(known := known[first_round * model.n_outputs :][:n_trees]) == n_trees:
+        return np.array(known, np.float64)
     parameters = typed(model.parameters.get(lightgbm.PARAMETERS, {}))
     rates = np.full(n_trees, 1.0 if model.averaged else parameters.get("learning_rate", 1.0))
     has_start = parameters.get("boost_from_average") and parameters.get("objective") != "custom"

@@ -86,6 +86,9 @@ def _parse(text: bytes) -> Model:
         lightgbm.PARAMETERS: read_parameters(ending.partition("\nparameters:")[2]),
         lightgbm.HEADER: {"objective": objective, **kept},
     }
+    if fields.has("shrinkage").all():
+        rates = fields.read("shrinkage", np.ones(n_trees, np.int64), float, optional=True)
+        parameters[lightgbm.SHRINKAGE] = {"trees": np.nan_to_num(rates).tolist()}
     return Model(schema, ensemble, link, n_outputs, classes, None, averaged, inputs, parameters)
 
 

@@ -1,9 +1,18 @@
-"""LightGBM's plots of importances and of metrics."""
+"""LightGBM's plots of importances, metrics and thresholds."""
 
 from typing import Any
 
+import numpy as np
+
 from fastmargin._model.display import literal
 from fastmargin.compat._shared import plots
+from fastmargin.compat.lightgbm._booster.booster import Booster
+
+
+def booster_of(model: Any) -> Booster:
+    if not isinstance(booster := getattr(model, "booster_", model), Booster):
+        raise TypeError(f"booster must be a Booster or an estimator, not a {type(model).__name__}.")
+    return booster
 
 
 def plot_importance(
@@ -63,4 +72,34 @@ def plot_metric(
     lines = [ax.plot(history[name][metric])[0] for name in names]
     ax.legend(lines, list(map(literal, names)))
     ylabel = ylabel and ylabel.replace("@metric@", literal(metric))
+    return plots.finish(ax, grid, xlim=xlim, ylim=ylim, title=title, xlabel=xlabel, ylabel=ylabel)
+
+
+def plot_split_value_histogram(
+    booster: Any,
+    feature: int | str,
+    bins: Any = None,
+    ax: Any = None,
+    width_coef: float = 0.8,
+    xlim: Any = None,
+    ylim: Any = None,
+    title: str | None = "Split value histogram for feature with @index/name@ @feature@",
+    xlabel: str | None = "Feature split value",
+    ylabel: str | None = "Count",
+    figsize: Any = None,
+    dpi: Any = None,
+    grid: bool = True,
+    **kwargs: Any,
+) -> Any:
+    """How often a column is split at each value."""
+    counts, edges = booster_of(booster).get_split_value_histogram(feature, bins)
+    if not counts.any():
+        raise ValueError(f"The model has no split on column {feature!r} to plot.")
+    ax, widths = plots.axes(ax, figsize, dpi), np.diff(edges)
+    ax.bar(edges[:-1] + widths / 2, counts, width_coef * widths, **kwargs)
+    ax.margins(0.15, 0.1)
+    ax.locator_params(axis="y", integer=True)
+    if title is not None:
+        title = title.replace("@index/name@", "name" if isinstance(feature, str) else "index")
+        title = title.replace("@feature@", literal(str(feature)))
     return plots.finish(ax, grid, xlim=xlim, ylim=ylim, title=title, xlabel=xlabel, ylabel=ylabel)

@@ -1,0 +1,1 @@
+"""LightGBM's Booster, a group of its methods in each file."""

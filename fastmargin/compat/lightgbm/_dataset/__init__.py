@@ -1,0 +1,1 @@
+"""LightGBM's Dataset, and the sources of its rows."""

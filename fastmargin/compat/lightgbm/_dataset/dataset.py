@@ -1,0 +1,201 @@
+"""LightGBM's Dataset."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from fastmargin._data.binned import MISSING_BIN, DenseCodes
+from fastmargin._data.reading.source import read
+from fastmargin._data.schema import count_rows
+from fastmargin._data.targets import as_values, as_weights
+from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._parameters import Integer, check_value
+from fastmargin.compat._shared.binning import BinnedMatrix, binned_by_codes
+from fastmargin.compat._shared.options import refusal, refuse, thread_request
+from fastmargin.compat._shared.recipe import Data
+from fastmargin.compat.lightgbm._dataset.fields import snapshot
+from fastmargin.compat.lightgbm._dataset.references import References, is_auto
+from fastmargin.compat.lightgbm._dataset.sources import distinct_names, side_by_side
+from fastmargin.compat.lightgbm._parameters import given_values, read_settings
+
+
+def feature_names(names: Any, n_columns: int) -> list[str]:
+    """As LightGBM spells them."""
+    if names is None:
+        return [f"Column_{j}" for j in range(n_columns)]
+    return [str(name).replace(" ", "_") for name in names]
+
+
+def position_of(feature: int | str, names: list[str]) -> int:
+    if not isinstance(feature, str):
+        check_value("feature", feature, [Integer(0, len(names) - 1)])
+        return feature
+    if (spelled := feature.replace(" ", "_")) not in names:
+        raise ValueError(f"No feature is named {feature!r}.")
+    return names.index(spelled)
+
+
+class Dataset(References):
+    """Data with its labels. It is binned when first used, and keeps those bins."""
+
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        reference: "Dataset | None" = None,
+        weight: Any = None,
+        group: Any = None,
+        init_score: Any = None,
+        feature_name: Any = "auto",
+        categorical_feature: Any = "auto",
+        params: dict[str, Any] | None = None,
+        free_raw_data: bool = True,
+        position: Any = None,
+    ) -> None:
+        self.set_group(group).set_position(position)
+        self.data, self.label, self.weight, self.init_score = data, label, weight, init_score
+        self.reference, self.free_raw_data = reference, free_raw_data
+        self.params = dict(params or {})
+        self.feature_name, self.categorical_feature = feature_name, categorical_feature
+        self.used_indices: np.ndarray | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_memory": None}
+
+    def construct(self) -> Self:
+        """Bin the rows now. Later changes to the given arrays do not reach the Dataset."""
+        matrix = self._bins()
+        if self._features().memory is not self._root()._memory:
+            threads = read_settings(self._inherited_params())["num_threads"]
+            matrix.like(self._features(), team_for(thread_request(threads)))
+        return self
+
+    def create_valid(
+        self,
+        data: Any,
+        label: Any = None,
+        weight: Any = None,
+        group: Any = None,
+        init_score: Any = None,
+        params: dict[str, Any] | None = None,
+        position: Any = None,
+    ) -> "Dataset":
+        """A validation set for this one."""
+        rest: Any = {"params": params, "free_raw_data": self.free_raw_data, "position": position}
+        return Dataset(data, label, self, weight, group, init_score, **rest)
+
+    def subset(self, used_indices: Any, params: dict[str, Any] | None = None) -> "Dataset":
+        """Some of the rows, in their original order. They share the bins of the whole."""
+        rows, n_rows = np.sort(used_indices), self.num_data()
+        if rows.dtype.kind not in "iu" or not rows.size or rows[0] < 0 or rows[-1] >= n_rows:
+            raise ValueError(f"used_indices must hold positions among the {n_rows} rows.")
+        whole, part = self._read(), object.__new__(type(self))
+        vars(part).update(vars(self))
+        part.reference, part.params = self, self.params if params is None else params
+        part.label, part.weight, part.init_score = (
+            None if values is None else np.asarray(values)[rows]
+            for values in (whole.y, whole.weight, whole.offset)
+        )
+        part.used_indices = rows if self.used_indices is None else self.used_indices[rows]
+        return part
+
+    def num_data(self) -> int:
+        return count_rows(self._matrix()) if self.used_indices is None else len(self.used_indices)
+
+    def num_feature(self) -> int:
+        return read(self._matrix()).n_columns
+
+    def get_data(self) -> Any:
+        """The data as it was given, or a subset's rows of it."""
+        return self.data if self.used_indices is None else self._own_rows()
+
+    def get_feature_name(self) -> list[str]:
+        source = read(self._matrix())
+        names = source.names if is_auto(self.feature_name) else self.feature_name
+        return feature_names(names, source.n_columns)
+
+    def set_feature_name(self, feature_name: Any) -> Self:
+        if not is_auto(feature_name):
+            if self._memory is not None and len(feature_name) != (n_columns := self.num_feature()):
+                raise ValueError(f"{n_columns} feature names are needed; got {len(feature_name)}.")
+            self.feature_name = feature_name
+        return self
+
+    def set_categorical_feature(self, categorical_feature: Any) -> Self:
+        if not (isinstance(categorical_feature, str) and categorical_feature == "auto"):
+            self.categorical_feature = categorical_feature
+        return self
+
+    def feature_num_bin(self, feature: int | str) -> int:
+        """A column's bins, with the one for missing values if it has any; 0 if it cannot split."""
+        whole = self._bins().whole
+        column, codes = position_of(feature, self._root().get_feature_name()), whole.codes
+        if column not in whole.bins.columns:
+            return 0
+        k = int(np.searchsorted(whole.bins.columns, column))
+        if isinstance(codes, DenseCodes):
+            used = codes.codes[k]
+        else:
+            used = np.append(
+                codes.codes[codes.starts[k] : codes.starts[k + 1]], codes.default_codes[k]
+            )
+        return int(whole.bins.sizes[k]) - (MISSING_BIN not in used)
+
+    def add_features_from(self, other: "Dataset") -> Self:
+        """Add the columns of another Dataset with the same rows. Categorical ones stay so."""
+        check_dataset(other, "other")
+        if (own := self.num_data()) != other.num_data():
+            raise ValueError(
+                f"The Datasets must have the same rows, not {own} and {other.num_data()}."
+            )
+        pair = self, other
+        if len({given_values(each._inherited_params()).get("max_bin", 255) for each in pair}) > 1:
+            refuse("add_features_from between Datasets that differ in max_bin")
+        is_categorical = np.concatenate(
+            [each._bins().columns.schema.is_categorical for each in pair]
+        )
+        names = distinct_names(self.get_feature_name(), other.get_feature_name())
+        self.data, self.feature_name = side_by_side(self._own_rows(), other._own_rows()), names
+        self.categorical_feature = np.flatnonzero(is_categorical).tolist() or "auto"
+        self.params, self.reference, self.used_indices = self._inherited_params(), None, None
+        return self
+
+    save_binary = refusal("Dataset.save_binary")
+
+    def _own_rows(self) -> Any:
+        rows = self._matrix()
+        return rows if self.used_indices is None else _safe_indexing(rows, self.used_indices)
+
+    def _bins(self) -> BinnedMatrix:
+        """Those of the root."""
+        settings, root = read_settings(self._inherited_params()), self._root()
+        team = team_for(thread_request(settings["num_threads"]))
+        rules, max_bins = root._column_rules(settings), min(settings["max_bin"], 65_535)
+        return binned_by_codes(root._features(), rules, max_bins, team)
+
+    def _features(self) -> Data:
+        """The first use takes a snapshot: of the labels here, and of the rows in their bins."""
+        rows = self._matrix()
+        if self._memory is None or self._memory["data"] is not self.data:
+            self._memory = {"data": self.data}
+            given = self.label, self.weight, self.init_score
+            self.label, self.weight, self.init_score = map(snapshot, given)
+        names = None if is_auto(self.feature_name) else list(self.feature_name)
+        return Data(rows, np.zeros(0), names=names, memory=self._memory)
+
+    def _read(self) -> Data:
+        if not (n_rows := self.num_data()):
+            raise ValueError("The data has no rows: found 0 samples, and 1 is required.")
+        features = self._features()
+        y, weight = as_values(self.label, n_rows), as_weights(self.weight, n_rows)
+        return replace(
+            features, y=y, weight=weight, offset=self._offset(), rows=self.used_indices, handle=self
+        )
+
+
+def check_dataset(value: Any, name: str) -> None:
+    if not isinstance(value, Dataset):
+        kind = f"{type(value).__module__}.{type(value).__name__}"
+        raise TypeError(f"{name} must be a fastmargin.compat.lightgbm.Dataset, not a {kind}.")

@@ -1,0 +1,1 @@
+"""LightGBM's `train` and `cv`, which are clients of the Booster."""
