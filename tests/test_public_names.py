@@ -32,6 +32,7 @@ PUBLIC = {
         create_tree_digraph plot_importance plot_metric plot_split_value_histogram plot_tree
     """,
     "fastmargin.compat.lightgbm.sklearn": "LGBMClassifier LGBMModel LGBMRanker LGBMRegressor",
+    "fastmargin.compat.skl2onnx": "",
     "fastmargin.compat.sklearn": "HistGradientBoostingClassifier HistGradientBoostingRegressor",
     "fastmargin.compat.xgboost": """
         Booster DMatrix QuantileDMatrix XGBClassifier XGBModel XGBRFClassifier XGBRFRegressor

@@ -128,14 +128,18 @@ class TreeEstimator(BaseEstimator):
             write_atomically(path, [text.encode()])
         return text
 
-    def to_onnx(self, path: FilePath | None = None, *, raw_score: bool = False) -> Any:
-        """The model as an `onnx.ModelProto`, in float64. Needs the extra "onnx".
+    def to_onnx(
+        self, path: FilePath | None = None, *, raw_score: bool = False, dtype: Any = "float64"
+    ) -> Any:
+        """The model as an `onnx.ModelProto`. Needs the extra "onnx".
 
         The input is a matrix "X" or, if any column holds text, a vector for each column by its
-        name. The outputs are "predictions", or "label" and "probabilities". The parameters are
-        as in `to_lightgbm`.
+        name. The outputs are "predictions", or "label" and "probabilities". `dtype`, float32 or
+        float64, is that of the numbers that go in and come out. The other parameters are as in
+        `to_lightgbm`.
         """
-        graph = to_onnx_model(model_of(self).without_link() if raw_score else model_of(self))
+        model = model_of(self).without_link() if raw_score else model_of(self)
+        graph = to_onnx_model(model, dtype)
         if path is not None:
             write_atomically(path, [graph.SerializeToString()])
         return graph

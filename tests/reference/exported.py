@@ -48,13 +48,14 @@ def in_onnxruntime(graph, X):
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
     inputs = session.get_inputs()
+    dtype = np.float32 if any("float" in each.type for each in inputs) else np.float64
     if len(inputs[0].shape) == 2:
-        feed = {"X": np.asarray(X, np.float64)}
+        feed = {"X": np.asarray(X, dtype)}
     else:
         feed = {
             each.name: column.astype(object).fillna("").to_numpy()
             if "string" in each.type
-            else column.to_numpy(np.float64)
+            else column.to_numpy(dtype)
             for each, (_, column) in zip(inputs, X.items(), strict=True)
         }
     names = [output.name for output in session.get_outputs()]

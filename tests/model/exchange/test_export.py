@@ -239,6 +239,29 @@ def test_onnx_decides_by_costs():
         copy.copy(model).fit(X, TARGETS[3]).to_onnx()
 
 
+def test_float32_goes_where_it_does_here():
+    """The rows are the float32 values on each side of every threshold."""
+    rng = np.random.default_rng(0)
+    table = np.column_stack([1 + 1e-6 * rng.random(500), rng.choice([0.1, 0.5, 3], 500)])
+    y = np.sin(1e7 * table[:, 0]) + table[:, 1]
+    model = FastMarginRegressor(**SMALL, categorical_features=[1]).fit(table, y)
+    steps = 1 + np.arange(-2, 12) * 2.0**-23
+    rows = np.array([[x, c] for x in [*steps, np.nan] for c in (0.1, 0.5, 3)], np.float32)
+    predicted = in_onnxruntime(model.to_onnx(dtype=np.float32), rows)["predictions"]
+    assert predicted.dtype == np.float32
+    assert_allclose(predicted, model.predict(rows), rtol=1e-7)
+    with pytest.raises(ValueError, match="dtype must be float32 or float64"):
+        model.to_onnx(dtype="float16")
+
+
+def test_float32_goes_beside_text():
+    model = FastMarginClassifier(**SMALL).fit(X, TARGETS[3])
+    narrow = NEW.astype(dict.fromkeys(NEW.select_dtypes(float), np.float32))
+    outputs = in_onnxruntime(model.to_onnx(dtype="float32"), narrow)
+    assert_array_equal(outputs["label"], model.predict(narrow))
+    assert_allclose(outputs["probabilities"], model.predict_proba(narrow), rtol=1e-7)
+
+
 def test_exports_are_written_to_a_path(tmp_path):
     model = FastMarginRegressor(**SMALL).fit(X, SIGNAL)
     assert model.to_lightgbm(tmp_path / "model.txt") == (tmp_path / "model.txt").read_text("utf-8")

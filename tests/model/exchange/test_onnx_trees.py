@@ -1,7 +1,5 @@
 """The graph avoids what onnxruntime 1.21 to 1.23 get wrong. These tests pass on those too."""
 
-from dataclasses import replace
-
 import numpy as np
 import onnxruntime
 import pytest
@@ -26,9 +24,7 @@ def exported(seed, n_leaves, shape, most_sets):
     """A graph, some rows and their scores."""
     rng = np.random.default_rng(seed)
     ensemble = random_ensemble(rng, 6, n_leaves, LEVELS, *shape)
-    trees = ensemble.trees
-    trees = replace(trees, missing_left=trees.missing_left & ~trees.is_set_split())
-    model = Model(numeric_schema(4, None), replace(ensemble, trees=trees), Link(), 1)
+    model = Model(numeric_schema(4, None), ensemble, Link(), 1)
     X = np.vstack([random_table(rng, 100, LEVELS), [[0, -0.0, 0, -0.0]]])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(onnx_trees, "MOST_SETS", most_sets)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmargin._extras import require
 
-_ML_DOMAIN = "ai.onnx.ml"
+ML_DOMAIN = "ai.onnx.ml"
 _ML_OPERATORS = ("TreeEnsemble", "LabelEncoder")
 
 
@@ -28,7 +28,7 @@ class Graph:
         return name
 
     def output(self, name: str, value: str, dtype: Any, *row_shape: int) -> None:
-        self._nodes.append(self._helper.make_node("Identity", [value], [name]))
+        self._add_node("Identity", [value], [name], {})
         self._outputs.append(self._declaration(name, dtype, row_shape))
 
     def __call__(self, operator: str, *operands: Any, n_results: int = 1, **attributes: Any) -> str:
@@ -38,9 +38,7 @@ class Graph:
         for key, value in attributes.items():
             if isinstance(value, np.ndarray):
                 attributes[key] = self._onnx.numpy_helper.from_array(value)
-        domain = _ML_DOMAIN if operator in _ML_OPERATORS else None
-        node = self._helper.make_node(operator, inputs, results, domain=domain, **attributes)
-        self._nodes.append(node)
+        self._add_node(operator, inputs, results, attributes)
         return results[0]
 
     def cast(self, value: str, dtype: Any) -> str:
@@ -62,7 +60,7 @@ class Graph:
         graph = helper.make_graph(
             self._nodes, "fastmargin", self._inputs, self._outputs, self._constants
         )
-        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_ML_DOMAIN, 5)]
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(ML_DOMAIN, 5)]
         model = helper.make_model(
             graph, opset_imports=opsets, ir_version=self._ir_version, producer_name="fastmargin"
         )
@@ -72,8 +70,19 @@ class Graph:
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
         array = array.astype(np.int64) if array.dtype.kind == "i" else array
-        self._constants.append(self._onnx.numpy_helper.from_array(array, self._new_name()))
-        return self._constants[-1].name
+        name = self._new_name()
+        self._add_constant(name, array)
+        return name
+
+    def _add_constant(self, name: str, array: np.ndarray) -> None:
+        self._constants.append(self._onnx.numpy_helper.from_array(array, name))
+
+    def _add_node(
+        self, operator: str, inputs: list[str], results: list[str], attributes: dict[str, Any]
+    ) -> None:
+        domain = ML_DOMAIN if operator in _ML_OPERATORS else None
+        node = self._helper.make_node(operator, inputs, results, domain=domain, **attributes)
+        self._nodes.append(node)
 
     def _new_name(self) -> str:
         self._n_names += 1

@@ -4,49 +4,63 @@ import numpy as np
 
 from fastmargin import losses
 from fastmargin._kernels.objectives.curve import CELLS_PER_DOUBLING, knots
-from fastmargin._model.exchange.common import (
-    refusal,
-)
+from fastmargin._model.exchange.common import refusal
 from fastmargin._model.exchange.onnx.graph import Graph
-from fastmargin._model.link import EXP, MARGIN, SHARES, SORTED
+from fastmargin._model.link import EXP, MARGIN, SHARES, SIGMOIDS, SORTED
 from fastmargin._model.model import Model
 
 OUTPUT_NAMES = ("predictions", "label", "probabilities")
 
 
-def add_outputs(graph: Graph, scores: str, model: Model) -> None:
-    n_outputs = model.n_outputs
+def add_outputs(graph: Graph, scores: str, model: Model, dtype: np.dtype) -> None:
+    def output(name: str, value: str, *row_shape: int) -> None:
+        value = value if dtype == np.float64 else graph.cast(value, dtype)
+        graph.output(name, value, dtype, *row_shape)
+
     if model.classes is not None:
-        _add_class_outputs(graph, scores, model, model.classes)
-        return
+        scores = of_each_class(graph, scores, model)
+        choice, probabilities = decision(graph, scores, model)
+        labels = labels_of(model)
+        graph.output("label", graph("Gather", labels, choice), labels.dtype)
+        if probabilities is not None:
+            output("probabilities", probabilities, class_count(model))
+    elif model.n_outputs == 1:
+        output("predictions", graph("Reshape", predictions(graph, scores, model), [-1]))
+    else:
+        output("predictions", predictions(graph, scores, model), model.n_outputs)
+
+
+def predictions(graph: Graph, scores: str, model: Model) -> str:
     if model.link.kind == EXP:
-        scores = graph("Exp", graph("Min", scores, 709.0))
+        return graph("Exp", graph("Min", scores, 709.0))
     if model.link.kind == SORTED:
-        scores = graph("TopK", scores, [n_outputs], n_results=2, largest=0)
-    if n_outputs == 1:
-        graph.output("predictions", graph("Reshape", scores, [-1]), np.float64)
-    else:
-        graph.output("predictions", scores, np.float64, n_outputs)
+        return graph("TopK", scores, [model.n_outputs], n_results=2, largest=0)
+    return _probabilities(graph, scores, model) if model.link.kind in (MARGIN, SIGMOIDS) else scores
 
 
-def _add_class_outputs(graph: Graph, scores: str, model: Model, classes: np.ndarray) -> None:
-    if model.link.kind != SHARES and model.n_outputs == 1:
-        scores = graph("Concat", graph("Neg", scores), scores, axis=1)
-    has_probabilities = model.link.has_probabilities
-    probabilities = _probabilities(graph, scores, model) if has_probabilities else None
+def class_count(model: Model) -> int:
+    return model.n_outputs if model.link.kind == SHARES else max(model.n_outputs, 2)
+
+
+def of_each_class(graph: Graph, scores: str, model: Model) -> str:
+    """One margin becomes the scores of two classes."""
+    if class_count(model) == model.n_outputs:
+        return scores
+    return graph("Concat", graph("Neg", scores), scores, axis=1)
+
+
+def decision(graph: Graph, scores: str, model: Model) -> tuple[str, str | None]:
+    """From each class's score: the place of each row's label, and any probabilities."""
+    probabilities = _probabilities(graph, scores, model) if model.link.has_probabilities else None
     if model.costs is None:
-        actions, choice = classes, graph("ArgMax", scores, axis=1, keepdims=0)
-    else:
-        actions, matrix = model.costs.actions, model.costs.matrix
-        choice = graph("ArgMin", graph("MatMul", probabilities, matrix), axis=1, keepdims=0)
-    labels = _as_tensor(actions)
-    graph.output("label", graph("Gather", labels, choice), labels.dtype)
-    if probabilities is not None:
-        n_classes = len(classes) if model.link.kind == SHARES else max(len(classes), 2)
-        graph.output("probabilities", probabilities, np.float64, n_classes)
+        return graph("ArgMax", scores, axis=1, keepdims=0), probabilities
+    expected_costs = graph("MatMul", probabilities, model.costs.matrix)
+    return graph("ArgMin", expected_costs, axis=1, keepdims=0), probabilities
 
 
-def _as_tensor(labels: np.ndarray) -> np.ndarray:
+def labels_of(model: Model) -> np.ndarray:
+    """What a classifier can answer, in a type that ONNX has."""
+    labels = np.asarray(model.classes if model.costs is None else model.costs.actions)
     values = labels.tolist()
     types = set(map(type, values)) if labels.dtype.kind not in "mM" else set()
     if types == {str}:

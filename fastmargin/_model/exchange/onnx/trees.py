@@ -6,7 +6,7 @@ otherwise, and the trees compare that with a half.
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import Any
@@ -14,45 +14,54 @@ from typing import Any
 import numpy as np
 
 from fastmargin._model.exchange import common
-from fastmargin._model.exchange.common import BARE_LEAF, refusal
+from fastmargin._model.exchange.common import BARE_LEAF
 from fastmargin._model.exchange.onnx.graph import Graph
+from fastmargin._model.exchange.onnx.inputs import MISSING_CODE, Reader
+from fastmargin._model.exchange.onnx.older_trees import sum_in_version_3
 from fastmargin._model.model import Model
 from fastmargin._model.trees import LEAF, Trees
 
 # Each set costs every row a float64, so trees are summed in groups with about this many. A single
-# tree with more is left to the operator's own test of membership.
+# tree with more is left to the operator's own test of membership, if it has one.
 MOST_SETS = 256
 
 _AT_MOST, _MEMBER = 0, 6  # TreeEnsemble's modes
 _NO_CODE = 0.5  # stands in for an empty set, which the operators lack
 
 Set = tuple[int, tuple[float, ...]]  # a column, and the codes that go left
-Reader = Callable[[list[int]], str]  # gives the matrix of some columns, as the trees see them
 
 
-def add_trees(graph: Graph, model: Model, read: Reader) -> str:
-    """The sum of the trees, as (rows, outputs)."""
-    whole = model.ensemble.trees
-    trees = common.single_output_trees(whole) if len(whole) else BARE_LEAF
+def add_scores(graph: Graph, model: Model, read: Reader, older: bool = False) -> str:
+    """The raw scores, as (rows, outputs). `older` keeps to version 3 of ai.onnx.ml."""
+    return graph("Add", _sum_of_trees(graph, model, read, older), model.ensemble.base_scores)
+
+
+def _sum_of_trees(graph: Graph, model: Model, read: Reader, older: bool) -> str:
+    trees = model.ensemble.trees if len(model.ensemble.trees) else BARE_LEAF
+    trees = trees if older else common.single_output_trees(trees)
     nodes = np.flatnonzero(trees.is_set_split())
     sets = [_set_of(trees, node, model) for node in nodes.tolist()]
     bounds = np.searchsorted(nodes, trees.starts).tolist()
     of_trees = [set(sets[start:stop]) for start, stop in pairwise(bounds)]
 
     def total(features: str, trees: Trees, sets: list[Set]) -> str:
+        if older:
+            return sum_in_version_3(graph, features, trees, model.n_outputs)
         return graph(
             "TreeEnsemble", features, n_targets=model.n_outputs, **_attributes(trees, sets)
         )
 
-    if not 0 < max(map(len, of_trees)) <= MOST_SETS:
+    in_one_tree = max(map(len, of_trees))
+    most_sets = max(MOST_SETS, in_one_tree if older else 0)
+    if not 0 < in_one_tree <= most_sets:
         if sets:
             graph.require_set_splits()
         used = np.setdiff1d(trees.column, [LEAF])
         return total(read(used.tolist()), replace(trees, column=_places(trees, used)), sets)
     numeric = np.setdiff1d(trees.column[~trees.is_set_split()], [LEAF])
     # The runtime keeps a buffer for any later value of its shape, so all groups have one width.
-    width, sums = min(MOST_SETS, len(set(sets))), []
-    for start, stop in pairwise(_group_bounds(of_trees)):
+    width, sums = min(most_sets, len(set(sets))), []
+    for start, stop in pairwise(_group_bounds(of_trees, most_sets)):
         own, part = sets[bounds[start] : bounds[stop]], trees.select(start, stop)
         places = {each: len(numeric) + k for k, each in enumerate(sorted(set(own)))}
         has_set, column = part.is_set_split(), _places(part, numeric)
@@ -65,11 +74,11 @@ def add_trees(graph: Graph, model: Model, read: Reader) -> str:
     return functools.reduce(functools.partial(graph, "Add"), sums)
 
 
-def _group_bounds(sets_of_trees: list[set[Set]]) -> Iterator[int]:
+def _group_bounds(sets_of_trees: list[set[Set]], most_sets: int) -> Iterator[int]:
     yield 0
     seen: set[Set] = set()
     for k, own in enumerate(sets_of_trees):
-        if len(seen) + len(own - seen) > MOST_SETS:
+        if len(seen) + len(own - seen) > most_sets:
             yield k
             seen = set()
         seen |= own
@@ -79,9 +88,8 @@ def _group_bounds(sets_of_trees: list[set[Set]]) -> Iterator[int]:
 def _set_of(trees: Trees, node: int, model: Model) -> Set:
     column, members = int(trees.column[node]), trees.levels_of(node).tolist()
     if trees.missing_left[node]:
-        if not model.schema.is_categorical[column]:
-            raise refusal("ONNX", "a split on unlabelled categories sends missing values left")
-        members.append(int(model.schema.n_levels[column]))
+        is_labelled = model.schema.is_categorical[column]
+        members.append(int(model.schema.n_levels[column]) if is_labelled else MISSING_CODE)
     return column, tuple(members or [_NO_CODE])
 
 
