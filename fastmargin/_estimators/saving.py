@@ -3,6 +3,7 @@
 import copyreg
 import importlib
 import os
+from numbers import Integral
 from typing import Any
 
 from sklearn.base import is_classifier
@@ -109,6 +110,7 @@ def _check_fitted(estimator: Any, model: Any) -> None:
     if hasattr(estimator, "staged_predict"):
         require(state.get("n_iter_") == model.n_rounds, "n_iter_ does not match the trees")
         require(state.get("loss_") == model.link.loss, "loss_ is not the model's loss")
+    require(isinstance(state.get("n_jobs"), Integral | None), "n_jobs is not a number of threads")
     require(is_classifier(estimator) == (classes is not None), "the classes are out of place")
     require(
         classes is None

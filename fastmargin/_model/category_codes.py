@@ -4,8 +4,9 @@ Our own models number the levels that they have seen, and read any other as miss
 models split on the numbers in the data, for which a frame's labels are looked up first.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,11 +20,11 @@ from fastmargin._model.trees import LEAF, Trees
 def with_more_levels(model: Model, schema: Schema) -> Model:
     """For a schema that extends the model's. A new level goes where it went when it was unseen."""
     trees, before, after = model.ensemble.trees, model.schema.n_levels, schema.n_levels
-    sets = {
-        node: np.append(trees.levels_of(node), np.arange(before[j], after[j]))
-        for node, j in _nodes(trees, trees.is_set_split() & trees.missing_left)
+    sets = (
+        (nodes, trees.members(nodes, after[j]) | (np.arange(after[j]) >= before[j]))
+        for j, nodes in _by_column(trees.column, trees.is_set_split() & trees.missing_left)
         if after[j] > before[j]
-    }
+    )
     return _with(model, schema, trees.with_sets(sets), model.peer_inputs)
 
 
@@ -38,10 +39,10 @@ def in_peer_codes(
     trees = model.ensemble.trees
     if unseen_is_missing:
         mirrored, n_levels = trees.is_set_split() & trees.missing_left, model.schema.n_levels
-        others = {
-            node: np.delete(np.arange(n_levels[j]), trees.levels_of(node))
-            for node, j in _nodes(trees, mirrored)
-        }
+        others = [
+            (nodes, ~trees.members(nodes, n_levels[j]))
+            for j, nodes in _by_column(trees.column, mirrored)
+        ]
         trees = replace(
             trees.with_sets(others),
             left=np.where(mirrored, trees.right, trees.left),
@@ -49,7 +50,7 @@ def in_peer_codes(
             missing_left=trees.missing_left & ~mirrored,
         )
     levels = trees.levels.copy()
-    for j, entries in _entries_by_column(trees).items():
+    for j, entries in _entries_by_column(trees):
         levels[entries] = inputs.codes_by_column[j][levels[entries]]
     return _with(model, schema, replace(trees, levels=levels), inputs)
 
@@ -64,13 +65,13 @@ def in_labels(model: Model) -> Model:
     if too_many := [j for j in lists if j not in codes or len(codes[j]) > MAX_LEVELS]:
         raise ValueError(f"Column {too_many[0]} has more than {MAX_LEVELS:,} categories.")
     levels = trees.levels.copy()
-    for j, entries in _entries_by_column(trees).items():
+    for j, entries in _entries_by_column(trees):
         levels[entries] = np.searchsorted(codes[j], levels[entries])
     by_threshold = np.isin(trees.column, list(codes)) & ~trees.is_set_split()
-    sets = {
-        node: np.flatnonzero(codes[j] <= trees.threshold[node])
-        for node, j in _nodes(trees, by_threshold)
-    }
+    sets = (
+        (nodes, codes[j] <= trees.threshold[nodes, None])
+        for j, nodes in _by_column(trees.column, by_threshold)
+    )
     labels = {
         j: tuple(lists[j][code] for code in each) if j in lists else tuple(each.tolist())
         for j, each in codes.items()
@@ -87,18 +88,17 @@ def with_labels(schema: Schema, labels: Mapping[int, tuple]) -> Schema:
     return replace(schema, kinds=kinds, labels=tuple(filter(None, map(labels.get, sorted(labels)))))
 
 
-def _nodes(trees: Trees, chosen: np.ndarray) -> list[tuple[int, int]]:
-    """Each chosen split and its column."""
-    nodes = np.flatnonzero(chosen & (trees.column != LEAF))
-    return list(zip(nodes.tolist(), trees.column[nodes].tolist(), strict=True))
+def _by_column(columns: np.ndarray, chosen: Any = True) -> Iterator[tuple[int, np.ndarray]]:
+    """Each column, with the chosen places at which it occurs."""
+    places = np.flatnonzero((columns != LEAF) & chosen)
+    places = places[np.argsort(columns[places], kind="stable")]
+    distinct, starts = np.unique(columns[places], return_index=True)
+    return zip(distinct.tolist(), np.split(places, starts)[1:], strict=True)
 
 
-def _entries_by_column(trees: Trees) -> dict[int, np.ndarray]:
+def _entries_by_column(trees: Trees) -> Iterator[tuple[int, np.ndarray]]:
     """Where each column's codes are in `levels`."""
-    owners = np.repeat(trees.column, np.diff(trees.level_starts))
-    order = np.argsort(owners, kind="stable")
-    columns, starts = np.unique(owners[order], return_index=True)
-    return dict(zip(columns.tolist(), np.split(order, starts)[1:], strict=True))
+    return _by_column(np.repeat(trees.column, np.diff(trees.level_starts)))
 
 
 def _with(model: Model, schema: Schema, trees: Trees, inputs: PeerInputs | None) -> Model:

@@ -1,6 +1,6 @@
 """Fitted trees as flat arrays, in terms of table columns and values rather than bins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -84,18 +84,34 @@ class Trees:
     def levels_of(self, node: int) -> np.ndarray:
         return self.levels[self.level_starts[node] : self.level_starts[node + 1]]
 
-    def with_sets(self, sets: Mapping[int, np.ndarray]) -> "Trees":
-        """With these nodes' levels replaced. Each node becomes a categorical split."""
-        if not sets:
+    def members(self, nodes: np.ndarray, n_levels: int) -> np.ndarray:
+        """Which levels the sets of these nodes hold, as bool (nodes, levels)."""
+        firsts, sizes = self.level_starts[nodes], np.diff(self.level_starts)[nodes]
+        entries = np.repeat(firsts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+        held = np.zeros((len(nodes), n_levels), bool)
+        held[np.repeat(np.arange(len(nodes)), sizes), self.levels[entries]] = True
+        return held
+
+    def with_sets(self, changes: Iterable[tuple[np.ndarray, np.ndarray]]) -> "Trees":
+        """From pairs of nodes and their new `members`. Each node becomes a categorical split."""
+        n_nodes, owners, levels = len(self.column), [], []
+        is_changed = np.zeros(n_nodes, bool)
+        for nodes, held in changes:
+            is_changed[nodes] = True
+            owners.append(np.repeat(nodes.astype(np.int32), held.sum(axis=1)))
+            levels.append(
+                np.broadcast_to(np.arange(held.shape[1], dtype=np.int32), held.shape)[held]
+            )
+        if not owners:
             return self
-        nodes = np.array(sorted(sets))
-        sizes, threshold = np.diff(self.level_starts), self.threshold.copy()
-        parts = np.split(self.levels, self.level_starts[np.add.outer(nodes, [0, 1]).ravel()])
-        parts[1::2] = [sets[node] for node in nodes.tolist()]
-        sizes[nodes], threshold[nodes] = list(map(len, parts[1::2])), np.nan
-        starts, levels = np.concatenate([[0], np.cumsum(sizes)]), np.concatenate(parts)
+        before = np.repeat(np.arange(n_nodes, dtype=np.int32), np.diff(self.level_starts))
+        kept = ~is_changed[before]
+        owner = np.concatenate([before[kept], *owners])
         return replace(
-            self, threshold=threshold, level_starts=starts, levels=levels.astype(np.int32)
+            self,
+            threshold=np.where(is_changed, np.nan, self.threshold),
+            level_starts=np.concatenate([[0], np.bincount(owner, minlength=n_nodes).cumsum()]),
+            levels=np.concatenate([self.levels[kept], *levels])[np.argsort(owner, kind="stable")],
         )
 
     def tree_of_nodes(self) -> np.ndarray:

@@ -187,6 +187,7 @@ def spoil_schema(model, **changes):
         (lambda model: spoil_schema(model, names=("a",) * 6), "name of their own"),
         (lambda model: spoil_schema(model, ranked_columns=(6,)), "landmarks"),
         (lambda model: setattr(model, "classes_", np.arange(3)), "classes do not match"),
+        (lambda model: setattr(model, "n_jobs", "2"), "number of threads"),
         (lambda model: setattr(model, "_model", 1), "model is missing"),
         (lambda model: spoil_schema(model, kinds=model_of(model).schema.kinds * 3), "known kind"),
         (lambda model: spoil_schema(model, landmarks=(np.eye(2),)), "landmarks in order"),
