@@ -3,7 +3,7 @@
 from fastmargin import _old_paths as _old_paths
 from fastmargin import losses
 from fastmargin._estimators.boosting.classifier import FastMarginClassifier
-from fastmargin._estimators.boosting.imported import from_lightgbm
+from fastmargin._estimators.boosting.imported import from_lightgbm, from_xgboost
 from fastmargin._estimators.boosting.regressor import FastMarginRegressor
 from fastmargin._estimators.forests.estimators import (
     FastForestClassifier,
@@ -47,6 +47,7 @@ __all__ = [
     "MinimumCostClassifier",
     "Progress",
     "from_lightgbm",
+    "from_xgboost",
     "load",
     "losses",
     "make_cost_scorer",

@@ -1,6 +1,6 @@
 """Fuzz the readers of untrusted models: python tests/fuzz_loader.py --seconds 600
 
-Each round damages a model file, of any format, or a LightGBM text model, and then uses whatever
+Each round damages a model file, of ours, LightGBM's or XGBoost's, and then uses whatever
 still loads. A reader may only return or raise a ValueError. After a crash or a hang, the input is
 in the folder that is printed at the start.
 """
@@ -10,7 +10,9 @@ import collections
 import contextlib
 import copy
 import faulthandler
+import functools
 import itertools
+import json
 import math
 import random
 import tempfile
@@ -20,11 +22,14 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
-from reference.mixed_data import rich_frame
+from reference.mixed_data import plain_frame, rich_frame
 from reference.model_files import pack, unpack, version_of
 
 import fastmargin
 from fastmargin._estimators.tree_estimator import model_of
+from fastmargin._model.exchange.xgboost.encoding import to_ubjson
+from fastmargin._model.exchange.xgboost.parsing import DTYPES, parse
+from fastmargin.compat.xgboost import XGBRegressor
 
 STORED = Path(__file__).parent / "saving"
 MOST_CPU_SECONDS, MOST_WALL_SECONDS = 10, 300
@@ -102,9 +107,57 @@ def damaged_text(content, rng):
     return "\n".join(lines).encode()
 
 
+def damaged_json(content, rng):
+    if rng.random() < 0.15:
+        return flip_bytes(content, rng)
+    document = json.loads(content)
+    if rng.random() < 0.5:
+        change_description(document, rng)
+    else:  # parameters are numbers in text
+        parent, key = rng.choice(list(places(document)))
+        number = rng.choice([*NUMBERS, *FLOATS, *range(-2, 9)])
+        parent[key] = str(number) if isinstance(parent[key], str) else number
+    return json.dumps(document).encode()
+
+
+def damaged_ubjson(content, rng):
+    """Half the damage is to the values of typed arrays, so that it gets past the parser."""
+    if rng.random() < 0.5:
+        return rng.choice([flip_bytes, change_data])(content, rng)
+    document = parse(content)
+    arrays = [(parent, key) for parent, key in places(document) if type(parent[key]) is tuple]
+    for parent, key in arrays:
+        dtype = np.dtype(DTYPES[parent[key][0]])
+        parent[key] = np.frombuffer(parent[key][1], dtype).astype(dtype.newbyteorder("="))
+    for parent, key in places(document):
+        if type(parent[key]) is float:
+            parent[key] = 1
+    parent, key = rng.choice(arrays)
+    number = np.array([rng.choice([*NUMBERS[:-1], *FLOATS, *range(-2, 9)])])
+    with np.errstate(all="ignore"):
+        values, place = parent[key], rng.randrange(len(parent[key]) + 1)
+        rest = values[place + rng.choice([0, 1, 1, 1, 1, 2]) :]
+        parent[key] = np.concatenate([values[:place], number.astype(values.dtype), rest])
+    return to_ubjson(document)
+
+
+@functools.cache
+def xgboost_files(suffix):
+    """XGBoost's own, and ours with labels, classes and thresholds in their attribute."""
+    X, signal = plain_frame()
+    X["age"] += 1e9
+    model = fastmargin.FastMarginClassifier(n_estimators=3).fit(X, np.where(signal > 0, "a", "b"))
+    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
+        ours = bytes(model.to_xgboost(Path(folder, f"model.{suffix}")))
+    booster = XGBRegressor(n_estimators=2, max_depth=3).fit(*plain_frame()).get_booster()
+    theirs = [path.read_bytes() for path in sorted(STORED.glob(f"old_xgboost/*.{suffix}"))]
+    return theirs + [ours, bytes(booster.save_raw(suffix))] * 2
+
+
 def use(model, rng):
     """A damaged model that loads may refuse a call, but only as any model refuses bad input."""
-    n_columns = model.n_features_in_
+    if (n_columns := model.n_features_in_) > 1000 or model_of(model).n_outputs > 1000:
+        return 0
     cells = rng.choices([*NUMBERS[:8], *FLOATS, 3, 10, 40], k=20 * n_columns)
     matrix = np.reshape(cells, (20, n_columns))
     names = model_of(model).schema.names or ()
@@ -114,7 +167,7 @@ def use(model, rng):
     calls = [(name, X) for name in questions for X in (frame, matrix, matrix[:1])]
     calls += [("predict", scipy.sparse.csr_array(matrix)), ("tree_table",), ("importances",)]
     answers = 0
-    for name, *arguments in [*calls, (rng.choice(["to_lightgbm", "to_onnx"]),)]:
+    for name, *arguments in [*calls, (rng.choice(["to_lightgbm", "to_onnx", "to_xgboost"]),)]:
         with contextlib.suppress(ValueError, TypeError):
             getattr(model, name)(*arguments)
             answers += 1
@@ -130,16 +183,24 @@ def fuzz(seed, folder, n_inputs=None, seconds=math.inf, watchdog=False):
     for _ in itertools.repeat(None) if n_inputs is None else range(n_inputs):
         if time.monotonic() > end:
             break
-        is_text = rng.random() < 0.25
-        original = rng.choice(texts if is_text else files)
-        path.write_bytes((damaged_text if is_text else damaged_file)(original.read_bytes(), rng))
-        outcomes = counts["lightgbm" if is_text else original.parent.name]
+        if (draw := rng.random()) < 0.3:
+            suffix, damage = rng.choice([("json", damaged_json), ("ubj", damaged_ubjson)])
+            name, load = f"xgboost {suffix}", fastmargin.from_xgboost
+            content = rng.choice(xgboost_files(suffix))
+        elif draw < 0.5:
+            name, load, damage = "lightgbm", fastmargin.from_lightgbm, damaged_text
+            content = rng.choice(texts).read_bytes()
+        else:
+            original, load, damage = rng.choice(files), fastmargin.load, damaged_file
+            name, content = original.parent.name, original.read_bytes()
+        path.write_bytes(damage(content, rng))
+        outcomes = counts[name]
         if watchdog:
             faulthandler.dump_traceback_later(MOST_WALL_SECONDS, exit=True)
         start = time.process_time()
         with warnings.catch_warnings(action="ignore"):
             try:
-                model = fastmargin.from_lightgbm(path) if is_text else fastmargin.load(path)
+                model = load(path)
             except ValueError:
                 outcomes["refused"] += 1
             else:

@@ -12,7 +12,8 @@ PUBLIC = {
         DensityClassifier FastForestClassifier FastForestRegressor FastMarginClassifier
         FastMarginClassifierCV FastMarginRegressor FastMarginRegressorCV FastTreeClassifier
         FastTreeRegressor HistogramBoostClassifier KernelMarginClassifier LinearMarginClassifier
-        MinimumCostClassifier Progress from_lightgbm load losses make_cost_scorer mean_cost
+        MinimumCostClassifier Progress from_lightgbm from_xgboost load losses make_cost_scorer
+        mean_cost
         show_versions
     """,
     "fastmargin.compat": "",

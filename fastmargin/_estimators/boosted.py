@@ -121,7 +121,7 @@ class BoostedRegressor(RegressorMixin, BoostedEstimator):
     """In each method, `offset` is added to the scores and `n_iter` keeps only the first rounds."""
 
     loss_: str
-    _links = (IDENTITY, EXP, SORTED)
+    _links: tuple[str, ...] = (IDENTITY, EXP, SORTED)
 
     def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> np.ndarray:
         """(rows,), or (rows, quantiles) for several. The offset of a log link is a logarithm."""

@@ -1,5 +1,6 @@
 """What every estimator made of trees can do once it is fitted."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from fastmargin._model.atomic import FilePath, write_atomically
 from fastmargin._model.display import explanation
 from fastmargin._model.exchange.lightgbm.writer import to_lightgbm_text
 from fastmargin._model.exchange.onnx.writer import to_onnx_model
+from fastmargin._model.exchange.xgboost.writer import export, is_json_path
 from fastmargin._model.link import squeezed
 from fastmargin._model.model import Model
 from fastmargin._model.sparse_shapley import sparse_contributions
@@ -127,6 +129,40 @@ class TreeEstimator(BaseEstimator):
         if path is not None:
             write_atomically(path, [text.encode()])
         return text
+
+    def to_xgboost(
+        self,
+        path: FilePath | None = None,
+        *,
+        raw_score: bool = False,
+        missing_as_zero: bool = False,
+        category_labels: bool = True,
+    ) -> bytearray:
+        """The model in XGBoost's format, which `xgboost.Booster(model_file=...)` takes as it is.
+
+        What the format cannot express raises a ValueError that says why.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Write it there too. It is JSON if the suffix is .json, and otherwise UBJSON.
+        raw_score : bool, default=False
+            Leave out the link, so that the export predicts raw scores.
+        missing_as_zero : bool, default=False
+            Set this if the export will be given sparse matrices. XGBoost takes their absent entries
+            as missing, so the export must send missing values the way of zero.
+        category_labels : bool, default=True
+            List the labels by which XGBoost recodes a frame. treelite refuses a file with them.
+        """
+        model = model_of(self).without_link() if raw_score else model_of(self)
+        written = export(
+            model, path is None or not is_json_path(path), missing_as_zero, category_labels
+        )
+        if written.warning:
+            warnings.warn(written.warning, UserWarning, stacklevel=2)
+        if path is not None:
+            write_atomically(path, [written.content])
+        return bytearray(written.content)
 
     def to_onnx(
         self, path: FilePath | None = None, *, raw_score: bool = False, dtype: Any = "float64"

@@ -231,13 +231,10 @@ def test_xgboost_dumps_lead_a_row_to_the_node_that_apply_gives():
         assert total == pytest.approx(prediction, abs=1e-6)
 
 
-def test_xgboosts_own_matrix_is_read_and_its_files_are_refused(tmp_path):
+def test_xgboosts_own_matrix_is_read():
     model = xgb.XGBRegressor(n_estimators=3).fit(X.astype(np.float32), Y)
     expected = model.predict(X.astype(np.float32))
     assert np.array_equal(model.get_booster().predict(xgboost.DMatrix(X)), expected)
-    xgboost.XGBRegressor(n_estimators=1).fit(X, Y).save_model(tmp_path / "theirs.json")
-    with pytest.raises(NotImplementedError, match="XGBoost's own model files"):
-        model.load_model(tmp_path / "theirs.json")
 
 
 def test_plots_show_the_most_important_column_on_top_as_plain_text():

@@ -74,8 +74,13 @@ def test_every_tree_estimator_has_a_stable_name_and_an_example_in_each_format(ve
 
 def test_a_moment_of_fuzzing(tmp_path):
     """The fuzzer raises at a fault. These counts show that it reaches both sides of each reader."""
-    counts = fuzz(seed=0, folder=tmp_path, n_inputs=400)
-    assert counts.keys() == {"lightgbm", *(folder.name for folder in FOLDERS)}
+    counts = fuzz(seed=0, folder=tmp_path, n_inputs=700)
+    assert counts.keys() == {
+        "lightgbm",
+        "xgboost json",
+        "xgboost ubj",
+        *(folder.name for folder in FOLDERS),
+    }
     for outcomes in counts.values():
         assert outcomes["refused"] >= 20
         assert outcomes["answered"] >= 5 * outcomes["loaded"] >= 100

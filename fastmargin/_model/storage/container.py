@@ -72,6 +72,8 @@ def _read_header(header: bytes) -> tuple[int, int]:
 def _hint(header: bytes) -> str:
     if header.startswith(b"tree"):
         return ". For a LightGBM model, use fastmargin.from_lightgbm"
+    if header.startswith(b"{"):
+        return ". For an XGBoost model, use fastmargin.from_xgboost"
     return ". For a pickle that you trust, use pickle or joblib" if header[0] == 0x80 else ""
 
 

@@ -2,34 +2,28 @@
 
 import copy
 import math
-import os
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-import fastmargin
 from fastmargin._data.reading.names import joined_names
 from fastmargin._data.targets import as_offset
-from fastmargin._estimators.boosting.imported import estimator_for
 from fastmargin._kernels.runtime.threads import team_for
-from fastmargin._model.atomic import FilePath
+from fastmargin._model.exchange.xgboost.writer import feature_types
 from fastmargin._model.link import squeezed
 from fastmargin._parameters import Choice, Integer, check_value
-from fastmargin.compat._shared import format_1
 from fastmargin.compat._shared.inputs import named
 from fastmargin.compat._shared.options import refusal, refuse, refuse_changes
-from fastmargin.compat._shared.trained import Trained, with_native_link
 from fastmargin.compat.xgboost import _dumps, _shap
+from fastmargin.compat.xgboost._files import Files
 from fastmargin.compat.xgboost._matrix import as_matrix, by_row
 
 _IMPORTANCES = ("weight", "gain", "cover", "total_gain", "total_cover")
-_OF_THE_OBJECTIVE = ("quantile_alpha", "tweedie_variance_power", "huber_slope", "scale_pos_weight")
-_SAVED = ("_objective", "_attributes", "_labels")
 
 
-class Booster(Trained):
-    """The result of `train` or `get_booster`, or a model read from a file of `save_model`."""
+class Booster(Files):
+    """The result of `train` or `get_booster`, or a model read from a file or a buffer."""
 
     def __init__(self, params: Any = None, cache: Any = None, model_file: Any = None) -> None:
         self._objective = "reg:squarederror"
@@ -80,7 +74,8 @@ class Booster(Trained):
         ensemble = self._model.rounds(*self._rounds(iteration_range)).ensemble
         if pred_leaf:
             nodes = _dumps.leaf_nodes(ensemble, ensemble.leaves(table, team_for(self._n_jobs)))
-            shape = (len(nodes), -1, self._model.n_outputs, 1)
+            n_groups = self._model.n_outputs // ensemble.trees.value.shape[1]
+            shape = (len(nodes), -1, n_groups, self._model.trees_per_round // n_groups)
             return (nodes.reshape(shape) if strict_shape else squeezed(nodes)).astype(np.float32)
         team, shift = team_for(self._n_jobs), self._shift(margin, matrix.num_row())
         values = _shap.shap_values(ensemble, table, team, shift, approx_contribs, pred_interactions)
@@ -106,6 +101,8 @@ class Booster(Trained):
             result += self._shift(base_margin, len(result))
         if predict_type == "value" and self._objective == "multi:softmax":
             result = result.argmax(axis=1)[:, None]
+        elif predict_type == "value" and self._objective == "binary:hinge":
+            result = result > 0
         elif predict_type == "value":
             result = model.link.for_each_score(result, team)
         return (result if strict_shape else squeezed(result)).astype(np.float32)
@@ -158,10 +155,7 @@ class Booster(Trained):
 
     @property
     def feature_types(self) -> list[str] | None:
-        categorical = set(self._model.categorical_columns())
-        if self._model.schema.names is None and not categorical:
-            return None
-        return ["c" if j in categorical else "float" for j in range(self.num_features())]
+        return feature_types(self._model)
 
     @property
     def best_iteration(self) -> int:
@@ -212,33 +206,7 @@ class Booster(Trained):
         part.set_attr(best_iteration=None, best_score=None)
         return part
 
-    def save_model(self, fname: FilePath) -> None:
-        """Write the model in fastmargin's format, whatever the suffix. XGBoost cannot read it."""
-        native = estimator_for(with_native_link(self._model), self._n_jobs)
-        native._xgboost = {name: getattr(self, name) for name in _SAVED} | {
-            "_link": self._model.link
-        }
-        native.save(fname)
-
-    def load_model(self, fname: FilePath) -> None:
-        """Read a file of `save_model`."""
-        with open(os.fspath(fname), "rb") as file:
-            if file.read(1) == b"{":
-                refuse("XGBoost's own model files", "Train the model again, and save that.")
-        native = fastmargin.load(fname)
-        saved = vars(native).pop("_xgboost", None)
-        if not isinstance(saved, dict) or saved.keys() - {"_renamed"} != {*_SAVED, "_link"}:
-            raise ValueError(f"{os.fspath(fname)!r} is not from save_model: use fastmargin.load.")
-        model = format_1.upgraded(format_1.from_native(native, saved.pop("_link")))
-        # XGBoost's files keep the objective's parameters, and no others.
-        given = model.parameters.get("xgboost", {})
-        kept = {name: given[name] for name in _OF_THE_OBJECTIVE if name in given}
-        model = replace(model, parameters={**model.parameters, "xgboost": kept})
-        self.__setstate__(saved | {"_latest": model, "_n_jobs": native.n_jobs})
-
     update = refusal("Booster.update", "Use train(), with callbacks or xgb_model.")
-    save_raw = refusal("Booster.save_raw", "Use save_model or pickle.")
-    save_config = refusal("Booster.save_config")
 
     def _names(self) -> list[str]:
         return self.feature_names or [f"f{j}" for j in range(self.num_features())]

@@ -10,6 +10,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags
 
 from fastmargin._model.atomic import FilePath
+from fastmargin._model.exchange.xgboost.reader import Source
+from fastmargin._model.exchange.xgboost.writer import estimator_attribute
 from fastmargin._parameters import all_or_nothing, seed_from
 from fastmargin.compat._shared.estimator import OpenEstimator
 from fastmargin.compat._shared.options import as_list, item_for_set, refuse
@@ -205,17 +207,20 @@ class XGBModel(OpenEstimator):
         return self.evals_result_
 
     def save_model(self, fname: FilePath) -> None:
-        """Write the model in fastmargin's format, whatever the suffix. XGBoost cannot read it."""
+        """As `Booster.save_model`, with the kind of estimator and its classes."""
         booster = self.get_booster().copy()
         booster._labels = getattr(self, "classes_", None)
+        booster.set_attr(scikit_learn=estimator_attribute(is_classifier(self)))
         booster.save_model(fname)
 
-    def load_model(self, fname: FilePath) -> None:
-        """Read a file of `save_model`."""
+    def load_model(self, fname: Source) -> None:
+        """Read a file or a buffer of XGBoost's, or a file of `save_model`."""
         booster = Booster(model_file=fname)
         if booster._labels is not None and not is_classifier(self):
             raise TypeError(f"{type(self).__name__} cannot load the model of a classifier.")
         self._adopt_labels(booster)
+        booster.set_attr(scikit_learn=None)
+        booster.set_param("n_jobs", self.n_jobs or booster._n_jobs)
         self._Booster, self.objective = booster, booster._objective
 
     @property

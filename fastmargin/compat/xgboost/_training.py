@@ -13,7 +13,7 @@ from fastmargin._training.session import boost
 from fastmargin.compat._shared.binning import Binning
 from fastmargin.compat._shared.columns import ColumnRules
 from fastmargin.compat._shared.fitting import PeerSession
-from fastmargin.compat._shared.options import as_list, refuse
+from fastmargin.compat._shared.options import as_list
 from fastmargin.compat.xgboost._booster import Booster
 from fastmargin.compat.xgboost._matrix import as_matrix
 from fastmargin.compat.xgboost._metrics import chosen_metrics
@@ -124,9 +124,13 @@ def _inherited(params: dict[str, Any], earlier: Booster | None) -> dict[str, Any
 
 
 def earlier_booster(xgb_model: Any) -> Booster:
-    if isinstance(xgb_model, str | os.PathLike):
+    if isinstance(xgb_model, str | os.PathLike | bytes | bytearray):
         return Booster(model_file=xgb_model)
     booster = xgb_model.get_booster() if hasattr(xgb_model, "get_booster") else xgb_model
-    if not isinstance(booster, Booster):
-        refuse("an xgb_model that it did not train")
-    return booster
+    if isinstance(booster, Booster):
+        return booster
+    if not hasattr(booster, "save_raw"):
+        raise TypeError(f"xgb_model must be a model or its file, not a {type(booster).__name__}.")
+    ours = Booster(model_file=booster.save_raw("ubj"))
+    ours.load_config(booster.save_config())
+    return ours

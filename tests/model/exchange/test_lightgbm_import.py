@@ -8,11 +8,12 @@ import polars as pl
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
-from reference.exported import in_lightgbm, in_onnxruntime, lightgbm_codes, predictions
+from reference.exported import in_lightgbm, in_onnxruntime, in_treelite, lightgbm_codes, predictions
 from reference.mixed_data import plain_frame
 
 import fastmargin
 from fastmargin import from_lightgbm
+from fastmargin.compat import lightgbm as lgb
 
 X, SIGNAL = plain_frame()
 X.loc[::5, "age"] = 0.0
@@ -70,12 +71,34 @@ def test_an_import_predicts_explains_exports_and_saves(y, options, tmp_path):
     assert_close(contributions, booster.predict(NEW, pred_contrib=True) / rounds)
 
     assert_close(in_lightgbm(model.to_lightgbm(), NEW), expected)
+    if "objective" in options and not callable(options["objective"]):
+        for each in (text, model.to_lightgbm()):
+            assert_allclose(in_treelite(each, X, tmp_path), booster.predict(X), 1e-6, 1e-6)
     outputs = in_onnxruntime(model.to_onnx(), codes)
     exported = outputs.get("probabilities", outputs.get("predictions"))
     assert_close(exported[:, 1] if exported.shape[1:] == (2,) else exported, expected)
     model.save(tmp_path / "model")
     for back in (fastmargin.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert_close(predictions(back, NEW), expected)
+
+
+@pytest.mark.parametrize("library", [lightgbm, lgb])
+def test_every_kind_of_source(library):
+    labels = np.array(["low", "mid", "top"])[CLASSES]
+    peer = library.LGBMClassifier(learning_rate=1, n_jobs=1, verbose=-1)
+    stop = library.early_stopping(2, verbose=False)
+    peer.fit(X[:200], labels[:200], eval_set=[(X[200:], labels[200:])], callbacks=[stop])
+    for source in (peer.booster_.model_to_string().encode(), peer.booster_, peer):
+        model = from_lightgbm(source)
+        assert model.n_iter_ == peer.best_iteration_
+        assert_close(model.predict_proba(NEW), peer.predict_proba(NEW))
+    assert_array_equal(model.predict(NEW), peer.predict(NEW))
+    peer = library.LGBMRegressor(objective="cross_entropy", n_estimators=2, verbose=-1).fit(
+        X, CLASSES / 2
+    )
+    model = from_lightgbm(peer)
+    assert_close(model.predict(NEW), peer.predict(NEW))
+    assert_close(in_lightgbm(model.to_lightgbm(), NEW), peer.predict(NEW))
 
 
 def test_ordered_categories_and_names_with_spaces():

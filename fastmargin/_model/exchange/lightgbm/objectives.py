@@ -75,7 +75,7 @@ def objective_line(model: Model) -> tuple[str, float]:
         reason = f"LightGBM has no link like that of the {link.loss.name} loss"
         raise refusal("LightGBM", f"{reason}. {_RAW_SCORES_HINT}")
     sigmoid, factor = (rate, 1.0) if PARAMETERS in recorded else (1.0, rate)
-    if link.kind == SIGMOIDS:
+    if link.kind == SIGMOIDS and n_outputs > 1:
         return f"multiclassova num_class:{n_outputs} sigmoid:{sigmoid:.15g}", factor
     if n_outputs > 1:
         return f"multiclass num_class:{n_outputs}", rate

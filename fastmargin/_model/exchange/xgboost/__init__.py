@@ -1,0 +1,1 @@
+"""XGBoost's JSON and UBJSON formats, read and written."""

@@ -1,0 +1,121 @@
+"""The labels of categories, by which XGBoost recodes a frame from version 3.1 on."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fastmargin._data.schema import Kind
+from fastmargin._model.category_codes import in_peer_codes
+from fastmargin._model.exchange.common import column_name, offsets, refusal, used_columns
+from fastmargin._model.exchange.xgboost.parsing import field, numbers
+from fastmargin._model.model import Model
+from fastmargin._model.peer_inputs import PeerInputs
+from fastmargin._model.storage.checks import require
+
+_MOST_OWN_CODE = 1 << 17  # a set takes a bit for every code up to its largest
+_INT64 = 15  # among XGBoost's types of array
+_UNSIGNED = {10: np.uint8, 12: np.uint16, 14: np.uint32, 16: np.uint64}  # stored as signed
+
+
+def read_labels(container: dict, n_columns: int) -> dict[int, tuple | None]:
+    """Each listed column's labels by code, or None where they cannot be trusted.
+
+    XGBoost measures the text of a pandas frame in characters, and then cuts it as bytes. So it
+    garbles the labels of any column that has some outside ASCII.
+    """
+    columns = field(container, "enc", list, [])
+    require(len(columns) in (0, n_columns), "cats does not have an entry for each column")
+    labels: dict[int, tuple | None] = {}
+    for j, column in enumerate(columns):
+        if type(column) is dict and not (column.get("offsets") or "type" in column):
+            continue
+        values = numbers(column, "values")
+        if "offsets" not in column:
+            labels[j] = tuple(
+                values.astype(_UNSIGNED.get(field(column, "type", int), "i8")).tolist()
+            )
+        elif len(cuts := numbers(column, "offsets")):
+            require(
+                cuts[0] == 0 and cuts[-1] == len(values) and (cuts[1:] >= cuts[:-1]).all(),
+                "the offsets of a column's categories do not divide their text",
+            )
+            text = values.astype(np.uint8).tobytes().decode("latin-1")
+            words = tuple(text[start:stop] for start, stop in pairwise(cuts.tolist()))
+            labels[j] = words if text.isascii() else None
+    return labels
+
+
+def write_labels(labels: dict[int, tuple], n_columns: int) -> tuple[dict, dict[int, tuple]]:
+    """The container, and the labels that cannot be read back from it."""
+    nothing = {"offsets": np.zeros(0, np.int32), "values": np.zeros(0, np.int8)}
+    columns: list[dict[str, Any]] = [nothing] * (n_columns if labels else 0)
+    sizes, orders, unspelled = np.zeros(len(columns), np.int32), [np.zeros(0, np.int32)], {}
+    for j, each in sorted(labels.items()):
+        kinds, keys = set(map(type, each)), list(each)
+        if kinds == {str}:  # garbled as XGBoost will garble those of a frame, so that they match
+            cuts = offsets(np.array(list(map(len, each)))).astype(np.int32)
+            text = np.frombuffer("".join(each).encode()[: cuts[-1]], np.int8)
+            columns[j], signed = {"offsets": cuts, "values": text}, text.tolist()
+            keys = [signed[start:stop] for start, stop in pairwise(cuts.tolist())]
+        elif _are_integers(each):
+            columns[j] = {"type": _INT64, "values": np.array(each, np.int64)}
+        if not (kinds == {int} and _are_integers(each)) and not _are_ascii(each):
+            unspelled[j] = each
+        if columns[j] is not nothing:
+            sizes[j] = len(each)
+            orders.append(np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int32))
+    if not sizes.any():
+        columns, segments = [], np.zeros(0, np.int32)
+    else:
+        segments = offsets(sizes).astype(np.int32)
+    container = {"enc": columns, "feature_segments": segments, "sorted_idx": np.concatenate(orders)}
+    return container, unspelled
+
+
+def in_xgboost_codes(model: Model) -> Model:
+    """Small whole numbers are their own codes, so that an array and a frame mean the same."""
+    if model.peer_inputs is not None:
+        if model.peer_inputs.frame_categories and not model.category_labels():
+            raise refusal("XGBoost", "it does not say which column has which labels")
+        return model
+    schema, lists, codes = model.schema, {}, []
+    if not schema.labels:
+        return model
+    used = set(used_columns(model))
+    for j, labels in schema.labels_by_column.items():
+        are_codes = _are_integers(labels) and 0 <= min(labels) <= max(labels) < _MOST_OWN_CODE
+        codes.append(np.array(labels if are_codes else range(len(labels)), np.int32))
+        if not are_codes:
+            lists[j] = labels
+            if j in used:
+                _refuse_labels(model, j, labels)
+        elif schema.names is not None:
+            lists[j] = tuple(range(max(labels) + 1))
+    inputs = PeerInputs((), (*lists.values(),), (*lists,), (*schema.labels_by_column,), (*codes,))
+    kinds = np.where(schema.is_categorical, Kind.NUMBER, schema.kinds).astype(np.uint8)
+    return in_peer_codes(model, replace(schema, kinds=kinds, labels=()), inputs, True)
+
+
+def _refuse_labels(model: Model, column: int, labels: tuple) -> None:
+    if set(map(type, labels)) == {str}:
+        return
+    if not _are_integers(labels):
+        reason = f"the categories of {column_name(model, column)} are neither all strings nor all"
+        raise refusal("XGBoost", f"{reason} integers: {labels[:5]}")
+    if model.schema.names is None:
+        raise refusal(
+            "XGBoost",
+            f"XGBoost would take the categories in {column_name(model, column)} of an array as "
+            f"codes, but they are not all whole numbers from 0 to {_MOST_OWN_CODE - 1:,}",
+        )
+
+
+def _are_integers(labels: tuple) -> bool:
+    is_whole = bool(labels) and set(map(type, labels)) <= {int, bool}
+    return is_whole and -(2**63) <= min(labels) <= max(labels) < 2**63
+
+
+def _are_ascii(labels: tuple) -> bool:
+    return set(map(type, labels)) == {str} and "".join(labels).isascii()

@@ -1,0 +1,198 @@
+"""Read the model files of XGBoost 1.6 and later, trusting nothing in them."""
+
+import json
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fastmargin._data.schema import numeric_schema
+from fastmargin._model.atomic import FilePath
+from fastmargin._model.ensemble import Ensemble
+from fastmargin._model.exchange.xgboost import objectives
+from fastmargin._model.exchange.xgboost.categories import read_labels
+from fastmargin._model.exchange.xgboost.notes import ATTRIBUTE, read_notes
+from fastmargin._model.exchange.xgboost.parsing import count, field, numbers, parse, texts
+from fastmargin._model.exchange.xgboost.tree_reader import read_trees
+from fastmargin._model.link import MARGIN
+from fastmargin._model.model import Model
+from fastmargin._model.peer_inputs import PeerInputs
+from fastmargin._model.storage.checks import check_peer_inputs, require
+from fastmargin._model.trees import LEAF, Trees
+
+MOST_BYTES = 1 << 31
+MOST_COLUMNS = 1 << 26
+_MOST_OUTPUTS_WITHOUT_TREES = 1 << 16
+
+Source = FilePath | bytes | bytearray | memoryview
+
+
+@dataclass(frozen=True)
+class Saved:
+    model: Model
+    objective: str
+    attributes: dict[str, str]
+    estimator_type: str | None  # if an estimator saved it
+    classes: np.ndarray | None  # if the file lists them
+    warning: str | None
+
+
+def read_xgboost(source: Source) -> Saved:
+    """From a path, from JSON text, or from the bytes of either format."""
+    try:
+        with np.errstate(invalid="ignore"):  # any bits may stand for a float
+            return _read(parse(_content_of(source)))
+    except ValueError as error:
+        raise ValueError(f"Cannot import this XGBoost model: {str(error).rstrip('.')}.") from None
+
+
+def _content_of(source: Source) -> bytes:
+    if isinstance(source, str) and source.lstrip("\ufeff \t\r\n")[:2].rstrip() in ("", "{", '{"'):
+        source = source.encode()
+    if isinstance(source, bytes | bytearray | memoryview):
+        require(len(source) <= MOST_BYTES, f"it is longer than {MOST_BYTES:,} bytes")
+        return bytes(source)
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"An XGBoost model cannot be read from a {type(source).__name__}.")
+    path = os.path.expanduser(source)
+    size = os.path.getsize(path)
+    require(size <= MOST_BYTES, f"it is longer than {MOST_BYTES:,} bytes")
+    with open(path, "rb") as file:
+        return file.read(size)
+
+
+def _read(document: Any) -> Saved:
+    require(
+        type(document) is dict and "learner" in document, "it is not a model: it has no learner"
+    )
+    learner = field(document, "learner", dict)
+    booster, shape = (
+        field(learner, key, dict) for key in ("gradient_booster", "learner_model_param")
+    )
+    kind = field(booster, "name", str)
+    require(kind in ("gbtree", "dart"), f"the booster {kind[:40]} is not supported")
+    forest = field(field(booster, "gbtree", dict) if kind == "dart" else booster, "model", dict)
+    attributes = dict(field(learner, "attributes", dict, {}))
+    require(set(map(type, attributes.values())) <= {str}, "an attribute is not text")
+    notes, block = read_notes(attributes.pop(ATTRIBUTE, None)), field(learner, "objective", dict)
+    n_columns, names, types = _columns(learner, shape)
+
+    items, outputs = field(forest, "trees", list), numbers(forest, "tree_info")
+    sizes = field(forest, "gbtree_model_param", dict)
+    n_outputs = max(1, count(shape, "num_class"), count(shape, "num_target", "1"))
+    require(
+        count(sizes, "num_trees") == len(items) == len(outputs), "num_trees is not their number"
+    )
+    require(((outputs >= 0) & (outputs < n_outputs)).all(), "tree_info names an unknown output")
+    typed = [j for j, each in enumerate(types) if each == "c"]
+    trees = read_trees(items, outputs, typed, notes)
+    require(
+        n_outputs <= max(_MOST_OUTPUTS_WITHOUT_TREES, trees.value.size), "it has too many outputs"
+    )
+    if "weight_drop" in booster:
+        weights = numbers(booster, "weight_drop", floats=True)
+        require(len(weights) == len(trees), "weight_drop does not have a value for each tree")
+        trees = replace(trees, value=trees.value * weights[trees.tree_of_nodes(), np.newaxis])
+
+    objective = objectives.saved_name(field(block, "name", str))
+    link = objectives.link_of(objective, n_outputs)
+    base_scores = _base_scores(shape, objective, n_outputs, len(trees))
+    if notes.base_scores is not None and len(notes.base_scores) == n_outputs:
+        said = objectives.base_score_near(objective, notes.base_scores)
+        if np.array_equal(objectives.margins_of(objective, said), base_scores):
+            base_scores = notes.base_scores
+    ensemble = Ensemble(trees, base_scores, n_columns, absent_is_missing=True)
+    ensemble.validate()
+    labels = read_labels(field(forest, "cats", dict, {}), n_columns) | notes.labels
+    inputs, warning = _inputs(trees, typed, labels, n_columns)
+    settings, n_parallel = objectives.settings_in(block), count(sizes, "num_parallel_tree", "1")
+    training = objectives.for_training(settings)
+    training |= {"booster": kind} if kind == "dart" else {}
+    training |= {"num_parallel_tree": n_parallel} if n_parallel > 1 else {}
+    model = Model(
+        numeric_schema(n_columns, tuple(names) or None),
+        ensemble,
+        link,
+        _trees_per_round(forest, trees, n_parallel * n_outputs),
+        np.arange(max(2, n_outputs)) if link.kind == MARGIN else None,
+        peer_inputs=inputs,
+        weighted=True,  # the files have no counts, and XGBoost's SHAP values go by cover
+        parameters={
+            objectives.PARAMETERS: training,
+            objectives.FILE: {"objective": objective, "settings": settings, "feature_types": types},
+        },
+    )
+    estimator_type, classes = _of_the_estimator(attributes.get("scikit_learn", "{}"))
+    classes = classes if notes.classes is None else notes.classes
+    return Saved(model, objective, attributes, estimator_type, classes, warning)
+
+
+def _columns(learner: dict, shape: dict) -> tuple[int, list[str], list[str]]:
+    n_columns = count(shape, "num_feature")
+    require(0 < n_columns <= MOST_COLUMNS, f"num_feature is not from 1 to {MOST_COLUMNS:,}")
+    names, types = texts(learner, "feature_names"), texts(learner, "feature_types")
+    require(
+        {len(names), len(types)} <= {0, n_columns}, "its names or types do not match its columns"
+    )
+    require(len(set(names)) == len(names), "it repeats a column's name")
+    return n_columns, names, types
+
+
+def _base_scores(shape: dict, objective: str, n_outputs: int, n_trees: int) -> np.ndarray:
+    """Before 3.1 there was one for all outputs."""
+    given = objectives.floats_in("base_score", field(shape, "base_score", str))
+    require(len(given) in (1, n_outputs), "base_score does not have a value for each output")
+    require((np.abs(given) < 3.4028235677e38).all(), "base_score is not a finite float32")
+    if not n_trees and shape.get("boost_from_average") == "1" and "[" in shape["base_score"]:
+        return given + np.zeros(n_outputs)  # until it is estimated, it serves as a margin
+    return objectives.margins_of(objective, given.astype(np.float32)) + np.zeros(n_outputs)
+
+
+def _trees_per_round(forest: dict, trees: Trees, n_values: int) -> int:
+    """Rounds were not marked before 2.0."""
+    sizes = np.unique(np.diff(numbers(forest, "iteration_indptr")))
+    require(len(sizes) <= 1, "its rounds differ in their number of trees, which is not supported")
+    size = int(sizes[0]) if len(sizes) else n_values // trees.value.shape[1]
+    require(size > 0 and len(trees) % size == 0, "its trees do not make whole rounds")
+    return size
+
+
+def _inputs(
+    trees: Trees, typed: list[int], labels: dict[int, Any], n_columns: int
+) -> tuple[PeerInputs, str | None]:
+    require(all(0 <= j < n_columns for j in labels), "it has labels for an unknown column")
+    warning, codes = None, {}
+    if garbled := [j for j, each in labels.items() if each is None]:
+        labels = {}
+        warning = (
+            f"Column {garbled[0]} has categories outside ASCII, whose labels XGBoost garbles. So a "
+            "frame's own codes will count: give its columns the same categories as in training."
+        )
+    if typed or labels or len(trees.levels):
+        has_set = trees.is_set_split()
+        columns = {*typed, *labels, *np.unique(trees.column[has_set]).tolist()}
+        columns -= set(np.unique(trees.column[~has_set & (trees.column != LEAF)]).tolist())
+        codes = {j: np.arange(len(labels.get(j, ())), dtype=np.int32) for j in sorted(columns)}
+    if codes.keys() - labels.keys():
+        owners = np.repeat(trees.column.astype(np.int64), np.diff(trees.level_starts))
+        pairs = np.unique(owners << 32 | trees.levels)
+        for j in codes.keys() - labels.keys():
+            start, stop = np.searchsorted(pairs, [j << 32, j + 1 << 32])
+            codes[j] = (pairs[start:stop] - (j << 32)).astype(np.int32)
+    lists = tuple(labels[j] for j in sorted(labels)) or None
+    inputs = PeerInputs((), lists, tuple(sorted(labels)), tuple(codes), tuple(codes.values()))
+    check_peer_inputs(inputs)
+    return inputs, warning
+
+
+def _of_the_estimator(text: str) -> tuple[str | None, np.ndarray | None]:
+    """Its type and, before 2.0, its classes."""
+    try:
+        state = json.loads(text)
+    except (ValueError, RecursionError):
+        raise ValueError("its attribute scikit_learn is not JSON") from None
+    kind, classes = field(state, "_estimator_type", str, ""), field(state, "classes_", list, [])
+    require(set(map(type, classes)) <= {str, int, float, bool}, "classes_ is not a list of labels")
+    is_text = any(type(label) is str for label in classes)
+    return kind or None, np.array(classes, object if is_text else None) if classes else None
