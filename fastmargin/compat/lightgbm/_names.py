@@ -106,8 +106,6 @@ LACKING: dict[str, tuple] = {
     "auc_mu_weights": (),
     "task": ("train", "training"),
     "config": (),
-    "data": (),
-    "valid": (),
     "input_model": (),
     "group_column": (),
     "parser_config_file": (),
@@ -139,7 +137,7 @@ _HARDWARE_AND_SPEED = """
 _LOGS_AND_FILES = """
     silent metric_freq is_provide_training_metric saved_feature_importance_type snapshot_freq
     output_model output_result convert_model convert_model_language save_binary two_round
-    precise_float_parser
+    precise_float_parser data valid
 """
 _DETAILS_OF_WHAT_IS_REFUSED = """
     cegb_tradeoff drop_rate drop_seed eval_at extra_seed label_gain

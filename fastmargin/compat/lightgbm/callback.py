@@ -174,8 +174,12 @@ class _EarlyStopping:
     min_delta: Any
     order, before_iteration = 30, False
 
+    @property
+    def enabled(self) -> bool:
+        return self.stopping_rounds > 0
+
     def __call__(self, env: CallbackEnv) -> None:
-        if self.stopping_rounds <= 0:
+        if not self.enabled:
             return
         if env.iteration == env.begin_iteration:
             self._records = self._start(env)

@@ -83,6 +83,8 @@ def test_blocks_fields_and_references(X, y, params, agree):
         yield rows.set_init_score(np.arange(1200.0)).get_field("init_score")
         part = rows.subset([5, 1, 9]).construct()
         yield from (part.get_label(), part.get_ref_chain() == {part, rows})
+        yield from (rows.feature_name, rows.create_valid(X, y).construct().get_params())
+        yield lib.Dataset(X, free_raw_data=False).subset([7, 2]).construct().get_data()
 
     agree(script)
 

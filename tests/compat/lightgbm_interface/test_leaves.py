@@ -43,7 +43,7 @@ def test_refit_of_a_frame_with_categories(X, y, params):
     frame = pd.DataFrame(X).rename(columns="c{}".format).astype({"c0": "category"})
     ours = lgb.train(params, lgb.Dataset(frame, y), 5)
     theirs = lightgbm.Booster(model_str=ours.model_to_string())
-    options = {"init_score": X[:, 1], "dataset_params": {"lambda_l2": 30}}
+    options = {"init_score": X[:, 1], "dataset_params": {"lambda_l2": 30, "min_data_in_bin": 9}}
     refitted = [each.refit(frame, -y, **options).predict(frame) for each in (ours, theirs)]
     assert_allclose(*refitted, rtol=1e-5)
     assert ours.pandas_categorical == theirs.pandas_categorical

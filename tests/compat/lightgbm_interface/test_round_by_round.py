@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 import weakref
 
 import lightgbm
@@ -145,3 +146,17 @@ def test_the_boosters_of_a_cv_keep_their_folds_and_can_be_saved(X, y, params, tm
         assert_allclose(other.predict(X), folds.predict(X), rtol=1e-14)
     with pytest.raises(ValueError, match="CVBooster"):
         folds.model_from_string('{"boosters": [1], "best_iteration": 1}')
+
+
+def test_a_continued_booster_takes_back_only_its_own_rounds(X, y, params, agree):
+    def script(lib):
+        first = lib.train(params | {"learning_rate": 0.4}, lib.Dataset(X, y), 2)
+        rows = lib.Dataset(X, y, free_raw_data=False)
+        booster = lib.train(params, rows, 1, init_model=first, keep_training_booster=True)
+        with warnings.catch_warnings(action="ignore"):
+            yield booster.rollback_one_iter().rollback_one_iter().current_iteration()
+        booster.update()
+        yield from figures(booster.eval_train())
+        yield booster.refit(X[:200], y[:200], 0.2).predict(X)
+
+    agree(script)

@@ -17,15 +17,11 @@ from fastmargin.compat.lightgbm._booster.prediction import Prediction
 from fastmargin.compat.lightgbm._booster.refit import refitted
 from fastmargin.compat.lightgbm._booster.resetting import with_changes
 from fastmargin.compat.lightgbm._booster.saving import Saving
-from fastmargin.compat.lightgbm._dataset.dataset import (
-    Dataset,
-    check_dataset,
-    feature_names,
-    is_auto,
-    position_of,
-)
+from fastmargin.compat.lightgbm._dataset.dataset import Dataset, check_dataset
+from fastmargin.compat.lightgbm._dataset.naming import feature_names, is_auto, position_of
 from fastmargin.compat.lightgbm._log import warn
-from fastmargin.compat.lightgbm._parameters import read_settings
+from fastmargin.compat.lightgbm._names import OF_DATASETS
+from fastmargin.compat.lightgbm._parameters import given_values, read_settings
 
 
 class Booster(Learning, Prediction, Leaves, Saving):
@@ -74,7 +70,9 @@ class Booster(Learning, Prediction, Leaves, Saving):
         """A booster with the same splits, whose leaves keep `decay_rate` of their values."""
         check_value("decay_rate", decay_rate, [Real(0, 1, "[]")])
         params = with_changes(self.params, dataset_params or {})
-        read_settings(kwargs | (dataset_params or {}))
+        given = given_values(kwargs | (dataset_params or {}))
+        # No bins are made, so their options need no check.
+        read_settings({name: given[name] for name in given.keys() - OF_DATASETS})
         rows = Dataset(data, label, None, weight, group, init_score, params=params)
         rows._load(n_columns=self.num_feature())
         self._check_same_columns(feature_name, categorical_feature)

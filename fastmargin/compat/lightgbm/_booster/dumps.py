@@ -62,12 +62,13 @@ def as_rows(model: Model, names: list[str]) -> Iterator[Entry]:
                 "right_child": None if is_leaf else below[1],
                 "parent_index": parent,
                 "split_feature": None if is_leaf else names[entry["split_feature"]],
-                "split_gain": entry.get("split_gain", np.nan),
+                "split_gain": entry.get("split_gain"),
                 "threshold": entry.get("threshold"),
                 "decision_type": entry.get("decision_type"),
                 "missing_direction": None if is_leaf else direction,
                 "missing_type": entry.get("missing_type"),
                 **{key: entry[f"{'leaf' if is_leaf else 'internal'}_{key}"] for key in _TOTALS},
+                **({"weight": None, "count": None} if is_leaf and parent is None else {}),
             }
 
 

@@ -121,7 +121,7 @@ class Learning(BoosterState):
     def _keep_params(self, params: dict[str, Any]) -> None:
         """Without the objective's function, which may not survive a pickle."""
         has_function = self._learner and callable(self._learner.settings["objective"])
-        self.params = with_value(params, "objective", "custom") if has_function else dict(params)
+        self.params = with_value(params, "objective", "none") if has_function else dict(params)
 
     def _in_training(self, fault: type[Exception] = ValueError) -> Learner:
         if self._learner is None:

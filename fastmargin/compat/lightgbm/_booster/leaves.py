@@ -10,7 +10,7 @@ from fastmargin._model.trees import LEAF
 from fastmargin._parameters import Integer, Real, check_value
 from fastmargin.compat.lightgbm._booster import edits
 from fastmargin.compat.lightgbm._booster.state import IMPORTANCES, BoosterState
-from fastmargin.compat.lightgbm._dataset.dataset import position_of
+from fastmargin.compat.lightgbm._dataset.naming import position_of
 
 
 class Leaves(BoosterState):

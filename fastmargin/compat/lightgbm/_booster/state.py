@@ -13,7 +13,7 @@ from fastmargin._parameters import Choice, Integer, Rule, check_value
 from fastmargin.compat._shared.trained import Trained
 from fastmargin.compat.lightgbm._booster.learner import Learner
 from fastmargin.compat.lightgbm._booster.record import recorded_parameters
-from fastmargin.compat.lightgbm._dataset.dataset import feature_names
+from fastmargin.compat.lightgbm._dataset.naming import feature_names
 
 IMPORTANCES: list[Rule] = [Choice("split", "gain")]
 

@@ -11,30 +11,14 @@ from fastmargin._data.reading.source import read
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_values, as_weights
 from fastmargin._kernels.runtime.threads import team_for
-from fastmargin._parameters import Integer, check_value
 from fastmargin.compat._shared.binning import BinnedMatrix, binned_by_codes
 from fastmargin.compat._shared.options import refusal, refuse, thread_request
 from fastmargin.compat._shared.recipe import Data
 from fastmargin.compat.lightgbm._dataset.fields import snapshot
-from fastmargin.compat.lightgbm._dataset.references import References, is_auto
-from fastmargin.compat.lightgbm._dataset.sources import distinct_names, side_by_side
+from fastmargin.compat.lightgbm._dataset.naming import distinct_names, is_auto, position_of
+from fastmargin.compat.lightgbm._dataset.references import References
+from fastmargin.compat.lightgbm._dataset.sources import side_by_side
 from fastmargin.compat.lightgbm._parameters import given_values, read_settings
-
-
-def feature_names(names: Any, n_columns: int) -> list[str]:
-    """As LightGBM spells them."""
-    if names is None:
-        return [f"Column_{j}" for j in range(n_columns)]
-    return [str(name).replace(" ", "_") for name in names]
-
-
-def position_of(feature: int | str, names: list[str]) -> int:
-    if not isinstance(feature, str):
-        check_value("feature", feature, [Integer(0, len(names) - 1)])
-        return feature
-    if (spelled := feature.replace(" ", "_")) not in names:
-        raise ValueError(f"No feature is named {feature!r}.")
-    return names.index(spelled)
 
 
 class Dataset(References):
@@ -91,12 +75,14 @@ class Dataset(References):
         rows, n_rows = np.sort(used_indices), self.num_data()
         if rows.dtype.kind not in "iu" or not rows.size or rows[0] < 0 or rows[-1] >= n_rows:
             raise ValueError(f"used_indices must hold positions among the {n_rows} rows.")
-        whole, part = self._read(), object.__new__(type(self))
+        self._features()
+        labels = None if self.label is None else as_values(self.label, n_rows)
+        part = object.__new__(type(self))
         vars(part).update(vars(self))
         part.reference, part.params = self, self.params if params is None else params
         part.label, part.weight, part.init_score = (
             None if values is None else np.asarray(values)[rows]
-            for values in (whole.y, whole.weight, whole.offset)
+            for values in (labels, as_weights(self.weight, n_rows), self._offset())
         )
         part.used_indices = rows if self.used_indices is None else self.used_indices[rows]
         return part
@@ -110,11 +96,6 @@ class Dataset(References):
     def get_data(self) -> Any:
         """The data as it was given, or a subset's rows of it."""
         return self.data if self.used_indices is None else self._own_rows()
-
-    def get_feature_name(self) -> list[str]:
-        source = read(self._matrix())
-        names = source.names if is_auto(self.feature_name) else self.feature_name
-        return feature_names(names, source.n_columns)
 
     def set_feature_name(self, feature_name: Any) -> Self:
         if not is_auto(feature_name):
@@ -182,8 +163,7 @@ class Dataset(References):
             self._memory = {"data": self.data}
             given = self.label, self.weight, self.init_score
             self.label, self.weight, self.init_score = map(snapshot, given)
-        names = None if is_auto(self.feature_name) else list(self.feature_name)
-        return Data(rows, np.zeros(0), names=names, memory=self._memory)
+        return Data(rows, np.zeros(0), names=self._given_names(), memory=self._memory)
 
     def _read(self) -> Data:
         if not (n_rows := self.num_data()):

@@ -9,6 +9,7 @@ from fastmargin._data.reading.source import read
 from fastmargin.compat._shared.columns import ColumnRules
 from fastmargin.compat.lightgbm._dataset.fields import Fields
 from fastmargin.compat.lightgbm._dataset.files import is_path, read_file
+from fastmargin.compat.lightgbm._dataset.naming import feature_names, is_auto
 from fastmargin.compat.lightgbm._dataset.sources import are_blocks
 from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._names import DEFAULTS, FILE_OPTIONS, MAIN_NAMES, OF_DATASETS
@@ -24,21 +25,29 @@ from fastmargin.compat.lightgbm._parameters import (
 _OF_BINNING = {"verbosity", "num_threads", "seed", "min_data_in_leaf"}
 
 
-def is_auto(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value == "auto")
-
-
 class References(Fields):
     data: Any
     params: dict[str, Any]
     reference: Any
-    feature_name: Any
     categorical_feature: Any
     _loaded: tuple[Any, Any, dict] | None = None  # a path or blocks, their rows, and the options
 
+    @property
+    def feature_name(self) -> Any:
+        """As given or, once the Dataset is in use, as found."""
+        return vars(self)["feature_name"] if self._memory is None else self.get_feature_name()
+
+    @feature_name.setter
+    def feature_name(self, names: Any) -> None:
+        vars(self)["feature_name"] = names
+
+    def get_feature_name(self) -> list[str]:
+        source = read(self._matrix())
+        return feature_names(self._given_names() or source.names, source.n_columns)
+
     def get_params(self) -> dict[str, Any]:
-        """Those of `params` that concern a Dataset."""
-        pairs = copy.deepcopy(self.params).items()
+        """The parameters, its own and its references', that concern a Dataset."""
+        pairs = copy.deepcopy(self._inherited_params()).items()
         return {name: each for name, each in pairs if MAIN_NAMES.get(name, name) in OF_DATASETS}
 
     def get_ref_chain(self, ref_limit: int = 100) -> set:
@@ -117,9 +126,12 @@ class References(Fields):
             n_columns = read(self._root()._matrix()).n_columns
         rows, names, fields = read_file(self.data, n_columns, **options)
         self._loaded = self.data, rows, options
-        if names is not None and is_auto(self.feature_name):
+        if self._given_names() is None:
             self.feature_name = names
         vars(self).update({name: each for name, each in fields.items() if vars(self)[name] is None})
+
+    def _given_names(self) -> list | None:
+        return None if is_auto(names := vars(self)["feature_name"]) else list(names)
 
     def _matrix(self) -> Any:
         self._load()

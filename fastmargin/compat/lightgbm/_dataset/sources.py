@@ -34,17 +34,6 @@ def side_by_side(left: Any, right: Any) -> Any:
     return pandas.concat(frames, axis=1, ignore_index=True)
 
 
-def distinct_names(own: list[str], added: list[str]) -> list[str]:
-    """LightGBM marks a name that is taken with the number of its Dataset."""
-    names = dict.fromkeys(own)
-    for name in added:
-        free, number = name, 2
-        while free in names:
-            free, number = f"D{number}_{name}", number + 1
-        names[free] = None
-    return list(names)
-
-
 def _has_labels(data: Any) -> bool:
     return hasattr(data, "columns") and any(each.kind not in "biuf" for each in _dense(data).dtypes)
 
