@@ -36,18 +36,22 @@ PUBLIC = {
     "fastmargin.compat.skl2onnx": "",
     "fastmargin.compat.sklearn": "HistGradientBoostingClassifier HistGradientBoostingRegressor",
     "fastmargin.compat.xgboost": """
-        Booster DMatrix QuantileDMatrix XGBClassifier XGBModel XGBRFClassifier XGBRFRegressor
-        XGBRanker XGBRegressor callback cv plot_importance train
+        Booster DMatrix DataIter ExtMemQuantileDMatrix QuantileDMatrix XGBClassifier XGBModel
+        XGBRFClassifier XGBRFRegressor XGBRanker XGBRegressor build_info callback config_context cv
+        get_config plot_importance plot_tree set_config to_graphviz train
     """,
     "fastmargin.compat.xgboost.callback": """
-        EarlyStopping EvaluationMonitor LearningRateScheduler TrainingCallback
+        EarlyStopping EvaluationMonitor LearningRateScheduler TrainingCallback TrainingCheckPoint
     """,
-    "fastmargin.compat.xgboost.core": "Booster DMatrix QuantileDMatrix XGBoostError",
-    "fastmargin.compat.xgboost.plotting": "plot_importance",
+    "fastmargin.compat.xgboost.config": "config_context get_config set_config",
+    "fastmargin.compat.xgboost.core": """
+        Booster DMatrix DataIter ExtMemQuantileDMatrix QuantileDMatrix XGBoostError build_info
+    """,
+    "fastmargin.compat.xgboost.plotting": "plot_importance plot_tree to_graphviz",
     "fastmargin.compat.xgboost.sklearn": """
         XGBClassifier XGBModel XGBRFClassifier XGBRFRegressor XGBRanker XGBRegressor
     """,
-    "fastmargin.compat.xgboost.training": "cv train",
+    "fastmargin.compat.xgboost.training": "CVPack cv train",
     "fastmargin.dask": "DaskFastMarginClassifier DaskFastMarginRegressor",
     "fastmargin.losses": """
         Boosting Exponential Hinge Logistic LossAnalysis MarginLoss Savage Squared SquaredHinge

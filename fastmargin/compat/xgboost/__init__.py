@@ -3,9 +3,17 @@
 import sys as _sys
 
 from fastmargin.compat._shared.surface import raise_as as _raise_as
-from fastmargin.compat.xgboost import callback, core, plotting, sklearn, training
-from fastmargin.compat.xgboost.core import Booster, DMatrix, QuantileDMatrix
-from fastmargin.compat.xgboost.plotting import plot_importance
+from fastmargin.compat.xgboost import callback, config, core, plotting, sklearn, training
+from fastmargin.compat.xgboost.config import config_context, get_config, set_config
+from fastmargin.compat.xgboost.core import (
+    Booster,
+    DataIter,
+    DMatrix,
+    ExtMemQuantileDMatrix,
+    QuantileDMatrix,
+    build_info,
+)
+from fastmargin.compat.xgboost.plotting import plot_importance, plot_tree, to_graphviz
 from fastmargin.compat.xgboost.sklearn import (
     XGBClassifier,
     XGBModel,
@@ -21,6 +29,8 @@ __version__ = "3.2.0"  # of the XGBoost that this stands in for
 __all__ = [
     "Booster",
     "DMatrix",
+    "DataIter",
+    "ExtMemQuantileDMatrix",
     "QuantileDMatrix",
     "XGBClassifier",
     "XGBModel",
@@ -28,9 +38,15 @@ __all__ = [
     "XGBRFRegressor",
     "XGBRanker",
     "XGBRegressor",
+    "build_info",
     "callback",
+    "config_context",
     "cv",
+    "get_config",
     "plot_importance",
+    "plot_tree",
+    "set_config",
+    "to_graphviz",
     "train",
 ]
 
@@ -38,4 +54,6 @@ __all__ = [
 for _cls in (Booster, DMatrix, QuantileDMatrix, XGBClassifier, XGBModel, XGBRegressor):
     _cls.__module__ = __name__
 
-_raise_as(core.XGBoostError, _sys.modules[__name__], callback, core, plotting, sklearn, training)
+_raise_as(
+    core.XGBoostError, _sys.modules[__name__], callback, config, core, plotting, sklearn, training
+)

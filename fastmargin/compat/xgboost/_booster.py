@@ -1,35 +1,40 @@
-"""XGBoost's Booster: a trained model."""
+"""XGBoost's Booster: its predictions, its attributes and its slices."""
 
 import copy
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastmargin._data.reading.names import joined_names
-from fastmargin._data.targets import as_offset
-from fastmargin._kernels.runtime.threads import team_for
-from fastmargin._model.exchange.xgboost.writer import feature_types
-from fastmargin._model.link import squeezed
+from fastmargin._model.link import Link, squeezed
+from fastmargin._model.trees import Trees
 from fastmargin._parameters import Choice, Integer, check_value
 from fastmargin.compat._shared.inputs import named
-from fastmargin.compat._shared.options import refusal, refuse, refuse_changes
 from fastmargin.compat.xgboost import _dumps, _shap
-from fastmargin.compat.xgboost._files import Files
-from fastmargin.compat.xgboost._matrix import as_matrix, by_row
+from fastmargin.compat.xgboost._evaluation import Evaluation
+from fastmargin.compat.xgboost._inspection import Inspection
+from fastmargin.compat.xgboost._matrix import as_matrix, as_table
 
-_IMPORTANCES = ("weight", "gain", "cover", "total_gain", "total_cover")
 
+class Booster(Evaluation, Inspection):
+    """A model to train, or one from `model_file`: a path, a buffer or another booster.
 
-class Booster(Files):
-    """The result of `train` or `get_booster`, or a model read from a file or a buffer."""
+    The first matrix of `cache` tells a new model its columns.
+    """
 
     def __init__(self, params: Any = None, cache: Any = None, model_file: Any = None) -> None:
         self._objective = "reg:squarederror"
         self._attributes: dict[str, str] = {}
-        if model_file is not None:
+        matrices = [as_matrix(each) for each in cache or ()]
+        if isinstance(model_file, Booster):
+            vars(self).update(model_file.__getstate__())
+        elif model_file is not None:
             self.load_model(model_file)
+        elif matrices:
+            self._cached = matrices[0]
+        self.set_param(params or {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -52,14 +57,17 @@ class Booster(Files):
     ) -> np.ndarray:
         """Predictions, margins, leaves or SHAP values for a DMatrix, by default from all trees."""
         _shap.check_request(pred_leaf, pred_contribs, pred_interactions, approx_contribs)
-        matrix = as_matrix(data)
+        matrix, session = as_matrix(data), self._session
+        if pred_leaf and pred_contribs:
+            raise ValueError("pred_leaf cannot go with pred_contribs.")
+        is_plain = not (pred_leaf or pred_contribs or pred_interactions or any(iteration_range))
+        if is_plain and session and (kept := session.margins(matrix)) is not None:
+            link = None if output_margin else session.objective.link
+            return self._output(kept, link, strict_shape)
         if validate_features:
             matrix._require_names(self._model.schema.names)
-        X, missing, margin = (
-            named(matrix._data, matrix._names),
-            matrix._missing,
-            matrix._base_margin,
-        )
+        X = named(*matrix._columns(self._model.schema))
+        missing, margin = matrix._missing, matrix._base_margin
         if not (pred_leaf or pred_contribs or pred_interactions):
             return self.inplace_predict(
                 X,
@@ -73,11 +81,11 @@ class Booster(Files):
         table = self._encode(X, validate_features, missing)
         ensemble = self._model.rounds(*self._rounds(iteration_range)).ensemble
         if pred_leaf:
-            nodes = _dumps.leaf_nodes(ensemble, ensemble.leaves(table, team_for(self._n_jobs)))
+            nodes = _dumps.leaf_nodes(ensemble, ensemble.leaves(table, self._team()))
             n_groups = self._model.n_outputs // ensemble.trees.value.shape[1]
             shape = (len(nodes), -1, n_groups, self._model.trees_per_round // n_groups)
             return (nodes.reshape(shape) if strict_shape else squeezed(nodes)).astype(np.float32)
-        team, shift = team_for(self._n_jobs), self._shift(margin, matrix.num_row())
+        team, shift = self._team(), self._shift(margin, matrix.num_row())
         values = _shap.shap_values(ensemble, table, team, shift, approx_contribs, pred_interactions)
         return values if strict_shape else squeezed(values)
 
@@ -94,68 +102,22 @@ class Booster(Files):
     ) -> np.ndarray:
         """Predictions or margins for an array, a frame or a sparse matrix."""
         check_value("predict_type", predict_type, [Choice("value", "margin")])
-        model, team = self._model, team_for(self._n_jobs)
+        model, team = self._model, self._team()
+        if (
+            isinstance(data, np.ndarray)
+            and data.ndim == model.schema.n_columns == 1
+            and not data.dtype.names
+        ):
+            data = data[:, None]
+        data = as_table(data)
         table = self._encode(data, validate_features, math.nan if missing is None else missing)
         result = model.scores(table, team, *self._rounds(iteration_range))
         if base_margin is not None:
             result += self._shift(base_margin, len(result))
-        if predict_type == "value" and self._objective == "multi:softmax":
-            result = result.argmax(axis=1)[:, None]
-        elif predict_type == "value" and self._objective == "binary:hinge":
-            result = result > 0
-        elif predict_type == "value":
-            result = model.link.for_each_score(result, team)
-        return (result if strict_shape else squeezed(result)).astype(np.float32)
-
-    def get_score(self, fmap: Any = "", importance_type: str = "weight") -> dict[str, float]:
-        """The importance of each column that has a split. "gain" and "cover" are per split."""
-        refuse_changes({"fmap": fmap}, {"fmap": ()})
-        values, used = (
-            self._importances(importance_type),
-            self._model.ensemble.importances("split") > 0,
-        )
-        names = self._names()
-        return {names[j]: float(values[j]) for j in np.flatnonzero(used)}
-
-    def get_fscore(self, fmap: Any = "") -> dict[str, float]:
-        return self.get_score(fmap)
-
-    def get_dump(
-        self, fmap: Any = "", with_stats: bool = False, dump_format: str = "text"
-    ) -> list[str]:
-        """Each tree as "text" or "json"."""
-        refuse_changes(locals(), {"fmap": (), "dump_format": ("text", "json")})
-        write = _dumps.as_text if dump_format == "text" else _dumps.as_json
-        return write(self._model, self._names(), with_stats)
-
-    def trees_to_dataframe(self, fmap: Any = "") -> Any:
-        """A pandas frame with a row for each node."""
-        import pandas
-
-        refuse_changes({"fmap": fmap}, {"fmap": ()})
-        return pandas.DataFrame(_dumps.as_rows(self._model, self._names()))
+        return self._output(result, model.link if predict_type == "value" else None, strict_shape)
 
     def num_boosted_rounds(self) -> int:
-        return self._n_rounds
-
-    def num_features(self) -> int:
-        return self._model.schema.n_columns
-
-    @property
-    def feature_names(self) -> list[str] | None:
-        names = self._model.schema.names
-        return None if names is None else joined_names(names)
-
-    @feature_names.setter
-    def feature_names(self, names: Any) -> None:
-        names = None if names is None else tuple(map(str, names))
-        if names is not None and not len(names) == len(set(names)) == self.num_features():
-            raise ValueError(f"feature_names needs {self.num_features()} distinct names: {names}.")
-        self._latest = replace(self._model, schema=replace(self._model.schema, names=names))
-
-    @property
-    def feature_types(self) -> list[str] | None:
-        return feature_types(self._model)
+        return 0 if self._is_blank() else self._n_rounds
 
     @property
     def best_iteration(self) -> int:
@@ -185,39 +147,40 @@ class Booster(Files):
         merged = self._attributes | kwargs
         self._attributes = {key: str(value) for key, value in merged.items() if value is not None}
 
-    def set_param(self, params: Any, value: Any = None) -> None:
-        """Only the options of hardware and logging can change once training has begun."""
-        for name, each in ({params: value} if isinstance(params, str) else dict(params)).items():
-            if name in ("n_jobs", "nthread"):
-                self._n_jobs = each or None
-            elif name not in ("device", "predictor", "verbosity"):
-                refuse(f"a change of {name} once training has begun")
-
     def copy(self) -> "Booster":
         return copy.copy(self)
 
-    def __getitem__(self, rounds: int | slice) -> "Booster":
-        chosen = range(self._n_rounds)[rounds]
-        chosen = range(chosen, chosen + 1) if isinstance(chosen, int) else chosen
-        if chosen.step != 1 or not chosen:
-            refuse(f"the slice {rounds} of a booster", "Take one or more consecutive rounds.")
-        part = self.copy()
-        part._latest = self._model.rounds(chosen.start, chosen.stop)
+    def __getitem__(self, rounds: Any) -> "Booster":
+        """Some rounds, with the base score. As in `iteration_range`, from 0 to 0 is all."""
+        if isinstance(rounds, slice) or rounds is Ellipsis:
+            ends = (None,) if rounds is Ellipsis else (rounds.start, rounds.stop, rounds.step)
+            rounds = slice(*(None if each is Ellipsis else each for each in ends))
+            stop = rounds.stop if rounds.start else rounds.stop or None
+            chosen = range(self._n_rounds)[rounds.start : stop : rounds.step]
+        else:
+            chosen = range(first := range(self._n_rounds)[rounds], first + 1)
+        if chosen.step < 0 or not chosen:
+            raise ValueError(f"A slice must take one or more rounds, in order; got {rounds}.")
+        part, model = self.copy(), self._model.rounds(chosen[0], chosen[-1] + 1)
+        if chosen.step > 1:
+            trees = [self._model.rounds(k, k + 1).ensemble.trees for k in chosen]
+            model = replace(model, ensemble=replace(model.ensemble, trees=Trees.concatenate(trees)))
+        part._latest = model
         part.set_attr(best_iteration=None, best_score=None)
         return part
 
-    update = refusal("Booster.update", "Use train(), with callbacks or xgb_model.")
+    def __iter__(self) -> Iterator["Booster"]:
+        return (self[k] for k in range(self.num_boosted_rounds()))
 
-    def _names(self) -> list[str]:
-        return self.feature_names or [f"f{j}" for j in range(self.num_features())]
-
-    def _importances(self, kind: str) -> np.ndarray:
-        check_value("importance_type", kind, [Choice(*_IMPORTANCES)])
-        splits = self._model.ensemble.importances("split")
-        if kind == "weight":
-            return splits
-        totals = self._model.ensemble.importances(kind.removeprefix("total_"))
-        return totals if kind.startswith("total_") else totals / np.maximum(splits, 1)
+    def _output(self, scores: np.ndarray, link: Link | None, strict_shape: bool) -> np.ndarray:
+        """Without a link, the margins."""
+        if link is not None and self._objective == "multi:softmax":
+            scores = scores.argmax(axis=1)[:, None]
+        elif link is not None and self._objective == "binary:hinge":
+            scores = scores > 0
+        elif link is not None:
+            scores = link.for_each_score(scores, self._team())
+        return (scores if strict_shape else squeezed(scores)).astype(np.float32)
 
     def _after_stopping(self, name: str) -> str:
         if name not in self._attributes:
@@ -229,8 +192,3 @@ class Booster(Files):
         check_value("The end of iteration_range", stop, [Integer(0, self._n_rounds)])
         check_value("The start of iteration_range", start, [Integer(0, stop)])
         return start, stop
-
-    def _shift(self, base_margin: Any, n_rows: int) -> Any:
-        """A margin that is given takes the place of the base score."""
-        given = as_offset(by_row(base_margin, n_rows), n_rows, self._model.n_outputs, "base_margin")
-        return 0.0 if given is None else given.T - self._model.ensemble.base_scores

@@ -11,6 +11,7 @@ from fastmargin._data.targets import encode_labels, recode_labels
 from fastmargin.compat._shared.inputs import labels_to_continue, target_count
 from fastmargin.compat.xgboost._booster import Booster
 from fastmargin.compat.xgboost._estimators import IterationRange, XGBModel
+from fastmargin.compat.xgboost._matrix import as_table
 
 
 class XGBClassifier(ClassifierMixin, XGBModel):
@@ -86,7 +87,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         if target_count(y) > 1:
             self.classes_ = np.arange(2)
             return y
-        classes, codes = encode_labels(y, count_rows(X))
+        classes, codes = encode_labels(y, count_rows(as_table(X)))
         if earlier is not None:
             n_classes = max(2, earlier._model.n_outputs)
             if known is None and len(classes) < n_classes:  # XGBoost's labels are the codes
@@ -99,7 +100,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
     def _labels(self, X: Any, y: Any) -> Any:
         if target_count(y) > 1:
             return y
-        return recode_labels(y, self.classes_, count_rows(X), "The y of an eval set")
+        return recode_labels(y, self.classes_, count_rows(as_table(X)), "The y of an eval set")
 
     def _adopt_labels(self, booster: Booster) -> None:
         kind = booster._objective.split(":")[0]

@@ -1,8 +1,9 @@
 """The trees in the layouts of XGBoost's `get_dump` and `trees_to_dataframe`."""
 
 import json
+import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,18 @@ from fastmargin._model.trees import LEAF
 from fastmargin.compat._shared.nodes import Node, preorder, trees_of
 
 
+class Columns(NamedTuple):
+    names: list[str]
+    types: list[str]
+
+
 def leaf_nodes(ensemble: Ensemble, leaves: np.ndarray) -> np.ndarray:
     """From a leaf's rank among its tree's leaves to XGBoost's number for it."""
     roots, nodes = ensemble.trees.starts[:-1], np.flatnonzero(ensemble.trees.column == LEAF)
     return node_numbers(ensemble.trees)[nodes[leaves + np.searchsorted(nodes, roots)]]
 
 
-def _numbered(model: Model) -> list[tuple[list[Node], list[int]]]:
+def numbered(model: Model) -> list[tuple[list[Node], list[int]]]:
     """Each tree's nodes, with XGBoost's conditions for thresholds, and its numbers for them."""
     trees = model.ensemble.trees
     conditions = to_conditions(np.nan_to_num(trees.threshold))
@@ -32,15 +38,22 @@ def _numbered(model: Model) -> list[tuple[list[Node], list[int]]]:
     return [(nodes, each.tolist()) for nodes, each in zip(trees_of(shown), numbers, strict=False)]
 
 
-def _entry(node: Node, numbers: list[int], names: list[str], with_stats: bool) -> dict[str, Any]:
+def _entry(node: Node, numbers: list[int], columns: Columns, with_stats: bool) -> dict[str, Any]:
     if node.is_leaf:
         cover = {"cover": node.weight} if with_stats else {}
         return {"nodeid": numbers[node.node], "leaf": node.value, **cover}
+    condition: Any = node.threshold if node.categories is None else node.categories
+    if (
+        columns.types[node.feature] == "int"
+        and node.categories is None
+        and math.isfinite(condition)
+    ):
+        condition = math.ceil(condition)
     return {
         "nodeid": numbers[node.node],
         "depth": node.depth,
-        "split": names[node.feature],
-        "split_condition": node.threshold if node.categories is None else node.categories,
+        "split": columns.names[node.feature],
+        "split_condition": condition,
         "yes": numbers[node.left],
         "no": numbers[node.right],
         "missing": numbers[node.left if node.missing == "left" else node.right],
@@ -48,10 +61,29 @@ def _entry(node: Node, numbers: list[int], names: list[str], with_stats: bool) -
     }
 
 
-def as_json(model: Model, names: list[str], with_stats: bool) -> list[str]:
+def brief_entry(
+    node: Node, numbers: list[int], columns: Columns, with_stats: bool
+) -> dict[str, Any]:
+    """A split on an indicator has no condition, and "yes" is the way that a 1 goes."""
+    entry = _entry(node, numbers, columns, with_stats)
+    if not node.is_leaf and node.categories is None and columns.types[node.feature] == "i":
+        if entry.pop("split_condition") <= 1:
+            entry["yes"], entry["no"] = entry["no"], entry["yes"]
+        if entry["missing"] == entry["no"]:
+            del entry["missing"]
+    return entry
+
+
+def question_of(entry: dict[str, Any]) -> str:
+    if isinstance(condition := entry.get("split_condition"), list):
+        return f"{entry['split']}:{{{','.join(map(str, condition))}}}"
+    return entry["split"] if condition is None else f"{entry['split']}<{condition}"
+
+
+def as_json(model: Model, columns: Columns, with_stats: bool) -> list[str]:
     dumps = []
-    for nodes, numbers in _numbered(model):
-        entries = [_entry(node, numbers, names, with_stats) for node in nodes]
+    for nodes, numbers in numbered(model):
+        entries = [brief_entry(node, numbers, columns, with_stats) for node in nodes]
         for node, entry in zip(nodes, entries, strict=True):
             if not node.is_leaf:
                 entry["children"] = [entries[node.left], entries[node.right]]
@@ -59,28 +91,27 @@ def as_json(model: Model, names: list[str], with_stats: bool) -> list[str]:
     return dumps
 
 
-def as_text(model: Model, names: list[str], with_stats: bool) -> list[str]:
+def as_text(model: Model, columns: Columns, with_stats: bool) -> list[str]:
     def line(node: Node, numbers: list[int]) -> str:
-        entry, question = _entry(node, numbers, names, with_stats), ""
-        if node.categories is not None:
-            question = f"[{entry['split']}:{{{','.join(map(str, node.categories))}}}] "
-        elif not node.is_leaf:
-            question = f"[{entry['split']}<{entry['split_condition']}] "
+        entry = brief_entry(node, numbers, columns, with_stats)
+        # A name may hold a line break, which would pass for the next node.
+        escaped = "" if node.is_leaf else json.dumps(question_of(entry), ensure_ascii=False)[1:-1]
+        question = escaped and f"[{escaped}] "
         keys = ("leaf", "yes", "no", "missing", "gain", "cover")
         facts = ",".join(f"{key}={entry[key]}" for key in keys if key in entry)
         return "\t" * node.depth + f"{numbers[node.node]}:{question}{facts}\n"
 
     return [
         "".join(line(node, numbers) for node in preorder(nodes))
-        for nodes, numbers in _numbered(model)
+        for nodes, numbers in numbered(model)
     ]
 
 
-def as_rows(model: Model, names: list[str]) -> list[dict[str, Any]]:
+def as_rows(model: Model, columns: Columns) -> list[dict[str, Any]]:
     rows = []
-    for tree, (nodes, numbers) in enumerate(_numbered(model)):
+    for tree, (nodes, numbers) in enumerate(numbered(model)):
         for node in nodes:
-            entry, is_numeric = _entry(node, numbers, names, True), node.categories is None
+            entry, is_numeric = _entry(node, numbers, columns, True), node.categories is None
             links = {
                 key.title(): np.nan if node.is_leaf else f"{tree}-{entry[key]}"
                 for key in ("yes", "no", "missing")
@@ -99,3 +130,13 @@ def as_rows(model: Model, names: list[str]) -> list[dict[str, Any]]:
                 }
             )
     return rows
+
+
+def split_values(model: Model, columns: Columns, column: int) -> list[float]:
+    """A split that only tells missing values from the others has none."""
+    return [
+        _entry(node, numbers, columns, False)["split_condition"]
+        for nodes, numbers in numbered(model)
+        for node in nodes
+        if not node.is_leaf and node.feature == column and math.isfinite(node.threshold)
+    ]

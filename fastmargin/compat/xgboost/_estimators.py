@@ -1,5 +1,6 @@
 """XGBoost's scikit-learn estimators."""
 
+import contextlib
 import inspect
 import math
 from collections.abc import Callable
@@ -30,6 +31,15 @@ _NOT_FOR_TRAIN = (
     "early_stopping_rounds",
     "callbacks",
 )
+# The fitted booster takes any other parameter at once, for `update`.
+_ONLY_FOR_FIT = {
+    *_NOT_FOR_TRAIN,
+    "objective",
+    "base_score",
+    "num_class",
+    "quantile_alpha",
+    "eval_metric",
+}
 IterationRange = tuple[int, int] | None
 
 
@@ -175,9 +185,12 @@ class XGBModel(OpenEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Set any parameter of XGBoost's. They are checked by `fit`."""
-        if "n_jobs" in params and self.__sklearn_is_fitted__():
-            self.get_booster().set_param("n_jobs", params["n_jobs"])
-        return super().set_params(**params)
+        super().set_params(**params)
+        if self.__sklearn_is_fitted__():
+            for name in sorted(params.keys() - _ONLY_FOR_FIT):
+                with contextlib.suppress(ValueError, TypeError):
+                    self.get_booster().set_param(name, params[name])
+        return self
 
     def get_booster(self) -> Booster:
         return self._fitted_booster()
@@ -193,9 +206,12 @@ class XGBModel(OpenEstimator):
     def get_xgb_params(self) -> dict[str, Any]:
         """The parameters that `train` takes."""
         pairs = self.get_params().items()
-        return {
+        params = {
             name: each for name, each in pairs if not (name in _NOT_FOR_TRAIN or callable(each))
         }
+        if isinstance(params["random_state"], np.random.RandomState | np.random.Generator):
+            params["random_state"] = seed_from(params["random_state"])
+        return params
 
     def get_num_boosting_rounds(self) -> int:
         return 100 if self.n_estimators is None else self.n_estimators
@@ -259,10 +275,7 @@ class XGBModel(OpenEstimator):
         return BorrowedMatrix(X, y, weight=weight, base_margin=margin, **options)
 
     def _training_params(self) -> dict[str, Any]:
-        params = self.get_xgb_params()
-        if isinstance(params["random_state"], np.random.RandomState | np.random.Generator):
-            params["random_state"] = seed_from(params["random_state"])
-        return params
+        return self.get_xgb_params()
 
     def _range(self, iteration_range: IterationRange) -> tuple[int, int]:
         if iteration_range is not None and iteration_range[1]:

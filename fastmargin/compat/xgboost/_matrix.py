@@ -1,28 +1,52 @@
 """XGBoost's DMatrix."""
 
-import copy
 import math
 import os
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
+from fastmargin._data.reading.frames import is_a
 from fastmargin._data.reading.names import joined_names
-from fastmargin._data.reading.source import read
-from fastmargin._data.schema import count_rows
+from fastmargin._data.reading.source import Source, read
+from fastmargin._data.schema import Schema
 from fastmargin._data.targets import as_weights
+from fastmargin._kernels.runtime.threads import team_for
+from fastmargin._parameters import Integer, check_value
+from fastmargin.compat._shared.binning import binned_by_codes
+from fastmargin.compat._shared.columns import ColumnRules
+from fastmargin.compat._shared.errors import warn_caller
 from fastmargin.compat._shared.inputs import as_targets, named
-from fastmargin.compat._shared.options import refuse, refuse_changes
+from fastmargin.compat._shared.options import refusal, refuse, refuse_changes
 from fastmargin.compat._shared.recipe import Data
+from fastmargin.compat.xgboost._contents import (
+    Categories,
+    checked_types,
+    labels_in,
+    present_values,
+    quantile_cuts,
+    read_uri,
+    some_rows,
+    types_of,
+)
+from fastmargin.compat.xgboost._fields import FIELDS, LACKING, Fields, by_row
+from fastmargin.compat.xgboost._parameters import bin_count
 
-_LACKING = ("group", "qid", "label_lower_bound", "label_upper_bound", "feature_weights")
 
-
-class DMatrix:
+class DMatrix(Fields):
     """Data with its labels. It holds copies, so later changes to the arrays do not reach it."""
 
-    _kept = staticmethod(copy.deepcopy)
     _memory: dict[str, Any] | None = None
+    _names: list | None = None
+    _types: list[str] | None = None  # as given
+    _categories: Categories | None = None  # by which to code the labels
+    _reference: "DMatrix | None" = None  # whose bins it takes
+    _max_bin: int | None = None  # which training must use
+    _n_bins = 255  # of the latest training
+    _may_be_narrow = False  # a LibSVM file does not say how many columns it has
 
     def __init__(
         self,
@@ -44,67 +68,158 @@ class DMatrix:
         enable_categorical: bool = False,
         data_split_mode: int = 0,
     ) -> None:
-        refuse_changes(locals(), dict.fromkeys(_LACKING, ()) | {"data_split_mode": (0,)})
-        if isinstance(data, str | os.PathLike):
-            refuse("a DMatrix from a file", "Read it into an array or a frame first.")
-        self._data, self._label, self._weight, self._base_margin = map(
-            self._kept, (data, label, weight, base_margin)
-        )
+        refuse_changes(locals(), dict.fromkeys(LACKING, ()) | {"data_split_mode": (0,)})
         self._missing = math.nan if missing is None else float(missing)
-        self.feature_names, self.feature_types = feature_names, feature_types
+        if isinstance(data, str | os.PathLike):
+            self._data, self._label, self._weight = read_uri(data)
+            self._may_be_narrow = scipy.sparse.issparse(self._data)
+            if not math.isnan(self._missing):
+                warn_caller("As in XGBoost, `missing` does not apply to the values in a file.")
+                self._missing = math.nan
+        else:
+            self._data = self._kept(as_table(data))
+        self.num_row()  # which refuses what is no table
+        self.set_info(label=label, weight=weight, base_margin=base_margin)
+        self.set_info(feature_names=feature_names, feature_types=feature_types)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_memory": None}
+        return {name: each for name, each in vars(self).items() if name not in _DERIVED}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "feature_types" in state:  # format 1 had no property
+            self._types = vars(self).pop("feature_types")
+
+    def set_info(
+        self,
+        *,
+        label: Any = None,
+        weight: Any = None,
+        base_margin: Any = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_names: Any = None,
+        feature_types: Any = None,
+        feature_weights: Any = None,
+    ) -> None:
+        """Set whatever is not None."""
+        refuse_changes(given := dict(locals()), dict.fromkeys(LACKING, ()))
+        for name in FIELDS:
+            if given[name] is not None:
+                self.set_float_info(name, given[name])
+        for name in ("feature_names", "feature_types"):
+            if given[name] is not None:
+                setattr(self, name, given[name])
 
     @property
     def feature_names(self) -> list[str] | None:
-        names = read(self._data).names if self._names is None else self._names
+        names = self._source.names if self._names is None else self._names
         return None if names is None else joined_names(names)
 
     @feature_names.setter
     def feature_names(self, names: Any) -> None:
-        self._names = None if names is None else named(self._data, list(names)).names
+        self._names = None if names is None else named(self._source, list(names)).names
+        self._version += 1
+
+    @property
+    def feature_types(self) -> list[str] | None:
+        return types_of(self._source) if self._types is None else list(self._types)
+
+    @feature_types.setter
+    def feature_types(self, types: Any) -> None:
+        if isinstance(types, Categories):
+            self._types, self._categories = None, types
+        else:
+            self._types = None if types is None else checked_types(types, self.num_col())
+        self._version += 1
+
+    @property
+    def missing(self) -> float:
+        return self._missing
 
     def num_row(self) -> int:
-        return count_rows(self._data)
+        return self._source.n_rows
 
     def num_col(self) -> int:
-        return read(self._data).n_columns
+        return self._source.n_columns
 
-    def get_label(self) -> np.ndarray:
-        return _single_precision(self._label)
+    def num_nonmissing(self) -> int:
+        return self.get_data().nnz
 
-    def get_weight(self) -> np.ndarray:
-        return _single_precision(self._weight)
+    def data_split_mode(self) -> int:
+        """By rows, always."""
+        return 0
 
-    def get_base_margin(self) -> np.ndarray:
-        return _single_precision(self._base_margin)
+    def get_data(self) -> scipy.sparse.csr_matrix:
+        """The values that are not missing, in float32, with codes for labels."""
+        return present_values(self._source, self.get_categories().labels, self._missing)
 
-    def set_label(self, label: Any) -> None:
-        self._label = self._kept(label)
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        labels = labels_in(self._source) | (self._categories.labels if self._categories else {})
+        return Categories(labels, self.feature_names, self.num_col())
 
-    def set_weight(self, weight: Any) -> None:
-        self._weight = self._kept(weight)
+    def get_quantile_cut(self) -> tuple[np.ndarray, ...]:
+        """Where each column's cuts start, and the cuts, for the `max_bin` that it trained with."""
+        own = self._reference or self
+        n_bins = self._n_bins if self._max_bin is None else bin_count(self._max_bin)
+        rows = binned_by_codes(own._unlabelled(), own._rules(), n_bins, team_for(None)).whole
+        return quantile_cuts(own.get_data(), rows.bins, rows.schema.is_categorical)
 
-    def set_base_margin(self, margin: Any) -> None:
-        self._base_margin = self._kept(margin)
+    def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
+        """The rows at these positions, with their labels, weights and margins."""
+        rows, n_rows = np.asarray(rindex), self.num_row()
+        if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+            raise TypeError("rindex must be a list of the positions of rows.")
+        if rows.size and not 0 <= rows.min() <= rows.max() < n_rows:
+            raise ValueError(f"rindex must be from 0 to {n_rows - 1}.")
+        rows, part = rows.astype(np.intp), DMatrix.__new__(DMatrix)
+        vars(part).update(self.__getstate__(), _data=some_rows(self._source, rows))
+        for name in FIELDS:
+            if np.ndim(values := by_row(getattr(self, f"_{name}"), n_rows)):
+                setattr(part, f"_{name}", np.asarray(values)[rows])
+        return part
 
-    def _categorical(self) -> Any:
-        if self.feature_types is None:
-            return "auto"
-        if len(self.feature_types) != self.num_col():
-            raise ValueError(f"feature_types needs a type for each of {self.num_col()} columns.")
-        return [kind == "c" for kind in self.feature_types]
+    save_binary = refusal("XGBoost's binary data files", "A DMatrix can be pickled.")
 
-    def _read(self) -> Data:
+    @cached_property
+    def _source(self) -> Source:
+        return read(self._data)
+
+    def _columns(self, schema: Schema | None) -> tuple[Any, list | None]:
+        """The data and the names to give it, for a model of this schema if there is one."""
+        X, names = self._data, self._names
+        if schema is None:
+            return X, names
+        if self._may_be_narrow and self.num_col() < schema.n_columns:
+            X = self._source.data.tocsr()
+            shape = self.num_row(), schema.n_columns
+            X = scipy.sparse.csr_matrix((X.data, X.indices, X.indptr), shape)
+        if (
+            names
+            and self._source.names is None
+            and joined_names(schema.names or ()) == joined_names(names)
+        ):
+            names = None  # with them it would pass for a frame, which holds labels and not codes
+        return X, names
+
+    def _rules(self) -> ColumnRules:
+        categorical = "auto" if self._types is None else [kind == "c" for kind in self._types]
+        return ColumnRules(categorical, absent_is_missing=True, checks_names=True)
+
+    def _unlabelled(self, schema: Schema | None = None) -> Data:
+        """With zeros for labels."""
         if not (n_rows := self.num_row()):
             raise ValueError("The data has no rows: found 0 samples, and 1 is required.")
-        y, weight = as_targets(self._label, n_rows), as_weights(self._weight, n_rows)
-        margin = by_row(self._base_margin, n_rows)
         self._memory = self._memory or {"data": self._data}
-        return Data(
-            self._data, y, weight, margin, None, self, self._missing, self._names, self._memory
-        )
+        weight, margin = as_weights(self._weight, n_rows), by_row(self._base_margin, n_rows)
+        (X, names), y = self._columns(schema), np.zeros(n_rows)
+        memory = self._memory if X is self._data else None
+        return Data(X, y, weight, margin, None, None, self._missing, names, memory)
+
+    def _read(self, schema: Schema | None = None) -> Data:
+        return replace(self._unlabelled(schema), y=as_targets(self._label, self.num_row()))
 
     def _require_names(self, expected: Any) -> None:
         if expected is not None and self.feature_names is None:
@@ -113,19 +228,41 @@ class DMatrix:
             )
 
 
+_DERIVED = ("_memory", "_source")
+
+
 class BorrowedMatrix(DMatrix):
     """For an estimator's own calls, during which the arrays cannot change."""
 
     _kept = staticmethod(lambda values: values)  # type: ignore[assignment]
 
+    def _checked(self, field: str, values: Any) -> Any:
+        """The fit checks them at once, in an estimator's terms."""
+        return values
+
 
 class QuantileDMatrix(DMatrix):
-    """The same as a DMatrix here. The bins are those of the `max_bin` given to training."""
+    """A DMatrix that fixes `max_bin`, and may take its bins from `ref`. It is binned when used."""
 
     def __init__(
-        self, data: Any, label: Any = None, *, ref: Any = None, max_bin: Any = None, **kwargs: Any
+        self,
+        data: Any,
+        label: Any = None,
+        *,
+        ref: Any = None,
+        max_bin: int | None = None,
+        max_quantile_batches: int | None = None,
+        **kwargs: Any,
     ) -> None:
+        if max_bin is not None:
+            check_value("max_bin", max_bin, [Integer(2)])
         super().__init__(data, label, **kwargs)
+        self.max_bin = self._max_bin = max_bin
+        if ref is not None:
+            ref = as_matrix(ref)
+            if (wanted := ref.num_col()) != self.num_col():
+                raise ValueError(f"The data has {self.num_col()} columns, but ref has {wanted}.")
+            self._reference, self._max_bin = ref._reference or ref, max_bin or ref._max_bin
 
 
 def as_matrix(data: Any) -> DMatrix:
@@ -139,18 +276,13 @@ def as_matrix(data: Any) -> DMatrix:
     n_rows = data.num_row()
     fields = (data.get_label(), data.get_weight(), data.get_base_margin())
     label, weight, margin = (by_row(field, n_rows) if field.size else None for field in fields)
-    names = data.feature_names
-    return BorrowedMatrix(
-        data.get_data(), label, weight=weight, base_margin=margin, feature_names=names
-    )
+    columns = {"feature_names": data.feature_names, "feature_types": data.feature_types}
+    return BorrowedMatrix(data.get_data(), label, weight=weight, base_margin=margin, **columns)
 
 
-def by_row(values: Any, n_rows: int) -> Any:
-    """XGBoost also takes several values for each row as one long vector."""
-    is_long = np.ndim(values) == 1 and len(values) > n_rows > 0 and len(values) % n_rows == 0
-    return np.reshape(values, (n_rows, -1)) if is_long else values
-
-
-def _single_precision(values: Any) -> np.ndarray:
-    array = np.array([] if values is None else values, np.float32)
-    return array.ravel() if array.shape[1:] == (1,) else array
+def as_table(data: Any) -> Any:
+    """XGBoost takes a series as one column."""
+    if hasattr(data, "next") and hasattr(data, "reset"):
+        refuse("DataIter", "Join the batches first.")
+    is_series = is_a(data, "pandas", "Series") or is_a(data, "polars", "Series")
+    return data.to_frame() if is_series else data

@@ -77,6 +77,13 @@ def base_score_of(objective: str, margin: np.ndarray) -> np.ndarray:
     return exp(margin) if objective in _LOG_LINK else margin
 
 
+def given_margins(settings: Settings, n_outputs: int) -> np.ndarray:
+    base_score = numbers_in(settings, "base_score")
+    if len(base_score) not in (1, n_outputs):
+        raise ValueError(f"base_score needs one value or {n_outputs}; got {base_score}.")
+    return margin_of(settings["objective"], base_score.tolist())
+
+
 def make_loss(settings: Settings, data: Data, function: Any) -> Loss:
     """A custom `function` replaces the derivatives, and leaves the objective's link."""
     name, n_classes = settings["objective"], settings["num_class"]
@@ -95,13 +102,17 @@ def make_loss(settings: Settings, data: Data, function: Any) -> Loss:
     if function is not None:
         loss = replace(loss, derivatives=_derivatives(function))
     if settings["base_score"] is not None:
-        base_score = numbers_in(settings, "base_score")
-        if len(base_score) not in (1, n_outputs := loss.objective.n_outputs):
-            raise ValueError(f"base_score needs one value or {n_outputs}; got {base_score}.")
-        return replace(loss, start=lambda _: margin_of(name, base_score.tolist()))
+        margins = given_margins(settings, loss.objective.n_outputs)
+        return replace(loss, start=lambda _: margins)
     if not settings["n_estimators"]:  # it is the first round that estimates the intercept
         return replace(loss, start=lambda _: 0.5)
     return loss if function is None else replace(loss, start=lambda _: margin_of(name, 0.5))
+
+
+def loss_for_scoring(settings: Settings, y: np.ndarray) -> Loss:
+    """For its link and its outputs, which may be those that only a custom objective can train."""
+    unstarted = settings | {"base_score": None, "n_estimators": 0}
+    return make_loss(unstarted, Data(None, y), lambda *_: None)
 
 
 def _from_the_mean(settings: Settings, loss: Loss) -> Loss:

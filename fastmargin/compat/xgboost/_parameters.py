@@ -83,18 +83,22 @@ HARMLESS = frozenset((_HARDWARE_AND_LOGS + _DETAILS_OF_WHAT_IS_REFUSED).split())
 _EXACT_BINS = 1024
 
 
-def read_settings(params: Mapping[str, Any]) -> Settings:
-    """Resolve the aliases, check the values, and refuse what we lack."""
-    settings, given = {name: default for name, (default, _) in HONOURED.items()}, set()
+def by_main_name(params: Mapping[str, Any], checked: bool = True) -> Settings:
+    """Resolve the aliases, and read and check the values."""
+    given = {}
     for name in sorted(params):  # of two aliases, XGBoost obeys the later in the alphabet
         if (value := params[name]) is not None:
             main = MAIN_NAMES.get(name, name)
             if main in HONOURED and (allowed := HONOURED[main][1]):
-                rules.check_value(name, value := options.parsed(value), allowed)
-            settings[main] = value
-            given.add(main)
-    options.refuse_changes(settings, LACKING)
-    options.warn_of_unknown(given - {*HONOURED, *LACKING, *CATEGORY_OPTIONS, *HARMLESS})
+                value = options.parsed(value)
+                if checked:
+                    rules.check_value(name, value, allowed)
+            given[main] = value
+    return given
+
+
+def with_defaults(given: Settings) -> Settings:
+    settings = {name: default for name, (default, _) in HONOURED.items()} | given
     if settings["num_class"] > 1 and "objective" not in given:
         settings["objective"] = "multi:softmax"
     if settings["max_delta_step"] is None:
@@ -102,10 +106,21 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def read_settings(params: Mapping[str, Any]) -> Settings:
+    """For training, so this refuses what we lack."""
+    given = by_main_name(params)
+    options.refuse_changes(given, LACKING)
+    options.warn_of_unknown(given.keys() - {*HONOURED, *LACKING, *CATEGORY_OPTIONS, *HARMLESS})
+    return with_defaults(given)
+
+
+def bin_count(max_bin: int) -> int:
+    """With the missing values' own bin, 255 is the most that one byte can number."""
+    return 255 if max_bin == 256 else min(max_bin, 65_535)
+
+
 def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int) -> Recipe:
     s = settings
-    # With the missing values' own bin, 255 is the most that one byte can number.
-    n_bins = 255 if s["max_bin"] == 256 else min(s["max_bin"], 65_535)
     # Our estimators' parameters stop short of the ends of XGBoost's ranges.
     never_splits = s["max_leaves"] == 1 or s["subsample"] == 0
     exact = {
@@ -126,7 +141,7 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int
         "subsample": s["subsample"] or 1.0,
         "max_features_per_tree": s["colsample_bytree"] or EPSILON,
         "max_features": s["colsample_bynode"] or EPSILON,
-        "max_bins": _EXACT_BINS if s["tree_method"] == "exact" else n_bins,
+        "max_bins": _EXACT_BINS if s["tree_method"] == "exact" else bin_count(s["max_bin"]),
         "monotonic_cst": _trends(_literal(s, "monotone_constraints"), n_columns),
         "interaction_cst": options.as_list(_literal(s, "interaction_constraints")) or None,
         "random_state": options.unsigned_seed(s["random_state"]),

@@ -1,8 +1,6 @@
 """The names that scripts import from `xgboost.training`."""
 
-from fastmargin.compat._shared.options import refusal
+from fastmargin.compat.xgboost._cv import CVPack, cv
 from fastmargin.compat.xgboost._training import train
 
-__all__ = ["cv", "train"]
-
-cv = refusal("xgboost.cv", "Use scikit-learn's cross_validate.")
+__all__ = ["CVPack", "cv", "train"]

@@ -1,0 +1,163 @@
+"""XGBoost's `cv`."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from fastmargin._parameters import Integer, check_value
+from fastmargin.compat._shared.options import as_list
+from fastmargin.compat.xgboost._booster import Booster
+from fastmargin.compat.xgboost._loop import Loop
+from fastmargin.compat.xgboost._matrix import DMatrix, as_matrix
+
+
+class CVPack:
+    """One fold's matrices and its booster, `bst`, whose methods it has too."""
+
+    def __init__(self, dtrain: Any, dtest: Any, param: Any) -> None:
+        self.dtrain, self.dtest = as_matrix(dtrain), as_matrix(dtest)
+        self.watchlist = [(self.dtrain, "train"), (self.dtest, "test")]
+        self.bst = Booster(param, [self.dtrain, self.dtest])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "bst":
+            raise AttributeError(name)
+        return getattr(self.bst, name)
+
+    def update(self, iteration: int, fobj: Any) -> None:
+        self.bst.update(self.dtrain, iteration, fobj)
+
+    def eval(self, iteration: int, feval: Any, output_margin: bool) -> str:
+        return self.bst.eval_set(self.watchlist, iteration, feval, output_margin)
+
+
+class Folds:
+    """The model that the callbacks of `cv` get. It sets on every fold, and reads the first."""
+
+    def __init__(self, cvfolds: list[CVPack]) -> None:
+        self.cvfolds = cvfolds
+
+    def set_attr(self, **kwargs: Any) -> None:
+        for fold in self.cvfolds:
+            fold.bst.set_attr(**kwargs)
+
+    def set_param(self, params: Any, value: Any = None) -> None:
+        for fold in self.cvfolds:
+            fold.bst.set_param(params, value)
+
+    def attr(self, key: str) -> str | None:
+        return self.cvfolds[0].bst.attr(key)
+
+    def num_boosted_rounds(self) -> int:
+        return self.cvfolds[0].bst.num_boosted_rounds()
+
+    @property
+    def best_iteration(self) -> int:
+        return self.cvfolds[0].bst.best_iteration
+
+    @best_iteration.setter
+    def best_iteration(self, iteration: int) -> None:
+        self.set_attr(best_iteration=iteration)
+
+    @property
+    def best_score(self) -> float:
+        return self.cvfolds[0].bst.best_score
+
+    @best_score.setter
+    def best_score(self, score: float) -> None:
+        self.set_attr(best_score=score)
+
+
+def cv(
+    params: Any,
+    dtrain: Any,
+    num_boost_round: int = 10,
+    nfold: int = 3,
+    stratified: bool = False,
+    folds: Any = None,
+    metrics: Any = (),
+    obj: Any = None,
+    *,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    fpreproc: Any = None,
+    as_pandas: bool = True,
+    verbose_eval: bool | int | None = None,
+    show_stdv: bool = True,
+    seed: int = 0,
+    callbacks: Any = None,
+    shuffle: bool = True,
+    custom_metric: Any = None,
+) -> Any:
+    """Each metric's mean and deviation over the folds, for each round up to the best.
+
+    The folds are those that XGBoost would draw from the same seed.
+    """
+    loop, matrix = Loop(num_boost_round, obj, custom_metric, callbacks), as_matrix(dtrain)
+    loop.add_shorthands(verbose_eval, show_stdv, early_stopping_rounds, maximize)
+    pairs = list(params.items() if isinstance(params, Mapping) else params)
+    listed = as_list(metrics or None) or [each for name, each in pairs if name == "eval_metric"]
+    others, packs = {name: each for name, each in pairs if name != "eval_metric"}, []
+    for inside, outside in _splits(matrix, nfold, stratified, folds, seed, shuffle):
+        parts = matrix.slice(inside), matrix.slice(outside), dict(others)
+        train, test, own = parts if fpreproc is None else fpreproc(*parts)
+        packs.append(CVPack(train, test, [*own.items(), *(("eval_metric", m) for m in listed)]))
+    if not packs:
+        raise ValueError("folds must hold at least one pair of training rows and test rows.")
+    fits, model = [(pack.bst, pack.dtrain) for pack in packs], Folds(packs)
+    for session, pack in zip(loop.sessions(fits), packs, strict=True):
+        session.tracked(pack.dtest, at_once=True)
+    results: dict[str, list[float]] = {}
+
+    def figures() -> Iterator[tuple]:
+        found = (pack.bst._figures(pack.watchlist, custom_metric, bool(obj)) for pack in packs)
+        for same in zip(*(own + custom for own, custom in found), strict=True):
+            (set_name, name, _), values = same[0], [value for *_, value in same]
+            summary = float(np.mean(values)), float(np.std(values))
+            for suffix, value in zip(("mean", "std"), summary, strict=True):
+                results.setdefault(f"{set_name}-{name}-{suffix}", []).append(value)
+            yield set_name, name, summary
+
+    loop.announce("before_training", model)
+    loop.run(model, fits, figures)
+    if loop.was_stopped and model.attr("best_iteration") is not None:
+        results = {name: curve[: model.best_iteration + 1] for name, curve in results.items()}
+    loop.announce("after_training", model)
+    for pack in packs:
+        pack.bst.reset()
+    return _as_frame(results) if as_pandas else results
+
+
+def _splits(
+    matrix: DMatrix, nfold: int, stratified: bool, folds: Any, seed: int, shuffle: bool
+) -> Any:
+    if folds is not None and not hasattr(folds, "split"):
+        return folds
+    random = np.random.RandomState(seed)
+    if folds is None:
+        check_value("nfold", nfold, [Integer(2, max(2, matrix.num_row()))])
+    if folds is not None or stratified:
+        splitter = folds or StratifiedKFold(nfold, shuffle=True, random_state=seed)
+        return _split_by(splitter, matrix.get_label(), random)
+    order = random.permutation(matrix.num_row()) if shuffle else np.arange(matrix.num_row())
+    parts = np.array_split(order, nfold)
+    return [(np.concatenate(parts[:k] + parts[k + 1 :]), parts[k]) for k in range(nfold)]
+
+
+def _split_by(splitter: Any, labels: np.ndarray, random: np.random.RandomState) -> list:
+    """XGBoost seeds NumPy's global generator, which a splitter without a seed draws from."""
+    if getattr(splitter, "random_state", 0) is None:
+        splitter = copy.copy(splitter)
+        splitter.random_state = random
+    return list(splitter.split(X=labels, y=labels))
+
+
+def _as_frame(results: dict[str, list[float]]) -> Any:
+    try:
+        import pandas
+    except ImportError:
+        return results
+    return pandas.DataFrame(results)

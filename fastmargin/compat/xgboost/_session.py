@@ -1,0 +1,119 @@
+"""A booster's training on one matrix."""
+
+import contextlib
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from fastmargin._data.targets import as_offset
+from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.exchange.xgboost.objectives import FILE, PARAMETERS
+from fastmargin._model.model import Model
+from fastmargin._objectives.metrics import EvalSet
+from fastmargin.compat._shared.binning import Binning
+from fastmargin.compat._shared.fitting import PeerSession
+from fastmargin.compat.xgboost._matrix import DMatrix
+from fastmargin.compat.xgboost._objectives import make_loss
+from fastmargin.compat.xgboost._parameters import Settings, make_recipe, read_settings
+from fastmargin.compat.xgboost.config import get_config
+
+
+class BoosterSession(PeerSession):
+    """It keeps no DMatrix alive. `on_loss` is called when the one that it trains on is gone."""
+
+    def __init__(
+        self,
+        params: dict[str, Any],
+        matrix: DMatrix,
+        earlier: Model | None,
+        n_rounds: int,
+        *,
+        is_custom: bool,
+        n_jobs: int | None,
+        team: Team | None = None,
+        on_loss: Callable[[Any], None] | None = None,
+    ) -> None:
+        params = _with_max_bin(params, matrix)
+        options: Settings = read_settings(params) | {"n_estimators": n_rounds}
+        self.options = options
+        options["n_jobs"] = n_jobs or get_config()["nthread"]
+        schema = None if earlier is None else earlier.schema
+        is_unlabelled = is_custom and matrix._label is None
+        data = matrix._unlabelled(schema) if is_unlabelled else matrix._read(schema)
+        self._functions: list[Callable[[np.ndarray], Any]] = []
+        functions, own = self._functions, matrix._reference or matrix  # no cycle through `self`
+        loss = make_loss(options, data, (lambda s, _: functions[-1](s)) if is_custom else None)
+        as_offset(data.offset, len(data.y), loss.objective.n_outputs, "base_margin")
+        rules, n_columns = own._rules(), matrix.num_col() if schema is None else schema.n_columns
+        recipe = make_recipe(options, loss, rules.categorical, n_columns)
+        binning = Binning(
+            recipe, data if own is matrix else own._unlabelled(schema), earlier, rules
+        )
+        binning.team = team or binning.team
+        matrix._require_names(binning.schema.names)
+        super().__init__(binning, data)
+        matrix._n_bins = recipe.parameters["max_bins"]
+        types = earlier and earlier.parameters.get(FILE, {}).get("feature_types")
+        described = {"feature_types": types or _types_in_order(matrix, binning.schema.names)}
+        self.parameters = {**self.parameters, PARAMETERS: params, FILE: described}
+        self._matrix, self._version = weakref.ref(matrix, on_loss), matrix._version
+        self._is_custom = is_custom
+        self._met: weakref.WeakKeyDictionary = weakref.WeakKeyDictionary()
+
+    def serves(self, matrix: DMatrix, is_custom: bool) -> bool:
+        return self._trains_on(matrix) and self._is_custom == is_custom
+
+    @contextlib.contextmanager
+    def deriving(self, function: Any, matrix: DMatrix) -> Iterator[None]:
+        """The custom objective, if any, for the rounds inside the block."""
+        self._functions.append(lambda scores: function(scores, matrix))
+        try:
+            yield
+        finally:
+            self._functions.pop()
+
+    def retune(self, params: dict[str, Any], changes: Settings) -> None:
+        """For changes that touch neither the loss nor the bins."""
+        options, old, before = self.options | changes, self.binning.recipe, self.parameters
+        n_columns = self.train.schema.n_columns
+        self.follow(make_recipe(options, old.loss, old.categorical_features, n_columns))
+        self.options, self.parameters = options, {**before, **self.parameters, PARAMETERS: params}
+
+    def tracked(self, matrix: DMatrix, at_once: bool = False) -> EvalSet | None:
+        """A matrix that is asked about twice has its scores kept up to date from then on."""
+        version, rows = self._met.get(matrix, (None, None))
+        is_known, is_own = version == matrix._version, self._trains_on(matrix)
+        if not is_known or rows is None:
+            rows = None
+            if at_once or is_known or is_own:
+                matrix._require_names(self.binning.schema.names)
+                is_read = is_own and matrix._label is not None
+                rows = self.watch_data(self.data if is_read else matrix._read(self.train.schema))
+            self._met[matrix] = matrix._version, rows
+        return rows
+
+    def margins(self, matrix: DMatrix) -> np.ndarray | None:
+        """As (rows, outputs), if they are kept anyway."""
+        version, rows = self._met.get(matrix, (None, None))
+        rows = self.training if self._trains_on(matrix) else version == matrix._version and rows
+        return rows.scores.T.copy() if rows else None
+
+    def _trains_on(self, matrix: DMatrix) -> bool:
+        return self._matrix() is matrix and self._version == matrix._version
+
+
+def _with_max_bin(params: dict[str, Any], matrix: DMatrix) -> dict[str, Any]:
+    if matrix._max_bin is None:
+        return params
+    if str(given := params.get("max_bin", matrix._max_bin)) != str(matrix._max_bin):
+        raise ValueError(f"max_bin is {given}, but the QuantileDMatrix has {matrix._max_bin}.")
+    return params | {"max_bin": matrix._max_bin}
+
+
+def _types_in_order(matrix: DMatrix, names: tuple | None) -> list[str]:
+    """None are known if the columns were matched to an earlier model's in another order."""
+    own = matrix._names or matrix._source.names
+    is_in_order = names is None or own is None or tuple(own) == names
+    return (is_in_order and matrix.feature_types) or []
