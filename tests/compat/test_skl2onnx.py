@@ -6,9 +6,11 @@ import onnx
 import pandas as pd
 import pytest
 import skl2onnx
+import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from reference.exported import in_onnxruntime
 from reference.trees import random_ensemble, random_table
 from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
@@ -149,6 +151,18 @@ def test_imports_and_grid_searches_convert():
     assert_agrees(fm.from_lightgbm(peer.booster_.model_to_string()), NUMBERS, atol=1e-12)
     search = GridSearchCV(fm.FastMarginClassifier(**FEW), {"learning_rate": [0.1]}, cv=2)
     assert_agrees(search.fit(NUMBERS, SIGNAL > 0), NUMBERS)
+
+
+def test_an_import_from_xgboost_keeps_its_categories_and_missing_values():
+    rows = NUMBERS.astype(np.float32)
+    rows[SIGNAL.to_numpy() > 1.5, 1] = np.nan
+    kinds = {"enable_categorical": True, "feature_types": ["q", "c"]}
+    peer = xgboost.XGBClassifier(**FEW, **kinds, n_jobs=1).fit(rows, SIGNAL > 0)
+    model = fm.from_xgboost(peer)
+    rows[:3, 1] = 9, 2.5, -1
+    assert_agrees(model, rows)
+    alone = in_onnxruntime(model.to_onnx(dtype="float32"), rows)["probabilities"]
+    assert_allclose(alone, model.predict_proba(rows), rtol=1e-6)
 
 
 def test_xgboost_must_be_told_whether_its_input_is_sparse():

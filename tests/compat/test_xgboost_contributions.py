@@ -1,8 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse
 import xgboost
 from numpy.testing import assert_allclose
 
+import fastmargin
 import fastmargin.compat.xgboost as xgb
 
 
@@ -56,3 +59,28 @@ def test_an_option_that_would_be_ignored_is_refused(options):
     matrix = xgb.DMatrix(np.eye(3), np.arange(3))
     with pytest.raises(ValueError, match=next(iter(options))):
         xgb.train({}, matrix, 1).predict(matrix, **options)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_on_xgboosts_own_model(sparse):
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(400, 5)).astype(np.float32)
+    kind = rng.integers(9, size=400)
+    y = np.digitize(X[:, 0] * X[:, 1] + X[:, 2] * (kind % 3), [-0.5, 0.5])
+    X[rng.random(X.shape) < 0.2] = 0 if sparse else np.nan
+    if sparse:
+        X = scipy.sparse.csr_matrix(X)
+    else:
+        X = pd.DataFrame(X, columns=list("abcde")).assign(
+            kind=pd.Categorical.from_codes(kind - 1, range(8))
+        )
+    params = {"objective": "multi:softprob", "num_class": 3, "max_depth": 6, "nthread": 1}
+    peer = xgboost.train(params, xgboost.DMatrix(X, y, enable_categorical=True), 3)
+    rows = xgboost.DMatrix(X[:40], enable_categorical=True)
+    expected = peer.predict(rows, pred_interactions=True)
+    assert_allclose(fastmargin.from_xgboost(peer).interactions(X[:40]), expected, atol=1e-5)
+    booster, options = xgb.Booster(model_file=peer.save_raw()), {"approx_contribs": True}
+    rough = booster.predict(
+        xgb.DMatrix(X[:40], enable_categorical=True), pred_contribs=True, **options
+    )
+    assert_allclose(rough, peer.predict(rows, pred_contribs=True, **options), atol=1e-5)
