@@ -40,6 +40,11 @@ CALLABLES = [
     (lightgbm.Booster.predict, our_lightgbm.Booster.predict),
     (xgboost.Booster.predict, our_xgboost.Booster.predict),
     *((getattr(xgboost, n), getattr(our_xgboost, n)) for n in ("XGBModel", "DMatrix", "train")),
+    *((getattr(xgboost, n), getattr(our_xgboost, n)) for n in ("cv", "plot_tree", "to_graphviz")),
+    *(
+        (getattr(xgboost.Booster, name), getattr(our_xgboost.Booster, name))
+        for name in ("__init__", "update", "boost", "eval", "eval_set", "set_param", "dump_model")
+    ),
 ]
 
 RNG = np.random.default_rng(0)

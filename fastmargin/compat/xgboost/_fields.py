@@ -79,7 +79,7 @@ class Fields:
         rows = by_row(values, n_rows) if field != "weight" else values
         if len(shape) > 2 or len(rows) != n_rows:
             raise ValueError(f"{field} has the shape {shape}, but the data has {n_rows} rows.")
-        return rows
+        return np.ravel(rows) if shape[1:] == (1,) else rows
 
 
 def by_row(values: Any, n_rows: int) -> Any:

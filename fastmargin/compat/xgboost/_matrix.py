@@ -3,50 +3,38 @@
 import math
 import os
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from fastmargin._data.reading.frames import is_a
-from fastmargin._data.reading.names import joined_names
-from fastmargin._data.reading.source import Source, read
 from fastmargin._data.schema import Schema
 from fastmargin._data.targets import as_weights
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._parameters import Integer, check_value
 from fastmargin.compat._shared.binning import binned_by_codes
-from fastmargin.compat._shared.columns import ColumnRules
 from fastmargin.compat._shared.errors import warn_caller
-from fastmargin.compat._shared.inputs import as_targets, named
+from fastmargin.compat._shared.inputs import as_targets
 from fastmargin.compat._shared.options import refusal, refuse, refuse_changes
 from fastmargin.compat._shared.recipe import Data
 from fastmargin.compat.xgboost._contents import (
-    Categories,
-    checked_types,
-    labels_in,
-    present_values,
     quantile_cuts,
     read_uri,
     some_rows,
-    types_of,
 )
-from fastmargin.compat.xgboost._fields import FIELDS, LACKING, Fields, by_row
+from fastmargin.compat.xgboost._features import Features
+from fastmargin.compat.xgboost._fields import FIELDS, LACKING, by_row
 from fastmargin.compat.xgboost._parameters import bin_count
 
 
-class DMatrix(Fields):
+class DMatrix(Features):
     """Data with its labels. It holds copies, so later changes to the arrays do not reach it."""
 
     _memory: dict[str, Any] | None = None
-    _names: list | None = None
-    _types: list[str] | None = None  # as given
-    _categories: Categories | None = None  # by which to code the labels
     _reference: "DMatrix | None" = None  # whose bins it takes
     _max_bin: int | None = None  # which training must use
     _n_bins = 255  # of the latest training
-    _may_be_narrow = False  # a LibSVM file does not say how many columns it has
 
     def __init__(
         self,
@@ -113,53 +101,6 @@ class DMatrix(Fields):
             if given[name] is not None:
                 setattr(self, name, given[name])
 
-    @property
-    def feature_names(self) -> list[str] | None:
-        names = self._source.names if self._names is None else self._names
-        return None if names is None else joined_names(names)
-
-    @feature_names.setter
-    def feature_names(self, names: Any) -> None:
-        self._names = None if names is None else named(self._source, list(names)).names
-        self._version += 1
-
-    @property
-    def feature_types(self) -> list[str] | None:
-        return types_of(self._source) if self._types is None else list(self._types)
-
-    @feature_types.setter
-    def feature_types(self, types: Any) -> None:
-        if isinstance(types, Categories):
-            self._types, self._categories = None, types
-        else:
-            self._types = None if types is None else checked_types(types, self.num_col())
-        self._version += 1
-
-    @property
-    def missing(self) -> float:
-        return self._missing
-
-    def num_row(self) -> int:
-        return self._source.n_rows
-
-    def num_col(self) -> int:
-        return self._source.n_columns
-
-    def num_nonmissing(self) -> int:
-        return self.get_data().nnz
-
-    def data_split_mode(self) -> int:
-        """By rows, always."""
-        return 0
-
-    def get_data(self) -> scipy.sparse.csr_matrix:
-        """The values that are not missing, in float32, with codes for labels."""
-        return present_values(self._source, self.get_categories().labels, self._missing)
-
-    def get_categories(self, export_to_arrow: bool = False) -> Categories:
-        labels = labels_in(self._source) | (self._categories.labels if self._categories else {})
-        return Categories(labels, self.feature_names, self.num_col())
-
     def get_quantile_cut(self) -> tuple[np.ndarray, ...]:
         """Where each column's cuts start, and the cuts, for the `max_bin` that it trained with."""
         own = self._reference or self
@@ -183,31 +124,6 @@ class DMatrix(Fields):
 
     save_binary = refusal("XGBoost's binary data files", "A DMatrix can be pickled.")
 
-    @cached_property
-    def _source(self) -> Source:
-        return read(self._data)
-
-    def _columns(self, schema: Schema | None) -> tuple[Any, list | None]:
-        """The data and the names to give it, for a model of this schema if there is one."""
-        X, names = self._data, self._names
-        if schema is None:
-            return X, names
-        if self._may_be_narrow and self.num_col() < schema.n_columns:
-            X = self._source.data.tocsr()
-            shape = self.num_row(), schema.n_columns
-            X = scipy.sparse.csr_matrix((X.data, X.indices, X.indptr), shape)
-        if (
-            names
-            and self._source.names is None
-            and joined_names(schema.names or ()) == joined_names(names)
-        ):
-            names = None  # with them it would pass for a frame, which holds labels and not codes
-        return X, names
-
-    def _rules(self) -> ColumnRules:
-        categorical = "auto" if self._types is None else [kind == "c" for kind in self._types]
-        return ColumnRules(categorical, absent_is_missing=True, checks_names=True)
-
     def _unlabelled(self, schema: Schema | None = None) -> Data:
         """With zeros for labels."""
         if not (n_rows := self.num_row()):
@@ -220,12 +136,6 @@ class DMatrix(Fields):
 
     def _read(self, schema: Schema | None = None) -> Data:
         return replace(self._unlabelled(schema), y=as_targets(self._label, self.num_row()))
-
-    def _require_names(self, expected: Any) -> None:
-        if expected is not None and self.feature_names is None:
-            raise ValueError(
-                f"The data has no feature names, and the model has {joined_names(expected)[:5]}."
-            )
 
 
 _DERIVED = ("_memory", "_source")

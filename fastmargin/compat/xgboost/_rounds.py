@@ -63,6 +63,8 @@ class Rounds(Tuning):
         session = self._session
         if session and session.serves(matrix, is_custom) and team in (None, session.team):
             return session
+        if self._latest is not None:  # even one of no rounds, which is about to be replaced
+            matrix._require_names(self._latest.schema.names)
         earlier, owner = None if self._is_blank() else self._in_codes(), weakref.ref(self)
 
         def let_go(_: Any) -> None:

@@ -152,3 +152,9 @@ def test_an_array_holds_codes_even_under_the_names_of_a_frame():
         assert_array_equal(found, expected)
     longer = (xgb.train({}, each, 1, xgb_model=booster) for each in (labelled, coded))
     assert_allclose(*(each.inplace_predict(frame) for each in longer), rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+def test_labels_in_one_column_are_a_vector():
+    found, expected = (xgb.train({}, xgb.DMatrix(X, y), 1) for y in (pd.DataFrame(Y), Y))
+    assert_array_equal(found.inplace_predict(X), expected.inplace_predict(X))

@@ -184,3 +184,10 @@ def test_slices_and_iteration():
         return [part.inplace_predict(X) for part in parts]
 
     assert_as_xgboost(script)
+
+
+def test_names_that_were_set_before_the_first_round_are_required():
+    booster = xgb.Booster(cache=[matrix := xgb.DMatrix(X, Y)])
+    booster.feature_names = ["a", "b", "c"]
+    with pytest.raises(ValueError, match="no feature names"):
+        booster.update(matrix, 0)
