@@ -16,7 +16,8 @@ from fastmargin._model.atomic import FilePath, write_atomically
 from fastmargin._model.display import explanation
 from fastmargin._model.exchange.lightgbm.writer import to_lightgbm_text
 from fastmargin._model.exchange.onnx.writer import to_onnx_model
-from fastmargin._model.exchange.xgboost.writer import export, is_json_path
+from fastmargin._model.exchange.xgboost.export import export
+from fastmargin._model.exchange.xgboost.writer import is_json_path
 from fastmargin._model.link import squeezed
 from fastmargin._model.model import Model
 from fastmargin._model.sparse_shapley import sparse_contributions

@@ -66,6 +66,11 @@ def test_a_saved_model_is_the_model_in_memory(y, params, suffix, tmp_path):
         assert_close(in_treelite(path, CODES), booster.inplace_predict(CODES))
 
 
+def test_a_single_base_score_is_written_as_every_version_reads_it():
+    shape = json.loads(train(base_score=-2.5).save_raw("json"))["learner"]["learner_model_param"]
+    assert shape["base_score"] == "-2.5E0"
+
+
 def test_attributes_and_an_empty_model():
     booster = train(y=SIGNAL > 0, n_rounds=0, objective="binary:logistic")
     booster.set_attr(note='é "\\ \n', best_iteration=0)

@@ -1,20 +1,14 @@
 """The labels of categories, by which XGBoost recodes a frame from version 3.1 on."""
 
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from fastmargin._data.schema import Kind
-from fastmargin._model.category_codes import in_peer_codes
-from fastmargin._model.exchange.common import column_name, offsets, refusal, used_columns
+from fastmargin._model.exchange.common import offsets
 from fastmargin._model.exchange.xgboost.parsing import field, numbers
-from fastmargin._model.model import Model
-from fastmargin._model.peer_inputs import PeerInputs
 from fastmargin._model.storage.checks import require
 
-_MOST_OWN_CODE = 1 << 17  # a set takes a bit for every code up to its largest
 _INT64 = 15  # among XGBoost's types of array
 _UNSIGNED = {10: np.uint8, 12: np.uint16, 14: np.uint32, 16: np.uint64}  # stored as signed
 
@@ -59,9 +53,9 @@ def write_labels(labels: dict[int, tuple], n_columns: int) -> tuple[dict, dict[i
             text = np.frombuffer("".join(each).encode()[: cuts[-1]], np.int8)
             columns[j], signed = {"offsets": cuts, "values": text}, text.tolist()
             keys = [signed[start:stop] for start, stop in pairwise(cuts.tolist())]
-        elif _are_integers(each):
+        elif are_integers(each):
             columns[j] = {"type": _INT64, "values": np.array(each, np.int64)}
-        if not (kinds == {int} and _are_integers(each)) and not _are_ascii(each):
+        if not (kinds == {int} and are_integers(each)) and not _are_ascii(each):
             unspelled[j] = each
         if columns[j] is not nothing:
             sizes[j] = len(each)
@@ -74,45 +68,7 @@ def write_labels(labels: dict[int, tuple], n_columns: int) -> tuple[dict, dict[i
     return container, unspelled
 
 
-def in_xgboost_codes(model: Model) -> Model:
-    """Small whole numbers are their own codes, so that an array and a frame mean the same."""
-    if model.peer_inputs is not None:
-        if model.peer_inputs.frame_categories and not model.category_labels():
-            raise refusal("XGBoost", "it does not say which column has which labels")
-        return model
-    schema, lists, codes = model.schema, {}, []
-    if not schema.labels:
-        return model
-    used = set(used_columns(model))
-    for j, labels in schema.labels_by_column.items():
-        are_codes = _are_integers(labels) and 0 <= min(labels) <= max(labels) < _MOST_OWN_CODE
-        codes.append(np.array(labels if are_codes else range(len(labels)), np.int32))
-        if not are_codes:
-            lists[j] = labels
-            if j in used:
-                _refuse_labels(model, j, labels)
-        elif schema.names is not None:
-            lists[j] = tuple(range(max(labels) + 1))
-    inputs = PeerInputs((), (*lists.values(),), (*lists,), (*schema.labels_by_column,), (*codes,))
-    kinds = np.where(schema.is_categorical, Kind.NUMBER, schema.kinds).astype(np.uint8)
-    return in_peer_codes(model, replace(schema, kinds=kinds, labels=()), inputs, True)
-
-
-def _refuse_labels(model: Model, column: int, labels: tuple) -> None:
-    if set(map(type, labels)) == {str}:
-        return
-    if not _are_integers(labels):
-        reason = f"the categories of {column_name(model, column)} are neither all strings nor all"
-        raise refusal("XGBoost", f"{reason} integers: {labels[:5]}")
-    if model.schema.names is None:
-        raise refusal(
-            "XGBoost",
-            f"XGBoost would take the categories in {column_name(model, column)} of an array as "
-            f"codes, but they are not all whole numbers from 0 to {_MOST_OWN_CODE - 1:,}",
-        )
-
-
-def _are_integers(labels: tuple) -> bool:
+def are_integers(labels: tuple) -> bool:
     is_whole = bool(labels) and set(map(type, labels)) <= {int, bool}
     return is_whole and -(2**63) <= min(labels) <= max(labels) < 2**63
 

@@ -60,18 +60,23 @@ def _cut(whole: Any, starts: np.ndarray) -> list:
     return [whole[start:stop] for start, stop in pairwise(starts.tolist())]
 
 
-def to_ubjson(value: Any) -> bytes:
+def to_ubjson(document: dict) -> bytes:
+    return b"".join(_chunks(document))
+
+
+def _chunks(value: Any) -> list[bytes]:
     """XGBoost reads only lengths of 64 bits, and needs the arrays of numbers typed."""
     if isinstance(value, str):
-        return b"S" + _text(value)
+        return [b"S", _text(value)]
     if isinstance(value, int):
-        return _LENGTH(b"L", value)
+        return [_LENGTH(b"L", value)]
     if isinstance(value, dict):
-        return b"{%b}" % b"".join(_text(key) + to_ubjson(value[key]) for key in sorted(value))
+        pairs = ([_text(key), *_chunks(value[key])] for key in sorted(value))
+        return [b"{", *chain.from_iterable(pairs), b"}"]
     if isinstance(value, list):
-        return b"".join([b"[#", _LENGTH(b"L", len(value)), *map(to_ubjson, value)])
+        return [b"[#", _LENGTH(b"L", len(value)), *chain.from_iterable(map(_chunks, value))]
     if isinstance(value, np.ndarray):
-        return _opening(value) + _LENGTH(b"L", len(value)) + _big_endian(value)
+        return [_opening(value), _LENGTH(b"L", len(value)), _big_endian(value)]
     columns: list[Any] = [[b"{"] * value.size]
     for key, each in sorted(value.fields.items()):
         if isinstance(each, Runs):
@@ -84,7 +89,7 @@ def to_ubjson(value: Any) -> bytes:
             encoded = {key: to_ubjson(item) for key, item in {id(v): v for v in each}.items()}
             columns += [repeat(_text(key)), [encoded[id(item)] for item in each]]
     rows = zip(*columns, repeat(b"}"), strict=False)
-    return b"".join([b"[#", _LENGTH(b"L", value.size), *chain.from_iterable(rows)])
+    return [b"[#", _LENGTH(b"L", value.size), b"".join(chain.from_iterable(rows))]
 
 
 def _text(text: str) -> bytes:

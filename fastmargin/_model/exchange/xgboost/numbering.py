@@ -10,7 +10,7 @@ from fastmargin._model.trees import LEAF, Trees
 
 DELETED = 2**31 - 1  # as the column of a pruned node
 
-_MOST_SKIPPED = 1 << 24
+_MOST_SKIPPED_PER_NODE = 1024  # so that a damaged model cannot ask for a huge file
 
 
 def is_mirrored(trees: Trees) -> np.ndarray:
@@ -38,7 +38,7 @@ def node_numbers(trees: Trees) -> np.ndarray:
     if skipped.any():
         steps[first] = np.maximum(skipped[left], skipped[right])
         so_far = np.maximum.accumulate(steps + (owners << 32)) - (owners << 32)
-        if so_far[trees.starts[1:] - 1].sum() <= _MOST_SKIPPED:
+        if so_far[trees.starts[1:] - 1].sum() <= min(_MOST_SKIPPED_PER_NODE * len(owners), 1 << 22):
             ends += so_far
     numbers = np.zeros(len(owners), np.int64)
     numbers[left], numbers[right] = ends[first] - 1, ends[first]

@@ -13,7 +13,7 @@ from fastmargin._model.atomic import FilePath
 from fastmargin._model.exchange import common
 from fastmargin._model.exchange.common import column_name, refusal
 from fastmargin._model.exchange.xgboost import objectives
-from fastmargin._model.exchange.xgboost.categories import in_xgboost_codes, write_labels
+from fastmargin._model.exchange.xgboost.categories import write_labels
 from fastmargin._model.exchange.xgboost.encoding import to_json, to_ubjson
 from fastmargin._model.exchange.xgboost.notes import Notes
 from fastmargin._model.exchange.xgboost.thresholds import (
@@ -23,7 +23,6 @@ from fastmargin._model.exchange.xgboost.thresholds import (
     to_thresholds,
 )
 from fastmargin._model.exchange.xgboost.tree_writer import write_trees
-from fastmargin._model.link import SHARES
 from fastmargin._model.model import Model
 from fastmargin._model.trees import LEAF, Trees
 
@@ -33,29 +32,6 @@ VERSION = [3, 2, 0]
 class Written(NamedTuple):
     content: bytes
     warning: str | None
-
-
-def export(model: Model, binary: bool, missing_as_zero: bool, lists_labels: bool) -> Written:
-    """A model of any origin, for any version of XGBoost, with the objective that suits its link."""
-    objective, rate = objectives.objective_for(model)
-    if missing_as_zero:
-        model = _with_missing_as_zero(model)
-    model = in_xgboost_codes(model)
-    trees, base_scores = model.ensemble.trees, model.ensemble.base_scores
-    with np.errstate(over="ignore"):
-        trees, base_scores = replace(trees, value=trees.value * rate), base_scores * rate
-    size = model.trees_per_round
-    if model.averaged:  # XGBoost's forest is one round, and it cannot explain vector leaves
-        trees = common.single_output_trees(trees)
-        size = len(trees) or model.n_outputs
-    trees = common.take_trees(trees, np.lexsort([trees.outputs, np.arange(len(trees)) // size]))
-    ensemble = replace(model.ensemble, trees=trees, base_scores=base_scores)
-    classes = None if model.link.kind == SHARES else model.classes
-    attributes = {"scikit_learn": estimator_attribute(classes is not None)}
-    model = replace(model, ensemble=ensemble, trees_per_round=size)
-    return write_xgboost(
-        model, objective, attributes, classes, binary, single_base=True, lists_labels=lists_labels
-    )
 
 
 def write_xgboost(
@@ -69,8 +45,10 @@ def write_xgboost(
     lists_labels: bool = True,
     exact: bool = False,
 ) -> Written:
-    """A model that is in XGBoost's terms. Versions before 3.1 need a `single_base` score.
+    """A model that is in XGBoost's terms.
 
+    Versions before 3.1 silently misread a list of base scores. So one that all outputs share is
+    written alone, and `single_base` moves any others into the trees.
     With `exact`, the notes keep what float32 loses, so that we read back the same predictions.
     """
     common.refuse_encoded_quantities(model, "XGBoost")
@@ -102,7 +80,7 @@ def write_xgboost(
         "feature_names": distinct_names(joined_names(schema.names or ())),
         "feature_types": feature_types(model) or [],
         "gradient_booster": {"model": forest, "name": "gbtree"},
-        "learner_model_param": model_shape(model, objective, base_score, single_base),
+        "learner_model_param": model_shape(model, objective, base_score, not np.ptp(base_score)),
         "objective": objective_of(model, objective),
     }
     content = (to_ubjson if binary else to_json)({"learner": learner, "version": VERSION})
@@ -208,17 +186,3 @@ def _with_base_score(model: Model, objective: str, single: bool) -> tuple[Trees,
     if rest.any():
         raise refusal("XGBoost", "it has no tree to hold what base_score cannot")
     return replace(trees, value=value), base_score
-
-
-def _with_missing_as_zero(model: Model) -> Model:
-    """Each split sends a missing value where it sends zero."""
-    trees, schema = model.ensemble.trees, model.schema
-    zero_code = np.full(schema.n_columns, -1 if model.peer_inputs is None else 0)
-    for j, labels in schema.labels_by_column.items():
-        zero_code[j] = labels.index(0) if 0 in labels else -1
-    owners = np.repeat(np.arange(len(trees.column)), np.diff(trees.level_starts))
-    zero_left = np.where(zero_code[trees.column] < 0, trees.missing_left, False)
-    zero_left[owners[trees.levels == zero_code[trees.column[owners]]]] = True
-    zero_left = np.where(trees.is_set_split(), zero_left, trees.threshold >= 0)
-    ensemble = replace(model.ensemble, trees=replace(trees, missing_left=zero_left))
-    return replace(model, ensemble=ensemble)

@@ -124,6 +124,14 @@ def test_unseen_codes_go_the_way_of_missing_values():
     assert_close(in_xgboost(model.to_xgboost(), MATRIX), model.predict(MATRIX))
 
 
+def test_labels_that_further_training_added():
+    model = FastMarginRegressor(**SMALL, categorical_features=[1], warm_start=True)
+    later = MATRIX[:, 1] > 2
+    model.fit(MATRIX[later], SIGNAL[later]).set_params(n_estimators=12).fit(MATRIX, SIGNAL)
+    assert_close(in_xgboost(model.to_xgboost(), MATRIX), model.predict(MATRIX))
+    assert_close(from_xgboost(model.to_xgboost()).predict(MATRIX), model.predict(MATRIX))
+
+
 def test_labels_outside_ascii():
     frame = plain_frame()[0]
     model = FastMarginRegressor(**SMALL).fit(frame, SIGNAL)
