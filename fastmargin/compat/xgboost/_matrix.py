@@ -33,8 +33,8 @@ class DMatrix(Features):
 
     _memory: dict[str, Any] | None = None
     _reference: "DMatrix | None" = None  # whose bins it takes
-    _max_bin: int | None = None  # which training must use
-    _n_bins = 255  # of the latest training
+    _max_bin: int | None = None  # which training uses, unless it is given another
+    _n_bins: int | None = None  # of the latest training
 
     def __init__(
         self,
@@ -104,7 +104,7 @@ class DMatrix(Features):
     def get_quantile_cut(self) -> tuple[np.ndarray, ...]:
         """Where each column's cuts start, and the cuts, for the `max_bin` that it trained with."""
         own = self._reference or self
-        n_bins = self._n_bins if self._max_bin is None else bin_count(self._max_bin)
+        n_bins = self._n_bins or bin_count(self._max_bin or 256)
         rows = binned_by_codes(own._unlabelled(), own._rules(), n_bins, team_for(None)).whole
         return quantile_cuts(own.get_data(), rows.bins, rows.schema.is_categorical)
 

@@ -1,6 +1,7 @@
 """A booster's training on one matrix."""
 
 import contextlib
+import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -108,8 +109,12 @@ def _with_max_bin(params: dict[str, Any], matrix: DMatrix) -> dict[str, Any]:
     if matrix._max_bin is None:
         return params
     if str(given := params.get("max_bin", matrix._max_bin)) != str(matrix._max_bin):
-        raise ValueError(f"max_bin is {given}, but the QuantileDMatrix has {matrix._max_bin}.")
-    return params | {"max_bin": matrix._max_bin}
+        warnings.warn(
+            f"max_bin is {given}, which is used in place of the QuantileDMatrix's "
+            f"{matrix._max_bin}.",
+            stacklevel=2,
+        )
+    return params | {"max_bin": given}
 
 
 def _types_in_order(matrix: DMatrix, names: tuple | None) -> list[str]:

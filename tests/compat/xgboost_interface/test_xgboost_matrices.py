@@ -80,8 +80,10 @@ def test_cuts_are_the_thresholds_and_a_reference_lends_them():
     for matrix in (first, second):
         splits = xgb.train({}, matrix, 3).trees_to_dataframe()["Split"].dropna().to_numpy()
         assert abs(splits[:, None] - cuts).min(axis=1).max() < 1e-6
-    with pytest.raises(ValueError, match="max_bin is 16"):
-        xgb.train({"max_bin": 16}, first)
+    with pytest.warns(UserWarning, match="max_bin is 16, which is used"):
+        finer = xgb.train({"max_bin": 16}, first)
+    plain = xgb.train({"max_bin": 16}, xgb.DMatrix(wide, wide.sum(axis=1)))
+    assert finer.get_dump() == plain.get_dump()
 
 
 @pytest.mark.parametrize(
