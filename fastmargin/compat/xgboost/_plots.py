@@ -6,7 +6,7 @@ from typing import Any
 from fastmargin._extras import require
 from fastmargin._parameters import Integer, check_value
 from fastmargin.compat._shared import plots, tree_plots
-from fastmargin.compat.xgboost._graphs import Style, as_graphs
+from fastmargin.compat.xgboost._booster.graphs import Style, as_graphs
 
 
 def plot_importance(

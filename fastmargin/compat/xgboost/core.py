@@ -4,8 +4,8 @@ from typing import Any
 
 from fastmargin._kernels.runtime.team import openmp_version
 from fastmargin.compat._shared.options import refusal, refuse
-from fastmargin.compat.xgboost._booster import Booster
-from fastmargin.compat.xgboost._matrix import DMatrix, QuantileDMatrix
+from fastmargin.compat.xgboost._booster.booster import Booster
+from fastmargin.compat.xgboost._matrix.matrix import DMatrix, QuantileDMatrix
 
 __all__ = [
     "Booster",

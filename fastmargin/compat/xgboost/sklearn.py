@@ -3,8 +3,8 @@
 from typing import Any
 
 from fastmargin.compat._shared.options import refuse
-from fastmargin.compat.xgboost._classifier import XGBClassifier
-from fastmargin.compat.xgboost._estimators import XGBModel, XGBRegressor
+from fastmargin.compat.xgboost._estimators.classifier import XGBClassifier
+from fastmargin.compat.xgboost._estimators.model import XGBModel, XGBRegressor
 
 __all__ = [
     "XGBClassifier",

@@ -8,9 +8,9 @@ from typing import Any
 from fastmargin._parameters import Integer, check_value
 from fastmargin._training.session import boost
 from fastmargin.compat._shared.options import as_list
-from fastmargin.compat.xgboost._booster import Booster
-from fastmargin.compat.xgboost._matrix import DMatrix
-from fastmargin.compat.xgboost._session import BoosterSession
+from fastmargin.compat.xgboost._booster.booster import Booster
+from fastmargin.compat.xgboost._booster.session import BoosterSession
+from fastmargin.compat.xgboost._matrix.matrix import DMatrix
 from fastmargin.compat.xgboost.callback import EarlyStopping, EvaluationMonitor
 
 Fit = tuple[Booster, DMatrix]

@@ -24,7 +24,7 @@ _DEFAULTS = {name: default for name, (default, _) in HONOURED.items()} | CATEGOR
 _DEFAULTS |= {"tree_method": "auto", "sampling_method": "uniform", "interaction_constraints": ""}
 
 
-def write(model: Model, objective: str, n_jobs: int | None) -> str:
+def write_config(model: Model, objective: str, n_jobs: int | None) -> str:
     objective, trees = objectives.saved_name(objective), model.ensemble.trees
     settings = _DEFAULTS | {"max_delta_step": 0.7 * (objective == "count:poisson")} | _given(model)
     settings["monotone_constraints"] = _trends(settings["monotone_constraints"], model)
@@ -63,12 +63,14 @@ def write(model: Model, objective: str, n_jobs: int | None) -> str:
     return json.dumps(document, separators=(",", ":"), sort_keys=True)
 
 
-def read(config: str, model: Model, objective: str, n_jobs: int | None) -> tuple[dict, int | None]:
+def read_config(
+    config: str, model: Model, objective: str, n_jobs: int | None
+) -> tuple[dict, int | None]:
     """The model's parameters with those that the configuration changes, and its threads."""
     if not isinstance(config, str):
         raise TypeError(f"config must be the text of save_config, not a {type(config).__name__}.")
     try:
-        new, old = _flattened(config), _flattened(write(model, objective, n_jobs))
+        new, old = _flattened(config), _flattened(write_config(model, objective, n_jobs))
     except ValueError as error:
         raise ValueError(f"Cannot load this configuration: {error}.") from None
     if new["objective"] != old["objective"]:

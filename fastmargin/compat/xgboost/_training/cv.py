@@ -9,9 +9,9 @@ from sklearn.model_selection import StratifiedKFold
 
 from fastmargin._parameters import Integer, check_value
 from fastmargin.compat._shared.options import as_list
-from fastmargin.compat.xgboost._folds import CVPack, Folds
-from fastmargin.compat.xgboost._loop import Loop
-from fastmargin.compat.xgboost._matrix import DMatrix, as_matrix
+from fastmargin.compat.xgboost._matrix.matrix import DMatrix, as_matrix
+from fastmargin.compat.xgboost._training.folds import CVPack, Folds
+from fastmargin.compat.xgboost._training.loop import Loop
 
 
 def cv(

@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
-from fastmargin.compat.xgboost._booster import Booster
-from fastmargin.compat.xgboost._evaluation import named_matrices
-from fastmargin.compat.xgboost._loop import Loop
-from fastmargin.compat.xgboost._matrix import as_matrix
+from fastmargin.compat.xgboost._booster.booster import Booster
+from fastmargin.compat.xgboost._booster.evaluation import named_matrices
+from fastmargin.compat.xgboost._matrix.matrix import as_matrix
 from fastmargin.compat.xgboost._metrics import chosen_metrics
+from fastmargin.compat.xgboost._training.loop import Loop
 
 
 def train(

@@ -9,9 +9,9 @@ from sklearn.base import ClassifierMixin
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import encode_labels, recode_labels
 from fastmargin.compat._shared.inputs import labels_to_continue, target_count
-from fastmargin.compat.xgboost._booster import Booster
-from fastmargin.compat.xgboost._estimators import IterationRange, XGBModel
-from fastmargin.compat.xgboost._matrix import as_table
+from fastmargin.compat.xgboost._booster.booster import Booster
+from fastmargin.compat.xgboost._estimators.model import IterationRange, XGBModel
+from fastmargin.compat.xgboost._matrix.matrix import as_table
 
 
 class XGBClassifier(ClassifierMixin, XGBModel):

@@ -10,12 +10,12 @@ from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
-from fastmargin.compat.xgboost._fields import by_row
-from fastmargin.compat.xgboost._matrix import DMatrix, as_matrix
+from fastmargin.compat.xgboost._booster.rounds import Rounds
+from fastmargin.compat.xgboost._matrix.fields import by_row
+from fastmargin.compat.xgboost._matrix.matrix import DMatrix, as_matrix
 from fastmargin.compat.xgboost._metrics import chosen_metrics
 from fastmargin.compat.xgboost._objectives import loss_for_scoring
 from fastmargin.compat.xgboost._parameters import Settings, by_main_name, with_defaults
-from fastmargin.compat.xgboost._rounds import Rounds
 from fastmargin.compat.xgboost.config import get_config
 
 Figure = tuple[str, str, float]  # the names of the set and of the metric, and its value

@@ -1,4 +1,4 @@
-"""XGBoost's scikit-learn estimators."""
+"""What XGBoost's estimators share, and its regressor."""
 
 import contextlib
 import inspect
@@ -16,10 +16,10 @@ from fastmargin._model.exchange.xgboost.writer import estimator_attribute
 from fastmargin._parameters import all_or_nothing, seed_from
 from fastmargin.compat._shared.estimator import OpenEstimator
 from fastmargin.compat._shared.options import as_list, item_for_set, refuse
-from fastmargin.compat.xgboost._booster import Booster
-from fastmargin.compat.xgboost._matrix import BorrowedMatrix, DMatrix
+from fastmargin.compat.xgboost._booster.booster import Booster
+from fastmargin.compat.xgboost._matrix.matrix import BorrowedMatrix, DMatrix
 from fastmargin.compat.xgboost._objectives import base_score_of
-from fastmargin.compat.xgboost._training import earlier_booster, train
+from fastmargin.compat.xgboost._training.train import earlier_booster, train
 
 _NOT_FOR_TRAIN = (
     "n_estimators",

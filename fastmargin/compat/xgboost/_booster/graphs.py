@@ -7,7 +7,7 @@ from typing import Any
 from fastmargin._model.model import Model
 from fastmargin.compat._shared import tree_plots
 from fastmargin.compat._shared.nodes import Node
-from fastmargin.compat.xgboost._dumps import Columns, brief_entry, numbered, question_of
+from fastmargin.compat.xgboost._booster.dumps import Columns, brief_entry, numbered, question_of
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from fastmargin._data.reading.names import joined_names
 from fastmargin._model.exchange.xgboost.objectives import FILE
 from fastmargin._model.exchange.xgboost.writer import feature_types
 from fastmargin._parameters import Choice, check_value
-from fastmargin.compat.xgboost import _dumps, _graphs
+from fastmargin.compat.xgboost._booster import dumps, graphs
+from fastmargin.compat.xgboost._booster.rounds import Rounds
 from fastmargin.compat.xgboost._contents import Categories, checked_types, read_feature_map
-from fastmargin.compat.xgboost._rounds import Rounds
 
 _IMPORTANCES = ("weight", "gain", "cover", "total_gain", "total_cover")
-_WRITERS = {"text": _dumps.as_text, "json": _dumps.as_json, "dot": _graphs.as_dot}
+_WRITERS = {"text": dumps.as_text, "json": dumps.as_json, "dot": graphs.as_dot}
 
 
 class Inspection(Rounds):
@@ -86,7 +86,7 @@ class Inspection(Rounds):
         """A pandas frame with a row for each node."""
         import pandas
 
-        frame = pandas.DataFrame(_dumps.as_rows(self._model, self._columns(fmap)))
+        frame = pandas.DataFrame(dumps.as_rows(self._model, self._columns(fmap)))
         return frame.sort_values(["Tree", "Node"], ignore_index=True) if len(frame) else frame
 
     def get_split_value_histogram(
@@ -97,7 +97,7 @@ class Inspection(Rounds):
         column = columns.names.index(feature) if feature in columns.names else None
         if column is not None and columns.types[column] == "c":
             raise ValueError(f"Column {feature!r} is categorical, so it has no split values.")
-        values = [] if column is None else _dumps.split_values(self._model, columns, column)
+        values = [] if column is None else dumps.split_values(self._model, columns, column)
         n_distinct = len(set(values))
         counts, edges = np.histogram(values, max(1, min(n_distinct, bins or n_distinct)))
         table = np.column_stack([edges[1:], counts])[counts > 0]
@@ -110,12 +110,12 @@ class Inspection(Rounds):
     def _is_empty(self) -> bool:
         return self._session is self._latest is self._cached is None
 
-    def _columns(self, fmap: Any) -> _dumps.Columns:
+    def _columns(self, fmap: Any) -> dumps.Columns:
         n_columns = self.num_features()
         if fmap:
-            return _dumps.Columns(*read_feature_map(fmap, n_columns))
+            return dumps.Columns(*read_feature_map(fmap, n_columns))
         names = self.feature_names or [f"f{j}" for j in range(n_columns)]
-        return _dumps.Columns(names, self.feature_types or ["q"] * n_columns)
+        return dumps.Columns(names, self.feature_types or ["q"] * n_columns)
 
     def _importances(self, kind: str) -> np.ndarray:
         check_value("importance_type", kind, [Choice(*_IMPORTANCES)])

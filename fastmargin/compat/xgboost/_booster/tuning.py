@@ -10,8 +10,9 @@ from fastmargin._model.exchange.xgboost.objectives import PARAMETERS
 from fastmargin._model.exchange.xgboost.reader import Source
 from fastmargin._model.model import Model
 from fastmargin.compat._shared.options import as_list, refuse
-from fastmargin.compat.xgboost._files import Files
-from fastmargin.compat.xgboost._matrix import DMatrix
+from fastmargin.compat.xgboost._booster.files import Files
+from fastmargin.compat.xgboost._booster.session import BoosterSession
+from fastmargin.compat.xgboost._matrix.matrix import DMatrix
 from fastmargin.compat.xgboost._objectives import (
     OBJECTIVES,
     base_score_of,
@@ -25,7 +26,6 @@ from fastmargin.compat.xgboost._parameters import (
     by_main_name,
     with_defaults,
 )
-from fastmargin.compat.xgboost._session import BoosterSession
 
 _OF_PREDICTIONS = frozenset(("objective", "base_score", "num_class", "quantile_alpha"))
 _OF_LATER_TREES = """

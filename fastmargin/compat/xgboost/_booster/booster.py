@@ -12,10 +12,10 @@ from fastmargin._model.link import Link, squeezed
 from fastmargin._model.trees import Trees
 from fastmargin._parameters import Choice, Integer, check_value
 from fastmargin.compat._shared.inputs import named
-from fastmargin.compat.xgboost import _dumps, _shap
-from fastmargin.compat.xgboost._evaluation import Evaluation
-from fastmargin.compat.xgboost._inspection import Inspection
-from fastmargin.compat.xgboost._matrix import as_matrix, as_table
+from fastmargin.compat.xgboost._booster import dumps, shap
+from fastmargin.compat.xgboost._booster.evaluation import Evaluation
+from fastmargin.compat.xgboost._booster.inspection import Inspection
+from fastmargin.compat.xgboost._matrix.matrix import as_matrix, as_table
 
 
 class Booster(Evaluation, Inspection):
@@ -56,7 +56,7 @@ class Booster(Evaluation, Inspection):
         strict_shape: bool = False,
     ) -> np.ndarray:
         """Predictions, margins, leaves or SHAP values for a DMatrix, by default from all trees."""
-        _shap.check_request(pred_leaf, pred_contribs, pred_interactions, approx_contribs)
+        shap.check_request(pred_leaf, pred_contribs, pred_interactions, approx_contribs)
         matrix, session = as_matrix(data), self._session
         if pred_leaf and pred_contribs:
             raise ValueError("pred_leaf cannot go with pred_contribs.")
@@ -81,12 +81,12 @@ class Booster(Evaluation, Inspection):
         table = self._encode(X, validate_features, missing)
         ensemble = self._model.rounds(*self._rounds(iteration_range)).ensemble
         if pred_leaf:
-            nodes = _dumps.leaf_nodes(ensemble, ensemble.leaves(table, self._team()))
+            nodes = dumps.leaf_nodes(ensemble, ensemble.leaves(table, self._team()))
             n_groups = self._model.n_outputs // ensemble.trees.value.shape[1]
             shape = (len(nodes), -1, n_groups, self._model.trees_per_round // n_groups)
             return (nodes.reshape(shape) if strict_shape else squeezed(nodes)).astype(np.float32)
         team, shift = self._team(), self._shift(margin, matrix.num_row())
-        values = _shap.shap_values(ensemble, table, team, shift, approx_contribs, pred_interactions)
+        values = shap.shap_values(ensemble, table, team, shift, approx_contribs, pred_interactions)
         return values if strict_shape else squeezed(values)
 
     def inplace_predict(

@@ -15,7 +15,7 @@ from fastmargin._model.model import Model
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin.compat._shared.binning import Binning
 from fastmargin.compat._shared.fitting import PeerSession
-from fastmargin.compat.xgboost._matrix import DMatrix
+from fastmargin.compat.xgboost._matrix.matrix import DMatrix
 from fastmargin.compat.xgboost._objectives import make_loss
 from fastmargin.compat.xgboost._parameters import Settings, make_recipe, read_settings
 from fastmargin.compat.xgboost.config import get_config

@@ -17,7 +17,7 @@ from fastmargin.compat.xgboost._contents import (
     present_values,
     types_of,
 )
-from fastmargin.compat.xgboost._fields import Fields
+from fastmargin.compat.xgboost._matrix.fields import Fields
 
 
 class Features(Fields):

@@ -23,8 +23,8 @@ from fastmargin.compat.xgboost._contents import (
     read_uri,
     some_rows,
 )
-from fastmargin.compat.xgboost._features import Features
-from fastmargin.compat.xgboost._fields import FIELDS, LACKING, by_row
+from fastmargin.compat.xgboost._matrix.features import Features
+from fastmargin.compat.xgboost._matrix.fields import FIELDS, LACKING, by_row
 from fastmargin.compat.xgboost._parameters import bin_count
 
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.model import Model
 from fastmargin._training.session import boost
-from fastmargin.compat.xgboost._matrix import DMatrix, as_matrix
-from fastmargin.compat.xgboost._session import BoosterSession
-from fastmargin.compat.xgboost._tuning import Tuning
+from fastmargin.compat.xgboost._booster.session import BoosterSession
+from fastmargin.compat.xgboost._booster.tuning import Tuning
+from fastmargin.compat.xgboost._matrix.matrix import DMatrix, as_matrix
 
 
 class Rounds(Tuning):

@@ -15,7 +15,7 @@ from fastmargin._parameters import Choice, check_value
 from fastmargin.compat._shared import format_1
 from fastmargin.compat._shared.errors import warn_caller
 from fastmargin.compat._shared.trained import Trained, with_native_link
-from fastmargin.compat.xgboost import _config
+from fastmargin.compat.xgboost._booster.config import read_config, write_config
 
 _OF_THE_OBJECTIVE = ("quantile_alpha", "tweedie_variance_power", "huber_slope", "scale_pos_weight")
 _SAVED = ("_objective", "_attributes", "_labels")
@@ -68,12 +68,12 @@ class Files(Trained):
 
     def save_config(self) -> str:
         """The parameters, as JSON in XGBoost's layout."""
-        return _config.write(self._model, self._objective, self._n_jobs)
+        return write_config(self._model, self._objective, self._n_jobs)
 
     def load_config(self, config: str) -> None:
         """Take the parameters of `save_config`, for further training."""
         model = self._model
-        parameters, self._n_jobs = _config.read(config, model, self._objective, self._n_jobs)
+        parameters, self._n_jobs = read_config(config, model, self._objective, self._n_jobs)
         self._latest = replace(model, parameters={**model.parameters, "xgboost": parameters})
 
     def _content(self, binary: bool) -> bytes:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fastmargin.compat.xgboost._booster import Booster
-from fastmargin.compat.xgboost._matrix import as_matrix
+from fastmargin.compat.xgboost._booster.booster import Booster
+from fastmargin.compat.xgboost._matrix.matrix import as_matrix
 
 
 class CVPack:

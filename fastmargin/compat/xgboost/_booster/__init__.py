@@ -1,0 +1,1 @@
+"""XGBoost's Booster, a group of its methods in each file."""

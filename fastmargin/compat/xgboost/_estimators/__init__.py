@@ -1,0 +1,1 @@
+"""XGBoost's scikit-learn estimators, which are clients of `train`."""

@@ -1,0 +1,1 @@
+"""XGBoost's DMatrix: its columns, and what it holds for each row."""

@@ -1,0 +1,1 @@
+"""XGBoost's `train` and `cv`, which are clients of the Booster."""
