@@ -14,12 +14,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import sklearn
 
 IMPORTS = {
     "lightgbm": ("import lightgbm as lgb", "import fastmargin.compat.lightgbm as lgb"),
     "xgboost": ("import xgboost as xgb", "import fastmargin.compat.xgboost as xgb"),
     "sklearn": ("from sklearn.ensemble import Hist", "from fastmargin.compat.sklearn import Hist"),
 }
+# scikit-learn 1.6 has no X_val, and its bins put one stopped fit 2.4% from ours.
+BEYOND_SKLEARN_1_6 = ("own_validation_data_and_scorers", "stops_by_itself_on_large_data")
 
 
 def source_of(peer):
@@ -88,6 +91,8 @@ def assert_alike(ours, theirs, key):
     ("peer", "name"), [(peer, name) for peer in IMPORTS for name in names_of_scripts(peer)]
 )
 def test_only_the_import_changes(peer, name, tmp_path, monkeypatch):
+    if name in BEYOND_SKLEARN_1_6 and sklearn.__version__.startswith("1.6."):
+        pytest.skip("written for scikit-learn 1.7 or later")
     monkeypatch.chdir(tmp_path)
     theirs, ours = scripts(peer, False)[name](), scripts(peer, True)[name]()
     assert any(key.endswith("loss") for key in theirs)

@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
+import sklearn
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, make_classification
 from sklearn.metrics import log_loss
@@ -91,6 +92,8 @@ def test_what_the_estimator_sets_is_not_searched():
 def test_scores_are_those_of_a_grid_search(scoring):
     X, y = sample()
     weight = np.random.default_rng(0).integers(1, 4, len(y))
+    if sklearn.__version__.startswith("1.6."):  # whose grid search does not weigh its scores
+        weight = None
     base = {"early_stopping": False, "l2_regularization": 2}
     ours = search(base=base, cv=KFold(3), scoring=scoring, refit=True)
     theirs = GridSearchCV(ours.estimator, SIZES, cv=KFold(3), scoring=scoring)

@@ -136,7 +136,7 @@ def _attributes(trees: Trees, sets: list[Set]) -> dict[str, Any]:
         "leaf_weights": trees.value[leaves, 0],
     }
     for side, branch in enumerate(("true", "false")):
-        attributes[f"nodes_{branch}leafs"] = is_leaf[children[side]].tolist()
+        attributes[f"nodes_{branch}leafs"] = (1 * is_leaf[children[side]]).tolist()
         attributes[f"nodes_{branch}nodeids"] = numbers[side].tolist()
     if sets:  # NaN ends a set
         attributes["membership_values"] = np.array([x for _, own in sets for x in (*own, np.nan)])
