@@ -25,11 +25,22 @@ class Bins:
         """Each feature's number of bins, the missing one included: 2 to 65,536."""
         return np.diff(self.offsets).astype(np.int32)
 
+    def of_number(self, number: float) -> np.ndarray:
+        """Its bin in each numeric feature, and the missing bin in the others."""
+        is_below = self.upper_edges < number
+        is_below[self.offsets[:-1]] = True
+        so_far = np.concatenate([[0], np.cumsum(is_below)])
+        return np.where(self.is_categorical, MISSING_BIN, np.diff(so_far[self.offsets]))
+
 
 @dataclass(frozen=True)
 class DenseCodes:
     n_rows: int
     codes: list[np.ndarray]  # contiguous for each feature: uint8 up to 256 bins, else uint16
+
+    def has_missing(self) -> np.ndarray:
+        """For each feature."""
+        return np.array([codes.min(initial=1) == MISSING_BIN for codes in self.codes], bool)
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,13 @@ class SparseCodes:
     rows: np.ndarray  # int32, increasing within a feature
     codes: np.ndarray  # uint16
     default_codes: np.ndarray  # uint16 for each feature: the bin of an absent entry
+
+    def has_missing(self) -> np.ndarray:
+        """For each feature."""
+        found = (self.default_codes == MISSING_BIN) & (np.diff(self.starts) < self.n_rows)
+        listed = np.flatnonzero(self.codes == MISSING_BIN)
+        found[np.searchsorted(self.starts, listed, "right") - 1] = True
+        return found
 
 
 Codes = DenseCodes | SparseCodes

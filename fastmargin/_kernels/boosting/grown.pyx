@@ -41,6 +41,17 @@ def set_leaf_steps(bytearray tree not None, steps, double max_step, double learn
     settle_values(nodes_of(tree), node_count(tree), &values[0], max_step, learning_rate)
 
 
+def send_missing(bytearray tree not None, const int32_t[::1] stand_ins not None):
+    """Let missing values go as a bin of each numeric feature does. Bin 0 changes nothing."""
+    cdef Node* nodes = nodes_of(tree)
+    cdef Rule* rule
+    cdef Py_ssize_t i
+    for i in range(node_count(tree)):
+        rule = &nodes[i].rule
+        if nodes[i].left and stand_ins[rule.feature]:
+            rule.missing_left = stand_ins[rule.feature] <= rule.last_left_bin
+
+
 def flatten(list grown not None, bins):
     """The fields of `Trees` that describe nodes."""
     cdef uint16_t levels[MOST_LEVELS]

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._data.binned import MISSING_BIN
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.targets import Targets, as_offset, recode_labels
+from fastmargin._kernels.boosting.grown import send_missing
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.classification import MarginObjective
 from fastmargin._objectives.custom import CustomObjective
@@ -34,6 +36,7 @@ class PeerSession(Session):
         if (before := len(self.base_scores)) != (now := self.objective.n_outputs):
             raise ValueError(f"The model to continue has {before} outputs, not {now}.")
         train = self._rows.with_targets(self._as_trained_on(self._targets(data, False)))
+        self._stand_ins = _stand_ins(recipe, train)
         ours = {"categorical_features": recipe.categorical_features, **recipe.loss.parameters}
         super().__init__(
             train,
@@ -46,6 +49,12 @@ class PeerSession(Session):
             convert=binning.columns.convert,
             parameters={"fastmargin": {**recipe.parameters, **ours}},
         )
+
+    def add_trees(self, trees: list[bytearray], in_training_scores: bool = False) -> None:
+        if self._stand_ins is not None:
+            for tree in trees:
+                send_missing(tree, self._stand_ins)
+        super().add_trees(trees, in_training_scores)
 
     def watch_data(self, data: Data) -> EvalSet:
         rows = self._rows if data is self.data else self.binning.rows(data)
@@ -68,6 +77,7 @@ class PeerSession(Session):
         other = PeerSession(self.binning.with_recipe(recipe), data, self.base_scores)
         self.redirect(other)
         self.binning, self.data, self._rows = other.binning, data, other._rows
+        self._stand_ins = other._stand_ins
 
     def _targets(self, data: Data, is_watched: bool) -> Targets:
         offset = as_offset(data.offset, len(data.y), self.objective.n_outputs, "The initial score")
@@ -119,6 +129,14 @@ def _objective(recipe: Recipe, data: Data) -> Objective:
         n_outputs=objective.n_outputs,
         clips_negative_hessians=True,
     )
+
+
+def _stand_ins(recipe: Recipe, train: Dataset) -> np.ndarray | None:
+    """For each feature, the bin that decides where its missing values go."""
+    if recipe.unseen_missing is None:
+        return None
+    bins = train.bins.of_number(recipe.unseen_missing)
+    return np.where(train.codes.has_missing(), MISSING_BIN, bins).astype(np.int32)
 
 
 def _settings(recipe: Recipe, train: Dataset) -> TreeSettings:

@@ -81,6 +81,8 @@ class Recipe:
     # The names of options that we lack, and that matter only to categorical columns.
     category_options: tuple[str, ...] = ()
     offset_replaces_base: bool = False
+    # The number that a missing value goes with, in a column that had none. None is the larger side.
+    unseen_missing: float | None = None
 
 
 def regression(

@@ -133,6 +133,7 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any) -> Recipe:
         counts_by_hessian=s["min_data_in_leaf"] > 0 or not s["min_sum_hessian_in_leaf"],
         ungrouped="go_unused",
         category_options=options.changed(s, CATEGORY_OPTIONS),
+        unseen_missing=0.0,
     )
 
 

@@ -158,6 +158,7 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int
         ungrouped="stand_alone",
         category_options=options.changed(s, CATEGORY_OPTIONS),
         offset_replaces_base=True,
+        unseen_missing=math.inf,
     )
 
 
