@@ -1,5 +1,6 @@
 """The drop-ins' errors answer to two names, and nothing else about a call changes."""
 
+import contextlib
 import copy
 import gc
 import importlib
@@ -66,6 +67,26 @@ def test_a_failed_call_lets_go_of_its_data_at_once():
             lgb.train({}, rows)
         except LightGBMError:
             del rows
+        assert watcher() is None
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda rows: lgb.LGBMRegressor(n_estimators=1).fit(rows, rows[:, 0]),  # it has no classes_
+        lambda rows: lgb.train({}, lgb.Dataset(rows, rows[:, 0]), callbacks=[lambda _: {}[0]]),
+    ],
+)
+def test_an_error_that_passes_unchanged_holds_no_data(call):
+    rows = X.copy()
+    watcher = weakref.ref(rows)
+    gc.disable()
+    try:
+        with contextlib.suppress(KeyError):
+            call(rows)
+        del rows
         assert watcher() is None
     finally:
         gc.enable()

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from types import ModuleType
+from types import ModuleType, TracebackType
 from typing import Any
 
 from fastmargin.compat._shared.errors import needs_twin, twin_of
@@ -56,13 +56,18 @@ def _guard(function: Callable, peer_class: type[Exception]) -> Callable:
         try:
             return function(*args, **kwargs)
         except Exception as error:
-            inner = error.__traceback__ and error.__traceback__.tb_next
-            if inner is None or not needs_twin(error, peer_class):  # None: the arguments misfit
+            # No name may be left on the traceback: its frames lead back here, and hold the data.
+            if _inner(error) is None or not needs_twin(error, peer_class):
                 raise
-            twin = twin_of(error, peer_class).with_traceback(inner)
+            twin = twin_of(error, peer_class).with_traceback(_inner(error))
         try:
             raise twin  # out here, so that the traceback does not tell of it twice
         finally:
-            del twin, inner  # a cycle through this frame would hold on to the data
+            del twin
 
     return guarded
+
+
+def _inner(error: Exception) -> TracebackType | None:
+    """The traceback below the guard. It is None if the arguments did not fit the function."""
+    return error.__traceback__ and error.__traceback__.tb_next
