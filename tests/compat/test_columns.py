@@ -5,6 +5,7 @@ import pickle
 import lightgbm
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse
 import xgboost
@@ -136,3 +137,32 @@ def test_a_matrix_is_binned_again_when_it_must_be():
 def test_each_eval_set_needs_its_own_item(library, name):
     with pytest.raises(ValueError, match=name):
         library.XGBRegressor().fit(X, Y, eval_set=[(X, Y)] * 2, **{name: [np.ones(400)]})
+
+
+@pytest.mark.parametrize("library", [xgboost, xgb])
+def test_a_sparse_dmatrix_may_lack_the_last_columns(library):
+    values = np.random.default_rng(0).integers(0, 4, (200, 3)).astype(float)
+    booster = library.train({}, library.DMatrix(scipy.sparse.csr_matrix(values), values.sum(1)), 3)
+    narrow, wide = (scipy.sparse.csr_matrix(each) for each in (values[:, :2], values * [1, 1, 0]))
+    assert_array_equal(*(booster.predict(library.DMatrix(each)) for each in (narrow, wide)))
+    with pytest.raises(ValueError, match="3"):
+        booster.inplace_predict(narrow)
+
+
+def test_xgboost_collects_a_lazy_frame():
+    frame, y = pl.DataFrame({"a": np.arange(40.0)}), np.arange(40) // 20
+    model = xgb.XGBClassifier(n_estimators=2).fit(frame.lazy(), y, eval_set=[(frame.lazy(), y)])
+    assert_array_equal(model.predict(frame.lazy()), y)
+
+
+@pytest.mark.parametrize("library", [lightgbm, lgb])
+def test_lightgbm_predicts_a_series_as_one_row(library):
+    frame = pd.DataFrame({"a": np.arange(90.0), "b": np.arange(90) % 3})
+    booster = library.train({"verbose": -1}, library.Dataset(frame, frame.a + 40 * frame.b), 3)
+    assert_array_equal(booster.predict(frame.iloc[5]), booster.predict(frame)[5:6])
+
+
+def test_turning_the_shape_check_off_is_refused_by_name():
+    booster = lgb.train({}, lgb.Dataset(np.eye(3), np.arange(3)), 1)
+    with pytest.raises(NotImplementedError, match="predict_disable_shape_check"):
+        booster.predict(np.eye(2), predict_disable_shape_check=True)

@@ -34,7 +34,7 @@ def zero_is_missing(model: Model) -> tuple[int, ...]:
 
 
 def column_name(model: Model, column: int) -> str:
-    return f"column {column if model.schema.names is None else model.schema.names[column]!r}"
+    return f"column {int(column) if model.schema.names is None else model.schema.names[column]!r}"
 
 
 def refuse_encoded_quantities(model: Model, target: str) -> None:

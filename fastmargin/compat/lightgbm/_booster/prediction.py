@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from fastmargin._data.reading.frames import is_a
 from fastmargin._data.reading.source import read
 from fastmargin._data.table import Table
 from fastmargin._kernels.runtime.team import Team
@@ -32,8 +33,8 @@ class Prediction(BoosterState):
         **kwargs: Any,
     ) -> Any:
         """Predictions, raw scores, leaves or SHAP values, by default up to the best iteration."""
-        model, table = self._model, self._table(data, data_has_header, validate_features)
         team = team_for((kwargs and read_settings(kwargs)["num_threads"]) or self._n_jobs)
+        model, table = self._model, self._table(data, data_has_header, validate_features)
         start, stop = self._rounds(start_iteration, num_iteration)
         # Of a forest, LightGBM averages only the predictions.
         factor = stop - start if model.averaged else 1
@@ -54,6 +55,8 @@ class Prediction(BoosterState):
             used = self._model.ensemble.importances("split") > 0
             rows = rows_to_predict(data, has_header, self.feature_name(), used, self.params)
             return self._encode(rows, False)
+        if is_a(data, "pandas", "Series"):  # one row, as from `frame.iloc[k]`
+            data = data.to_frame().T
         if by_name and self._model.schema.names is None:
             _check_default_names(data, self.feature_name())
         return self._encode(data, by_name)

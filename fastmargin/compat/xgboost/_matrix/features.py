@@ -28,7 +28,7 @@ class Features(Fields):
     _names: list | None = None
     _types: list[str] | None = None  # as given
     _categories: Categories | None = None  # by which to code the labels
-    _may_be_narrow = False  # a LibSVM file does not say how many columns it has
+    _may_be_narrow = False  # sparse rows, as from a LibSVM file, may stop at their last entry
 
     @property
     def feature_names(self) -> list[str] | None:

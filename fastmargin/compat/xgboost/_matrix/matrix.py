@@ -60,12 +60,12 @@ class DMatrix(Features):
         self._missing = math.nan if missing is None else float(missing)
         if isinstance(data, str | os.PathLike):
             self._data, self._label, self._weight = read_uri(data)
-            self._may_be_narrow = scipy.sparse.issparse(self._data)
             if not math.isnan(self._missing):
                 warn_caller("As in XGBoost, `missing` does not apply to the values in a file.")
                 self._missing = math.nan
         else:
             self._data = self._kept(as_table(data))
+        self._may_be_narrow = scipy.sparse.issparse(self._data)
         self.num_row()  # which refuses what is no table
         self.set_info(label=label, weight=weight, base_margin=base_margin)
         self.set_info(feature_names=feature_names, feature_types=feature_types)
@@ -191,8 +191,10 @@ def as_matrix(data: Any) -> DMatrix:
 
 
 def as_table(data: Any) -> Any:
-    """XGBoost takes a series as one column."""
+    """XGBoost takes a series as one column, and collects a lazy frame."""
     if hasattr(data, "next") and hasattr(data, "reset"):
         refuse("DataIter", "Join the batches first.")
+    if is_a(data, "polars", "LazyFrame"):
+        return data.collect()
     is_series = is_a(data, "pandas", "Series") or is_a(data, "polars", "Series")
     return data.to_frame() if is_series else data
