@@ -135,6 +135,7 @@ def test_contributions_and_leaves_match_lightgbm(n_classes):
 def test_shap_and_lightgbm_can_inspect_an_export():
     model = FastMarginRegressor(**SMALL).fit(X, SIGNAL)
     booster = lightgbm.Booster(model_str=model.to_lightgbm())
+    assert booster.params == {"objective": "regression", "num_class": 1}
     assert_close(shap.TreeExplainer(booster).shap_values(NEW), model.contributions(NEW)[:, :-1])
     assert len(booster.trees_to_dataframe()) == len(model.tree_table()["node"])
     assert_allclose(booster.feature_importance("gain"), model.importances("gain"), rtol=1e-5)

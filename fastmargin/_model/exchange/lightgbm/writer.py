@@ -26,7 +26,8 @@ def to_lightgbm_text(model: Model, importance_type: str = "split", first_round: 
     blocks, sizes = write_records(lines, len(fields["Tree"].values), b"\n\n")
     totals = importances(model, header["feature_names"], importance_type)
     ranked = dict(sorted(totals.items(), key=lambda pair: -pair[1]))
-    parameters = model.parameters.get(lightgbm.PARAMETERS)
+    # LightGBM's refit and shap look for the objective among the parameters, not in the header.
+    parameters = model.parameters.get(lightgbm.PARAMETERS, {"num_class": model.n_outputs})
     objective = header.get("objective", "custom").split()[0]
     if "objective" not in header and model.n_outputs == 1:  # which treelite would refuse
         header["objective"] = "regression"
