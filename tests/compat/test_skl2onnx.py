@@ -1,11 +1,12 @@
 """Pipelines that end in our estimators, converted by skl2onnx and run by onnxruntime."""
 
+import importlib
+
 import lightgbm
 import numpy as np
 import onnx
 import pandas as pd
 import pytest
-import skl2onnx
 import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +20,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 import fastmargin as fm
-import fastmargin.compat.skl2onnx
 from fastmargin._data.schema import numeric_schema
 from fastmargin._estimators.boosting.imported import estimator_for
 from fastmargin._model.exchange.onnx import trees as onnx_trees
@@ -30,6 +30,8 @@ from fastmargin.compat import sklearn as hist
 from fastmargin.compat import xgboost as xgb
 
 onnxruntime = pytest.importorskip("onnxruntime")  # it lags behind the newest Python
+skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)  # and this, scikit-learn
+importlib.import_module("fastmargin.compat.skl2onnx")
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame({"city": RNG.choice(list("abcde"), 300), "age": RNG.normal(size=300)})

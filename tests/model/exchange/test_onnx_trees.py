@@ -1,7 +1,6 @@
 """The graph avoids what onnxruntime 1.21 to 1.23 get wrong. These tests pass on those too."""
 
 import numpy as np
-import onnxruntime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +15,8 @@ from fastmargin._model.exchange.onnx import trees as onnx_trees
 from fastmargin._model.exchange.onnx.writer import to_onnx_model
 from fastmargin._model.link import Link
 from fastmargin._model.model import Model
+
+onnxruntime = pytest.importorskip("onnxruntime")  # it lags behind the newest Python
 
 LEVELS = [0, 4, 0, 90]
 
@@ -53,6 +54,6 @@ def test_a_tree_with_too_many_sets_needs_a_later_runtime(seed):
     assert graph.ir_version == 11
     if onnxruntime.__version__.startswith(("1.21.", "1.22.")):
         with pytest.raises(Exception, match="IR version"):
-            in_onnxruntime(graph, X)
+            onnxruntime.InferenceSession(graph.SerializeToString())
     else:
         assert_allclose(in_onnxruntime(graph, X)["predictions"], expected, rtol=0, atol=1e-12)

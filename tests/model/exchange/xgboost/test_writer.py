@@ -91,10 +91,14 @@ def test_the_hinge_gives_classes():
     assert_array_equal(in_xgboost(model.to_xgboost(), NEW), model.predict(NEW))
 
 
-def test_xgboosts_estimator_and_shap_take_an_export():
+def test_xgboosts_estimator_takes_an_export():
     model = FastMarginClassifier(**SMALL).fit(MATRIX, CLASSES)
     (peer := xgboost.XGBClassifier()).load_model(model.to_xgboost())
     assert_close(peer.predict_proba(MATRIX), model.predict_proba(MATRIX))
+
+
+@pytest.mark.skipif(shap.__version__ < "0.50", reason="it reads no model from XGBoost 3.1 on")
+def test_shap_takes_an_export():
     model = FastMarginRegressor(**SMALL).fit(MATRIX, SIGNAL)
     values = shap.TreeExplainer(loaded(model.to_xgboost())).shap_values(MATRIX)
     assert_close(values, model.contributions(MATRIX)[:, :-1])
