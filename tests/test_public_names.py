@@ -73,6 +73,8 @@ def test_every_other_module_is_private():
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_module_offers_exactly_these_names(name):
+    if name.endswith("skl2onnx"):
+        pytest.importorskip("skl2onnx", exc_type=ImportError)  # it lags behind scikit-learn
     module = importlib.import_module(name)
     offered = getattr(module, "__all__", [])
     assert sorted(offered) == PUBLIC[name].split()

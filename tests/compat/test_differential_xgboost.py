@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from reference.awkward import Draw, assert_close, check_draws, outcome
+from reference.xgboost_models import IS_XGBOOST_3_2
 
 import fastmargin.compat.xgboost as ours
 
 theirs = pytest.importorskip("xgboost")
 
-IS_ANOTHER_RELEASE = theirs.__version__.split(".")[:2] != ours.__version__.split(".")[:2]
 SINCE_CHANGED = "reg:absoluteerror", "reg:quantileerror"
 QUIET = {"verbosity": 0, "nthread": 1}
 OBJECTIVES = {
@@ -49,7 +49,7 @@ def first_trees(xgb, params, X, y, n_rounds=1, **rows):
     return booster.predict(xgb.DMatrix(X), output_margin=True)
 
 
-@pytest.mark.skipif(IS_ANOTHER_RELEASE, reason="XGBoost has since changed its starts and leaves.")
+@pytest.mark.skipif(not IS_XGBOOST_3_2, reason="XGBoost has since changed its starts and leaves.")
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_first_trees(objective):
     def check(draw):
@@ -88,7 +88,7 @@ def figures(xgb, params, X, watched):
 @pytest.mark.filterwarnings("ignore:.*only positive or negative")
 @pytest.mark.parametrize("metric", METRICS)
 def test_metrics_on_the_same_scores(metric):
-    if IS_ANOTHER_RELEASE and metric == "quantile":
+    if not IS_XGBOOST_3_2 and metric == "quantile":
         pytest.skip("XGBoost has since come to refuse unsorted quantiles.")
 
     def check(draw):
@@ -143,7 +143,7 @@ OWN_EDGES = {
 
 
 def assert_same_outcome(params, y, n_rounds=1):
-    if IS_ANOTHER_RELEASE and params.get("objective") in SINCE_CHANGED:
+    if not IS_XGBOOST_3_2 and params.get("objective") in SINCE_CHANGED:
         pytest.skip("XGBoost has since changed this objective.")
     problem = {**QUIET, **params}, np.arange(40.0)[:, None] % 2, np.resize(y, 40), n_rounds
     expected = outcome(lambda: first_trees(theirs, *problem), ValueError)
@@ -157,7 +157,7 @@ def assert_same_outcome(params, y, n_rounds=1):
 def test_the_same_parameters_are_refused(objective):
     for name, values in OWN_EDGES.get(objective, EDGES).items():
         for value in values:
-            if IS_ANOTHER_RELEASE and (name, value) == ("base_score", 1):
+            if not IS_XGBOOST_3_2 and (name, value) == ("base_score", 1):
                 continue  # XGBoost has since changed its step from a certain start
             assert_same_outcome({"objective": objective, name: value}, [0, 1, 0, 1, 1])
     assert_same_outcome({"objective": objective, "quantile_alpha": 0.5}, [0, 1], n_rounds=0)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sklearn.ensemble
 import xgboost
+from reference.xgboost_models import IS_XGBOOST_3_2
 from scipy.special import expit
 
 import fastmargin.compat.lightgbm as our_lightgbm
@@ -158,8 +159,8 @@ def test_a_custom_objective_applies_the_weights_itself():
 
 def test_xgboosts_quantiles_may_cross():
     params = {"objective": "reg:quantileerror", "quantile_alpha": [0.49, 0.51], "nthread": 1}
-    is_3_2 = xgboost.__version__.startswith("3.2.")  # later ones keep these in order
-    for module in (xgboost, our_xgboost) if is_3_2 else (our_xgboost,):
+    # Later releases keep these in order.
+    for module in (xgboost, our_xgboost) if IS_XGBOOST_3_2 else (our_xgboost,):
         data = module.DMatrix(X, NOISY)
         assert (np.diff(module.train(params, data, 3).predict(data)) < 0).any()
 

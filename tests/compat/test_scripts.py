@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import sklearn
+from reference.xgboost_models import IS_XGBOOST_3_2
 
 IMPORTS = {
     "lightgbm": ("import lightgbm as lgb", "import fastmargin.compat.lightgbm as lgb"),
@@ -23,6 +24,7 @@ IMPORTS = {
 }
 # scikit-learn 1.6 has no X_val, and its bins put one stopped fit 2.4% from ours.
 BEYOND_SKLEARN_1_6 = ("own_validation_data_and_scorers", "stops_by_itself_on_large_data")
+CHANGED_AFTER_XGBOOST_3_2 = ("defaults_and_attributes", "inspect_the_booster")
 
 
 def source_of(peer):
@@ -93,6 +95,8 @@ def assert_alike(ours, theirs, key):
 def test_only_the_import_changes(peer, name, tmp_path, monkeypatch):
     if name in BEYOND_SKLEARN_1_6 and sklearn.__version__.startswith("1.6."):
         pytest.skip("written for scikit-learn 1.7 or later")
+    if peer == "xgboost" and name in CHANGED_AFTER_XGBOOST_3_2 and not IS_XGBOOST_3_2:
+        pytest.skip("a default and the frame of trees have changed since XGBoost 3.2")
     monkeypatch.chdir(tmp_path)
     theirs, ours = scripts(peer, False)[name](), scripts(peer, True)[name]()
     assert any(key.endswith("loss") for key in theirs)

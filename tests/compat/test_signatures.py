@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import sklearn.ensemble
 import xgboost
+from reference.xgboost_models import IS_XGBOOST_3_2
 
 import fastmargin.compat.lightgbm as our_lightgbm
 import fastmargin.compat.sklearn as our_sklearn
@@ -60,7 +61,8 @@ def case_name(value):
 def test_signatures_have_the_peers_names_order_and_defaults(theirs, ours):
     expected, found = (inspect.signature(each).parameters for each in (theirs, ours))
     for position, (name, parameter) in enumerate(expected.items()):
-        np.testing.assert_equal(found[name].default, parameter.default, name)
+        if IS_XGBOOST_3_2 or name != "enable_categorical":
+            np.testing.assert_equal(found[name].default, parameter.default, name)
         if parameter.kind == parameter.POSITIONAL_OR_KEYWORD:
             assert list(found)[position] == name
             assert found[name].kind == parameter.kind

@@ -11,6 +11,7 @@ from reference.mixed_data import plain_frame, rich_frame
 from reference.xgboost_models import (
     CLASSES,
     CODES,
+    IS_XGBOOST_3_2,
     NEW,
     RECODED,
     SIGNAL,
@@ -185,6 +186,7 @@ def test_dumps_number_nodes_as_xgboost_does():
     assert_array_equal(ours["Split"].astype(np.float32), theirs["Split"].astype(np.float32))
 
 
+@pytest.mark.skipif(not IS_XGBOOST_3_2, reason="a configuration suits only its own release")
 def test_configurations_go_both_ways():
     params = {"eta": 0.1, "max_depth": 3, "lambda": 2, "seed": 7, "eval_metric": ["mae", "rmse"]}
     params |= {"monotone_constraints": (0, 0, 1, 0), "objective": "reg:pseudohubererror"}

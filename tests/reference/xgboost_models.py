@@ -9,6 +9,9 @@ from numpy.testing import assert_allclose
 
 from reference.mixed_data import plain_frame
 
+# The release that the drop-in stands in for. Later ones change some formulas and defaults.
+IS_XGBOOST_3_2 = xgboost.__version__.startswith("3.2.")
+
 
 def ascii_frame(n_rows=400, seed=0):
     X, signal = plain_frame(n_rows, seed)

@@ -109,6 +109,7 @@ def test_a_designed_loss_gives_the_model_of_its_closed_form():
     np.testing.assert_allclose(designed.coef_, LinearMarginClassifier().fit(X, y).coef_, atol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("width", [1, 3])
 def test_softmax_matches_logistic_regression(width):
     wine, labels = load_wine(return_X_y=True)

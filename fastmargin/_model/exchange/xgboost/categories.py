@@ -13,12 +13,13 @@ _INT64 = 15  # among XGBoost's types of array
 _UNSIGNED = {10: np.uint8, 12: np.uint16, 14: np.uint32, 16: np.uint64}  # stored as signed
 
 
-def read_labels(container: dict, n_columns: int) -> dict[int, tuple | None]:
+def read_labels(container: dict, n_columns: int, version: list[int]) -> dict[int, tuple | None]:
     """Each listed column's labels by code, or None where they cannot be trusted.
 
-    XGBoost measures the text of a pandas frame in characters, and then cuts it as bytes. So it
-    garbles the labels of any column that has some outside ASCII.
+    Before 3.4, XGBoost measures the text of a pandas frame in characters, and then cuts it as
+    bytes. So it garbles the labels of any column that has some outside ASCII.
     """
+    encoding = "utf-8" if version >= [3, 4] else "ascii"
     columns = field(container, "enc", list, [])
     require(len(columns) in (0, n_columns), "cats does not have an entry for each column")
     labels: dict[int, tuple | None] = {}
@@ -35,9 +36,11 @@ def read_labels(container: dict, n_columns: int) -> dict[int, tuple | None]:
                 cuts[0] == 0 and cuts[-1] == len(values) and (cuts[1:] >= cuts[:-1]).all(),
                 "the offsets of a column's categories do not divide their text",
             )
-            text = values.astype(np.uint8).tobytes().decode("latin-1")
-            words = tuple(text[start:stop] for start, stop in pairwise(cuts.tolist()))
-            labels[j] = words if text.isascii() else None
+            text, spans = values.astype(np.uint8).tobytes(), pairwise(cuts.tolist())
+            try:
+                labels[j] = tuple(text[start:stop].decode(encoding) for start, stop in spans)
+            except UnicodeDecodeError:
+                labels[j] = None
     return labels
 
 
@@ -48,7 +51,7 @@ def write_labels(labels: dict[int, tuple], n_columns: int) -> tuple[dict, dict[i
     sizes, orders, unspelled = np.zeros(len(columns), np.int32), [np.zeros(0, np.int32)], {}
     for j, each in sorted(labels.items()):
         kinds, keys = set(map(type, each)), list(each)
-        if kinds == {str}:  # garbled as XGBoost will garble those of a frame, so that they match
+        if kinds == {str}:  # garbled as XGBoost 3.2 will garble a frame's, so that they match
             cuts = offsets(np.array(list(map(len, each)))).astype(np.int32)
             text = np.frombuffer("".join(each).encode()[: cuts[-1]], np.int8)
             columns[j], signed = {"offsets": cuts, "values": text}, text.tolist()

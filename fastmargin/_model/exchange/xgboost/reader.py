@@ -24,6 +24,8 @@ from fastmargin._model.trees import LEAF, Trees
 MOST_BYTES = 1 << 31
 MOST_COLUMNS = 1 << 26
 _MOST_OUTPUTS_WITHOUT_TREES = 1 << 16
+_KNOWN_FIELDS = {"name", "gbtree", "model", "weight_drop"}  # of a booster, and then of its model
+_KNOWN_FIELDS |= {"cats", "gbtree_model_param", "iteration_indptr", "tree_info", "trees"}
 
 Source = FilePath | bytes | bytearray | memoryview
 
@@ -90,8 +92,9 @@ def _read(document: Any) -> Saved:
     require(
         n_outputs <= max(_MOST_OUTPUTS_WITHOUT_TREES, trees.value.size), "it has too many outputs"
     )
-    if "weight_drop" in booster:
-        weights = numbers(booster, "weight_drop", floats=True)
+    dropout = forest if "weight_drop" in forest else booster  # which 3.4 moved
+    if is_dart := "weight_drop" in dropout:
+        weights = numbers(dropout, "weight_drop", floats=True)
         require(len(weights) == len(trees), "weight_drop does not have a value for each tree")
         trees = replace(trees, value=trees.value * weights[trees.tree_of_nodes(), np.newaxis])
 
@@ -104,11 +107,17 @@ def _read(document: Any) -> Saved:
             base_scores = notes.base_scores
     ensemble = Ensemble(trees, base_scores, n_columns, absent_is_missing=True)
     ensemble.validate()
-    labels = read_labels(field(forest, "cats", dict, {}), n_columns) | notes.labels
+    version = numbers(document, "version").tolist()
+    labels = read_labels(field(forest, "cats", dict, {}), n_columns, version) | notes.labels
     inputs, warning = _inputs(trees, typed, labels, n_columns)
+    if unknown := sorted((booster.keys() | forest.keys()) - _KNOWN_FIELDS):
+        warning = (
+            f"The booster's field {unknown[0][:40]!r} is from a later XGBoost, and is left out. "
+            "Check that the predictions are still XGBoost's."
+        )
     settings, n_parallel = objectives.settings_in(block), count(sizes, "num_parallel_tree", "1")
     training = objectives.for_training(settings)
-    training |= {"booster": kind} if kind == "dart" else {}
+    training |= {"booster": "dart"} if is_dart else {}
     training |= {"num_parallel_tree": n_parallel} if n_parallel > 1 else {}
     model = Model(
         numeric_schema(n_columns, tuple(names) or None),

@@ -7,7 +7,6 @@ import pytest
 import xgboost
 from numpy.testing import assert_array_equal
 from reference.exported import in_onnxruntime, predictions
-from reference.mixed_data import plain_frame
 from reference.xgboost_models import (
     BOTH,
     CLASSES,
@@ -144,12 +143,29 @@ def test_the_classes_that_xgboost_1_listed():
     assert from_xgboost(booster).classes_.tolist() == ["a", "b"]
 
 
-def test_garbled_labels_leave_a_frames_own_codes():
-    frame = plain_frame()[0]
-    booster = train(data=frame)
-    with pytest.warns(UserWarning, match="Column 1 has categories outside ASCII"):
-        model = from_xgboost(booster)
-    assert_close(model.predict(frame), booster.inplace_predict(frame))
+@pytest.mark.parametrize("version", [[3, 3, 0], [3, 4, 0]])
+def test_labels_outside_ascii_are_trusted_from_3_4(version):
+    words = ["Bern", "Zürich", "東京"]
+    frame = pd.DataFrame({"city": pd.Categorical.from_codes(CLASSES, words)})
+    booster = train(CLASSES, frame)
+    document = json.loads(booster.save_raw("json")) | {"version": version}
+    text = np.frombuffer("".join(words).encode(), np.int8).tolist()
+    listed = {"offsets": [0, 4, 11, 17], "values": text}
+    document["learner"]["gradient_booster"]["model"]["cats"]["enc"] = [listed]
+    if version < [3, 4]:  # the frame's own codes count
+        with pytest.warns(UserWarning, match="Column 0 has categories outside ASCII"):
+            model, rows = from_xgboost(json.dumps(document)), frame
+    else:
+        model = from_xgboost(json.dumps(document))
+        rows = frame.assign(city=frame["city"].cat.reorder_categories(words[::-1]))
+    assert_close(model.predict(rows), booster.inplace_predict(frame))
+
+
+def test_a_field_of_a_later_version_warns():
+    document = json.loads(train().save_raw("json"))
+    document["learner"]["gradient_booster"]["model"]["tree_scales"] = [2.0]
+    with pytest.warns(UserWarning, match="'tree_scales' is from a later XGBoost"):
+        from_xgboost(json.dumps(document))
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.int64])

@@ -10,6 +10,7 @@ from reference.exported import predictions
 from reference.mixed_data import plain_frame, rich_frame
 from reference.xgboost_models import (
     CLASSES,
+    IS_XGBOOST_3_2,
     NEW,
     POSITIVE,
     RECODED,
@@ -139,7 +140,8 @@ def test_labels_that_further_training_added():
 def test_labels_outside_ascii():
     frame = plain_frame()[0]
     model = FastMarginRegressor(**SMALL).fit(frame, SIGNAL)
-    assert_close(in_xgboost(model.to_xgboost(), frame), model.predict(frame))
+    content = model.to_xgboost(category_labels=IS_XGBOOST_3_2)
+    assert_close(in_xgboost(content, frame), model.predict(frame))
     text = frame.astype({"city": object})
     assert_close(from_xgboost(model.to_xgboost()).predict(text), model.predict(frame))
 
