@@ -169,10 +169,12 @@ def test_xgboost_goes_on_from_our_model():
         assert_close(back.inplace_predict(NEW), changed.inplace_predict(NEW))
 
 
-@pytest.mark.parametrize("params", [{"booster": "dart"}, {"num_parallel_tree": 2}])
+@pytest.mark.parametrize(
+    "params", [{"booster": "dart", "rate_drop": 0.5}, {"num_parallel_tree": 2}]
+)
 def test_what_we_cannot_train_is_not_continued_as_something_else(params):
     with pytest.raises(NotImplementedError, match=next(iter(params))):
-        train(xgb_model=train(xgboost, **params).save_raw())
+        train(xgb_model=train(xgboost, verbosity=0, **params).save_raw())
 
 
 def test_dumps_number_nodes_as_xgboost_does():

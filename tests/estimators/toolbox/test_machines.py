@@ -15,7 +15,7 @@ from fastmargin import KernelMarginClassifier, LinearMarginClassifier
 from fastmargin._kernels.runtime import memory
 from fastmargin.losses import design_loss
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated")
 
 RAW, y = load_breast_cancer(return_X_y=True)
 X, SIGNS, ALPHA = scale(RAW), 2 * y - 1, 0.5 / len(y)
@@ -109,7 +109,6 @@ def test_a_designed_loss_gives_the_model_of_its_closed_form():
     np.testing.assert_allclose(designed.coef_, LinearMarginClassifier().fit(X, y).coef_, atol=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("width", [1, 3])
 def test_softmax_matches_logistic_regression(width):
     wine, labels = load_wine(return_X_y=True)

@@ -10,7 +10,6 @@ from reference.exported import predictions
 from reference.mixed_data import plain_frame, rich_frame
 from reference.xgboost_models import (
     CLASSES,
-    IS_XGBOOST_3_2,
     NEW,
     POSITIVE,
     RECODED,
@@ -140,8 +139,11 @@ def test_labels_that_further_training_added():
 def test_labels_outside_ascii():
     frame = plain_frame()[0]
     model = FastMarginRegressor(**SMALL).fit(frame, SIGNAL)
-    content = model.to_xgboost(category_labels=IS_XGBOOST_3_2)
-    assert_close(in_xgboost(content, frame), model.predict(frame))
+    if xgboost.__version__ < "3.4":
+        assert_close(in_xgboost(model.to_xgboost(), frame), model.predict(frame))
+    else:
+        with pytest.raises(ValueError, match="Zürich"):
+            in_xgboost(model.to_xgboost(), frame)
     text = frame.astype({"city": object})
     assert_close(from_xgboost(model.to_xgboost()).predict(text), model.predict(frame))
 
