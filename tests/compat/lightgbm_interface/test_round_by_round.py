@@ -91,9 +91,11 @@ def test_update_tells_when_nothing_splits(X, params, agree):
     agree(script)
 
 
-def test_schedules(X, y, params, agree):
+@pytest.mark.parametrize("is_lightgbms", [False, True])
+def test_schedules(X, y, params, agree, is_lightgbms):
     def script(lib):
-        schedule = lib.reset_parameter(learning_rate=lambda k: 0.5**k, num_leaves=[2, 5, 3])
+        reset_parameter = (lightgbm if is_lightgbms else lib).reset_parameter
+        schedule = reset_parameter(learning_rate=lambda k: 0.5**k, num_leaves=[2, 5, 3])
         booster = lib.train(params, lib.Dataset(X, y), 3, callbacks=[schedule])
         yield booster.predict(X)
         yield [tree["shrinkage"] * 1.0 for tree in booster.dump_model()["tree_info"]]

@@ -9,7 +9,12 @@ from fastmargin._training.session import boost
 from fastmargin.compat._shared.options import as_list
 from fastmargin.compat.lightgbm._booster.booster import Booster
 from fastmargin.compat.lightgbm._booster.job import Job
-from fastmargin.compat.lightgbm.callback import CallbackEnv, EvalResult, early_stopping
+from fastmargin.compat.lightgbm.callback import (
+    CallbackEnv,
+    EvalResult,
+    early_stopping,
+    reset_parameter,
+)
 
 
 def run(
@@ -53,11 +58,17 @@ def run(
 
 
 def _ordered(job: Job, callbacks: Any) -> list:
-    callbacks, s = as_list(callbacks), job.settings
+    callbacks, s = list(map(_as_ours, as_list(callbacks))), job.settings
     if s["early_stopping_round"] > 0:
         options = s["first_metric_only"], s["verbosity"] > 0, s["early_stopping_min_delta"]
         callbacks.append(early_stopping(s["early_stopping_round"], *options))
     return sorted(callbacks, key=lambda call: getattr(call, "order", -1))
+
+
+def _as_ours(call: Any) -> Any:
+    """LightGBM's own `reset_parameter` works only on LightGBM's own classes."""
+    is_theirs = type(call).__name__ == "_ResetParameterCallback"
+    return reset_parameter(**call.kwargs) if is_theirs else call
 
 
 def earlier_booster(init_model: Any) -> Booster:
