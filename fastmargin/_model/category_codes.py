@@ -98,7 +98,7 @@ def _by_column(columns: np.ndarray, chosen: Any = True) -> Iterator[tuple[int, n
 
 def _entries_by_column(trees: Trees) -> Iterator[tuple[int, np.ndarray]]:
     """Where each column's codes are in `levels`."""
-    return _by_column(np.repeat(trees.column, np.diff(trees.level_starts)))
+    return _by_column(trees.column_of_levels())
 
 
 def _with(model: Model, schema: Schema, trees: Trees, inputs: PeerInputs | None) -> Model:

@@ -81,6 +81,21 @@ class Trees:
     def is_set_split(self) -> np.ndarray:
         return (self.column != LEAF) & np.isnan(self.threshold)
 
+    def is_threshold_split(self) -> np.ndarray:
+        return (self.column != LEAF) & ~np.isnan(self.threshold)
+
+    def node_of_levels(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.column), dtype=np.int32), np.diff(self.level_starts))
+
+    def column_of_levels(self) -> np.ndarray:
+        return np.repeat(self.column, np.diff(self.level_starts))
+
+    def levels_in_sets(self, columns: Iterable[int]) -> dict[int, np.ndarray]:
+        """For each of these columns, the levels that any of its sets holds, increasing."""
+        pairs = np.unique(self.column_of_levels().astype(np.int64) << 32 | self.levels)
+        spans = {j: slice(*np.searchsorted(pairs, [j << 32, j + 1 << 32])) for j in columns}
+        return {j: (pairs[span] - (j << 32)).astype(np.int32) for j, span in spans.items()}
+
     def levels_of(self, node: int) -> np.ndarray:
         return self.levels[self.level_starts[node] : self.level_starts[node + 1]]
 
@@ -104,7 +119,7 @@ class Trees:
             )
         if not owners:
             return self
-        before = np.repeat(np.arange(n_nodes, dtype=np.int32), np.diff(self.level_starts))
+        before = self.node_of_levels()
         kept = ~is_changed[before]
         owner = np.concatenate([before[kept], *owners])
         return replace(

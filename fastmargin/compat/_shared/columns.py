@@ -30,7 +30,6 @@ from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._model.category_codes import in_peer_codes, with_labels
 from fastmargin._model.model import Model
 from fastmargin._model.peer_inputs import PeerInputs, in_order, labelled_columns, order_by_name
-from fastmargin._model.trees import LEAF
 from fastmargin.compat._shared.inputs import by_name_or_position, mark_missing
 from fastmargin.compat._shared.options import refuse
 
@@ -103,9 +102,10 @@ class CodedColumns:
         if self.earlier is None:
             return model
         trees, before = self.earlier.ensemble.trees, _inputs_of(self.earlier).codes_by_column
-        owners = np.repeat(trees.column, np.diff(trees.level_starts))
+        if unlisted := inputs.codes_by_column.keys() - before.keys():
+            before = before | trees.levels_in_sets(unlisted)
         seen = tuple(
-            np.unique(np.concatenate([codes, before.get(j, trees.levels[owners == j])]))
+            np.unique(np.concatenate([codes, before[j]]))
             for j, codes in inputs.codes_by_column.items()
         )
         return replace(model, peer_inputs=replace(inputs, seen_codes=seen))
@@ -144,7 +144,7 @@ class CodedColumns:
         chosen = (chosen or find(rules.otherwise)) | (set(labelled) - typed)
         if self.earlier is not None:
             trees = self.earlier.ensemble.trees
-            by_threshold = trees.column[(trees.column != LEAF) & ~trees.is_set_split()]
+            by_threshold = trees.column[trees.is_threshold_split()]
             if clash := chosen.intersection(by_threshold.tolist()):
                 raise ValueError(
                     f"Column {min(clash)} is categorical here, but the model to continue splits it "

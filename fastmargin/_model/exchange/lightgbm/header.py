@@ -10,7 +10,6 @@ from fastmargin._model.exchange.lightgbm.layout import is_averaged
 from fastmargin._model.exchange.lightgbm.objectives import objective_line
 from fastmargin._model.exchange.lightgbm.parameters import typed
 from fastmargin._model.model import Model
-from fastmargin._model.trees import LEAF
 
 _NUMBER = r"-?(?:inf|[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?)"
 _FEATURE_INFO = re.compile(rf"none|\[{_NUMBER}:{_NUMBER}\]|-?[0-9]{{1,10}}(?::-?[0-9]{{1,10}})*")
@@ -67,8 +66,7 @@ def _recorded_infos(model: Model) -> list[str]:
 def _infos_of_splits(model: Model, codes: dict[int, np.ndarray]) -> list[str]:
     """A categorical column's codes; for a numeric one, the range of its thresholds."""
     trees, n_columns = model.ensemble.trees, model.schema.n_columns
-    has_set = trees.is_set_split()
-    numeric = np.flatnonzero((trees.column != LEAF) & ~has_set)
+    numeric = np.flatnonzero(trees.is_threshold_split())
     columns, thresholds = trees.column[numeric], trees.threshold[numeric].clip(-1e300, 1e300)
     low, high = np.full(n_columns, np.inf), np.full(n_columns, -np.inf)
     np.minimum.at(low, columns, thresholds)
@@ -76,10 +74,8 @@ def _infos_of_splits(model: Model, codes: dict[int, np.ndarray]) -> list[str]:
     infos = ["none"] * n_columns
     for j in np.flatnonzero(low <= high).tolist():
         infos[j] = f"[{float(low[j])!r}:{float(high[j])!r}]"
-    owners = np.repeat(trees.column.astype(np.int64), np.diff(trees.level_starts))
-    pairs = np.unique(owners << 32 | trees.levels)
+    in_sets = trees.levels_in_sets(np.unique(trees.column[trees.is_set_split()]).tolist())
     known = {**codes, **(model.peer_inputs.codes_by_column if model.peer_inputs else {})}
-    for j in {*known, *trees.column[has_set].tolist()}:
-        in_sets = pairs[slice(*np.searchsorted(pairs, [j << 32, j + 1 << 32]))] - (j << 32)
-        infos[j] = ":".join(map(str, [-1, *known.get(j, in_sets).tolist()]))
+    for j, own in (in_sets | known).items():
+        infos[j] = ":".join(map(str, [-1, *own.tolist()]))
     return infos

@@ -58,7 +58,7 @@ def _sum_of_trees(graph: Graph, model: Model, read: Reader, older: bool) -> str:
             graph.require_set_splits()
         used = np.setdiff1d(trees.column, [LEAF])
         return total(read(used.tolist()), replace(trees, column=_places(trees, used)), sets)
-    numeric = np.setdiff1d(trees.column[~trees.is_set_split()], [LEAF])
+    numeric = np.unique(trees.column[trees.is_threshold_split()])
     # The runtime keeps a buffer for any later value of its shape, so all groups have one width.
     width, sums = min(most_sets, len(set(sets))), []
     for start, stop in pairwise(_group_bounds(of_trees, most_sets)):

@@ -51,8 +51,7 @@ def _in_xgboost_codes(model: Model) -> Model:
     if not schema.labels:
         return model
     trees, used = model.ensemble.trees, set(used_columns(model))
-    owners = np.repeat(np.arange(len(trees.column)), np.diff(trees.level_starts))
-    if (trees.levels >= schema.n_levels[trees.column[owners]]).any():
+    if (trees.levels >= schema.n_levels[trees.column_of_levels()]).any():
         raise refusal("XGBoost", "a split holds a category that its column does not have")
     for j, labels in schema.labels_by_column.items():
         are_codes = are_integers(labels) and 0 <= min(labels) <= max(labels) < _MOST_OWN_CODE
@@ -69,8 +68,7 @@ def _in_xgboost_codes(model: Model) -> Model:
     if all((np.diff(each) > 0).all() for each in codes):
         return model
     trees = model.ensemble.trees  # further training lists new labels last, whatever their order
-    owners = np.repeat(np.arange(len(trees.column)), np.diff(trees.level_starts))
-    trees = replace(trees, levels=trees.levels[np.lexsort([trees.levels, owners])])
+    trees = replace(trees, levels=trees.levels[np.lexsort([trees.levels, trees.node_of_levels()])])
     return replace(model, ensemble=replace(model.ensemble, trees=trees))
 
 
@@ -94,7 +92,7 @@ def _with_missing_as_zero(model: Model) -> Model:
     zero_code = np.full(schema.n_columns, -1 if model.peer_inputs is None else 0)
     for j, labels in schema.labels_by_column.items():
         zero_code[j] = labels.index(0) if 0 in labels else -1
-    owners = np.repeat(np.arange(len(trees.column)), np.diff(trees.level_starts))
+    owners = trees.node_of_levels()
     zero_left = np.where(zero_code[trees.column] < 0, trees.missing_left, False)
     zero_left[owners[trees.levels == zero_code[trees.column[owners]]]] = True
     zero_left = np.where(trees.is_set_split(), zero_left, trees.threshold >= 0)

@@ -19,7 +19,7 @@ from fastmargin._model.link import MARGIN
 from fastmargin._model.model import Model
 from fastmargin._model.peer_inputs import PeerInputs
 from fastmargin._model.storage.checks import check_peer_inputs, require
-from fastmargin._model.trees import LEAF, Trees
+from fastmargin._model.trees import Trees
 
 MOST_BYTES = 1 << 31
 MOST_COLUMNS = 1 << 26
@@ -179,16 +179,11 @@ def _inputs(
             "frame's own codes will count: give its columns the same categories as in training."
         )
     if typed or labels or len(trees.levels):
-        has_set = trees.is_set_split()
-        columns = {*typed, *labels, *np.unique(trees.column[has_set]).tolist()}
-        columns -= set(np.unique(trees.column[~has_set & (trees.column != LEAF)]).tolist())
+        columns = {*typed, *labels, *np.unique(trees.column[trees.is_set_split()]).tolist()}
+        columns -= set(np.unique(trees.column[trees.is_threshold_split()]).tolist())
         codes = {j: np.arange(len(labels.get(j, ())), dtype=np.int32) for j in sorted(columns)}
-    if codes.keys() - labels.keys():
-        owners = np.repeat(trees.column.astype(np.int64), np.diff(trees.level_starts))
-        pairs = np.unique(owners << 32 | trees.levels)
-        for j in codes.keys() - labels.keys():
-            start, stop = np.searchsorted(pairs, [j << 32, j + 1 << 32])
-            codes[j] = (pairs[start:stop] - (j << 32)).astype(np.int32)
+    if unlabelled := codes.keys() - labels.keys():
+        codes |= trees.levels_in_sets(unlabelled)
     lists = tuple(labels[j] for j in sorted(labels)) or None
     inputs = PeerInputs((), lists, tuple(sorted(labels)), tuple(codes), tuple(codes.values()))
     check_peer_inputs(inputs)

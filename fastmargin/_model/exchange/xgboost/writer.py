@@ -56,7 +56,7 @@ def write_xgboost(
         raise refusal("XGBoost", "it takes zeros as missing values")
     schema, objective = model.schema, objectives.saved_name(objective)
     trees, base_score = _with_base_score(model, objective, single_base)
-    numeric = np.flatnonzero((trees.column != LEAF) & ~np.isnan(trees.threshold))
+    numeric = np.flatnonzero(trees.is_threshold_split())
     columns, thresholds = trees.column[numeric], trees.threshold[numeric]
     blurred = blurred_columns(columns, thresholds)
     records, order = write_trees(trees, schema.n_columns)
