@@ -8,6 +8,7 @@ from fastmargin._data.schema import Kind
 from fastmargin._model.model import Model
 from fastmargin._model.trees import LEAF, Trees
 
+MOST_OWN_CODE = 1 << 17  # a set takes a bit for every code up to its largest
 BARE_LEAF = Trees(
     starts=np.array([0, 1]),
     outputs=np.zeros(1, np.int32),
@@ -53,6 +54,14 @@ def refuse_encoded_quantities(model: Model, target: str) -> None:
 
 def refusal(target: str, reason: str) -> ValueError:
     return ValueError(f"Cannot export this model to {target}: {reason}.")
+
+
+def refusal_of_codes(model: Model, column: int, target: str) -> ValueError:
+    return refusal(
+        target,
+        f"{target} would take the categories in {column_name(model, column)} of an array as "
+        f"codes, but they are not all whole numbers from 0 to {MOST_OWN_CODE - 1:,}",
+    )
 
 
 def offsets(sizes: np.ndarray) -> np.ndarray:

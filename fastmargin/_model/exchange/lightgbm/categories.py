@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastmargin._model.exchange import common
-from fastmargin._model.exchange.common import column_name, offsets, refusal
+from fastmargin._model.exchange.common import MOST_OWN_CODE, column_name, offsets, refusal
 from fastmargin._model.model import Model
 from fastmargin._model.trees import Trees
 
-_MOST_OWN_CODE = 1 << 17  # a set takes a bit for every code up to its largest
 _PLAIN = str | int | float
 
 
@@ -24,7 +23,7 @@ def category_codes(model: Model) -> tuple[dict[int, np.ndarray], Any]:
     lists: list[Any] = []
     needs_frame = schema.names is not None
     for j, labels in schema.labels_by_column.items():
-        if all(isinstance(label, int) and 0 <= label < _MOST_OWN_CODE for label in labels):
+        if all(isinstance(label, int) and 0 <= label < MOST_OWN_CODE for label in labels):
             codes[j] = np.array(labels, np.int64)
             is_boolean = all(isinstance(label, bool) for label in labels)
             lists.append([False, True] if is_boolean else list(range(max(labels) + 1)))
@@ -63,11 +62,7 @@ def _refuse_labels(model: Model, column: int) -> None:
     labels = model.schema.labels_by_column[column]
     _refuse_odd_labels(model, column, labels)
     if model.schema.names is None and not any(isinstance(label, str) for label in labels):
-        raise refusal(
-            "LightGBM",
-            f"LightGBM would take the categories in {column_name(model, column)} of an array as "
-            f"codes, but they are not all whole numbers from 0 to {_MOST_OWN_CODE - 1:,}",
-        )
+        raise common.refusal_of_codes(model, column, "LightGBM")
 
 
 def bit_sets(trees: Trees, codes: dict[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -7,15 +7,13 @@ import numpy as np
 from fastmargin._data.schema import Kind
 from fastmargin._model.category_codes import in_peer_codes
 from fastmargin._model.exchange import common
-from fastmargin._model.exchange.common import column_name, refusal, used_columns
+from fastmargin._model.exchange.common import MOST_OWN_CODE, column_name, refusal, used_columns
 from fastmargin._model.exchange.xgboost import objectives
 from fastmargin._model.exchange.xgboost.categories import are_integers
 from fastmargin._model.exchange.xgboost.writer import Written, estimator_attribute, write_xgboost
 from fastmargin._model.link import SHARES
 from fastmargin._model.model import Model
 from fastmargin._model.peer_inputs import PeerInputs
-
-_MOST_OWN_CODE = 1 << 17  # a set takes a bit for every code up to its largest
 
 
 def export(model: Model, binary: bool, missing_as_zero: bool, lists_labels: bool) -> Written:
@@ -54,7 +52,7 @@ def _in_xgboost_codes(model: Model) -> Model:
     if (trees.levels >= schema.n_levels[trees.column_of_levels()]).any():
         raise refusal("XGBoost", "a split holds a category that its column does not have")
     for j, labels in schema.labels_by_column.items():
-        are_codes = are_integers(labels) and 0 <= min(labels) <= max(labels) < _MOST_OWN_CODE
+        are_codes = are_integers(labels) and 0 <= min(labels) <= max(labels) < MOST_OWN_CODE
         codes.append(np.array(labels if are_codes else range(len(labels)), np.int32))
         if not are_codes:
             lists[j] = labels
@@ -79,11 +77,7 @@ def _refuse_labels(model: Model, column: int, labels: tuple) -> None:
         reason = f"the categories of {column_name(model, column)} are neither all strings nor all"
         raise refusal("XGBoost", f"{reason} integers: {labels[:5]}")
     if model.schema.names is None:
-        raise refusal(
-            "XGBoost",
-            f"XGBoost would take the categories in {column_name(model, column)} of an array as "
-            f"codes, but they are not all whole numbers from 0 to {_MOST_OWN_CODE - 1:,}",
-        )
+        raise common.refusal_of_codes(model, column, "XGBoost")
 
 
 def _with_missing_as_zero(model: Model) -> Model:
