@@ -105,7 +105,7 @@ def _flattened(config: str) -> dict[str, Any]:
 
 def _given(model: Model) -> dict[str, Any]:
     """By main name. Of two aliases, the later in the alphabet counts."""
-    pairs = sorted(model.parameters.get("xgboost", {}).items())
+    pairs = sorted(model.parameters.get(objectives.PARAMETERS, {}).items())
     return {MAIN_NAMES.get(name, name): value for name, value in pairs if value is not None}
 
 

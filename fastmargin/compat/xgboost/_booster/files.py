@@ -9,6 +9,7 @@ import numpy as np
 import fastmargin
 from fastmargin._estimators.boosting.imported import estimator_for
 from fastmargin._model.atomic import FilePath, write_atomically
+from fastmargin._model.exchange.xgboost.objectives import PARAMETERS
 from fastmargin._model.exchange.xgboost.reader import Source, read_xgboost
 from fastmargin._model.exchange.xgboost.writer import is_json_path, write_xgboost
 from fastmargin._parameters import Choice, check_value
@@ -74,7 +75,7 @@ class Files(Trained):
         """Take the parameters of `save_config`, for further training."""
         model = self._model
         parameters, self._n_jobs = read_config(config, model, self._objective, self._n_jobs)
-        self._latest = replace(model, parameters={**model.parameters, "xgboost": parameters})
+        self._latest = replace(model, parameters={**model.parameters, PARAMETERS: parameters})
 
     def _content(self, binary: bool) -> bytes:
         model = self._in_codes()
@@ -98,7 +99,7 @@ class Files(Trained):
             raise ValueError(f"{path!r} is not from save_model: use fastmargin.load.")
         model = format_1.upgraded(format_1.from_native(native, saved.pop("_link")))
         # XGBoost's files keep the objective's parameters, and no others.
-        given = model.parameters.get("xgboost", {})
+        given = model.parameters.get(PARAMETERS, {})
         kept = {name: given[name] for name in _OF_THE_OBJECTIVE if name in given}
-        model = replace(model, parameters={**model.parameters, "xgboost": kept})
+        model = replace(model, parameters={**model.parameters, PARAMETERS: kept})
         self.__setstate__(saved | {"_latest": model, "_session": None, "_n_jobs": native.n_jobs})

@@ -1,7 +1,6 @@
 """A booster's training on one matrix."""
 
 import contextlib
-import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,6 +13,7 @@ from fastmargin._model.exchange.xgboost.objectives import FILE, PARAMETERS
 from fastmargin._model.model import Model
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin.compat._shared.binning import Binning
+from fastmargin.compat._shared.errors import warn_caller
 from fastmargin.compat._shared.fitting import PeerSession
 from fastmargin.compat.xgboost._matrix.matrix import DMatrix
 from fastmargin.compat.xgboost._objectives import make_loss
@@ -109,10 +109,9 @@ def _with_max_bin(params: dict[str, Any], matrix: DMatrix) -> dict[str, Any]:
     if matrix._max_bin is None:
         return params
     if str(given := params.get("max_bin", matrix._max_bin)) != str(matrix._max_bin):
-        warnings.warn(
+        warn_caller(
             f"max_bin is {given}, which is used in place of the QuantileDMatrix's "
-            f"{matrix._max_bin}.",
-            stacklevel=2,
+            f"{matrix._max_bin}."
         )
     return params | {"max_bin": given}
 
