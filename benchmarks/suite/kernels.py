@@ -31,7 +31,7 @@ def _encoded(shape: str) -> EncodedData:
 def _session(shape: str, threads: int, n_leaves: int = 31) -> Session:
     """Three rounds into a fit, when the derivatives differ from row to row."""
     data, team = _encoded(shape), team_for(threads)
-    objective = BoosterPlan(new_model(shape, threads)).objective(data.classes)
+    objective = BoosterPlan(new_model(shape, threads)).objective(data)
     train = Dataset.build(data, _MAX_BINS, team)
     session = Session(train, objective, TreeSettings(max_leaf_nodes=n_leaves), team)
     for _ in range(3):

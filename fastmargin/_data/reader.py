@@ -1,14 +1,13 @@
 """From the arguments of `fit` to a table and its targets."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fastmargin._data.binning import take_rows
-from fastmargin._data.reading.categories import factorize
 from fastmargin._data.reading.sparse import with_zeros_stored
 from fastmargin._data.schema import Schema, count_rows, extend_schema, learn_schema
 from fastmargin._data.sharding import renumber, total_count
@@ -16,11 +15,13 @@ from fastmargin._data.sums import exact_sum
 from fastmargin._data.table import Table
 from fastmargin._data.targets import (
     Targets,
-    as_groups,
+    as_codes,
+    as_matrix,
     as_offset,
     as_values,
     as_weights,
     encode_labels,
+    is_matrix,
     recode_labels,
 )
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
@@ -38,6 +39,7 @@ class RawData:
     groups: Any = None
     suffix: str = ""  # of the arguments' names, for messages
     row_ids: np.ndarray | None = None  # uint32 global row numbers, across machines
+    positions: Any = None
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,10 @@ class Reader:
     """
 
     classifies: bool
-    n_regression_outputs: int = 1
+    n_regression_outputs: int = 1  # for each target
+    n_targets: int | None = 1  # columns of y; None takes as many as there are
+    # Reads a y whose columns describe one outcome, given y, the number of rows and its name.
+    read_outcomes: Callable[[Any, int, str], np.ndarray] | None = None
     categorical_features: Any = "auto"
     class_weight: Any = None
     schema: Schema | None = None
@@ -79,17 +84,21 @@ class Reader:
             raise ValueError(f"X{raw.suffix} has no rows: found 0 samples, and 1 is required.")
         weight = as_weights(raw.sample_weight, n_rows, f"sample_weight{raw.suffix}")
         y, classes = self._read_y(raw, n_rows)
-        if classes is not None and self.class_weight is not None:
+        if self.class_weight is not None:
+            if classes is None:
+                raise ValueError("class_weight has no meaning for several labels: weigh the rows.")
             factors = class_factors(self.class_weight, classes, y, weight, cluster)[y]
             weight = factors if weight is None else weight * factors
-        groups = None if raw.groups is None else factorize(as_groups(raw.groups, n_rows)).codes
-        targets, row_ids = Targets(y, weight, None, groups), raw.row_ids
+        groups = as_codes(raw.groups, n_rows, f"groups{raw.suffix}")
+        positions = as_codes(raw.positions, n_rows, f"positions{raw.suffix}")
+        targets, row_ids = Targets(y, weight, None, groups, positions), raw.row_ids
         kept = self._weighty_rows(weight, raw.suffix)
         if kept is not None:
             targets, row_ids = targets.take(kept), renumber(row_ids, kept, cluster)
         if classes is not None and self.classes is None:
             targets, classes = self._observed_classes(targets, classes, kept is not None)
-        n_outputs = self.n_regression_outputs if classes is None else score_count(classes)
+        n_outputs = self.n_regression_outputs * self._count(targets)
+        n_outputs = n_outputs if classes is None else score_count(classes)
         offset = as_offset(raw.offset, n_rows, n_outputs, f"offset{raw.suffix}")
         if offset is not None:
             targets = replace(targets, offset=offset if kept is None else offset.take(kept, axis=1))
@@ -108,16 +117,44 @@ class Reader:
 
     def after(self, training: EncodedData) -> "Reader":
         """The reader of validation data. Class weights apply to it too."""
-        return replace(self, schema=training.schema, classes=training.classes, extends_schema=False)
+        known = replace(self, schema=training.schema, classes=training.classes)
+        return replace(known, n_targets=self._count(training.targets), extends_schema=False)
+
+    def _count(self, targets: Targets) -> int:
+        return 1 if self.read_outcomes is not None else targets.n_targets
 
     def _read_y(self, raw: RawData, n_rows: int) -> tuple[np.ndarray, np.ndarray | None]:
         name = f"y{raw.suffix}"
+        if self.read_outcomes is not None:
+            return self.read_outcomes(raw.y, n_rows, name), None
+        if self.n_targets != 1 and (self.n_targets or self._has_several(raw.y)):
+            return self._read_several(raw.y, n_rows, name), None
         if not self.classifies:
             return as_values(raw.y, n_rows, name), None
         if self.classes is not None:
             return recode_labels(raw.y, self.classes, n_rows, name), self.classes
         classes, codes = encode_labels(raw.y, n_rows, self.cluster)
         return codes, classes
+
+    def _has_several(self, y: Any) -> bool:
+        is_tuple_label = (
+            self.classifies and isinstance(y, list | tuple) and tuple in map(type, y[:1])
+        )
+        return is_matrix(y) and not is_tuple_label
+
+    def _read_several(self, y: Any, n_rows: int, name: str) -> np.ndarray:
+        values = as_matrix(y, n_rows, name) if is_matrix(y) else np.empty((1, 0))
+        if self.n_targets not in (None, len(values)):
+            raise ValueError(
+                f"{name} has {len(values)} columns, but {self.n_targets} are expected."
+            )
+        if self.classifies and len(wrong := np.argwhere((values != 0) & (values != 1))):
+            column, row = wrong[0]
+            raise ValueError(
+                f"Several labels need 0 or 1 in each column of {name}, but column {column} holds "
+                f"{values[column, row]:g}. For several many-class targets, fit a model for each."
+            )
+        return values
 
     def _weighty_rows(self, weight: np.ndarray | None, suffix: str) -> np.ndarray | None:
         if weight is None:

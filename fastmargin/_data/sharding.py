@@ -43,3 +43,12 @@ def hold_out(
     running = counts.reshape(n_strata, -1).cumsum(axis=1)
     wanted = np.minimum(np.round(fraction * running[:, -1:]), running[:, -1:] - 1)
     return (running <= wanted).ravel()[cells]
+
+
+def hold_out_groups(groups: np.ndarray, fraction: float, seed: int) -> np.ndarray:
+    """Mark the rows of a random `fraction` of one machine's groups: at least one, but never all."""
+    present = np.unique(groups)
+    n_held = min(max(1, round(fraction * len(present))), len(present) - 1)
+    # RandomState's stream is frozen, so the choice is the same under every NumPy.
+    shuffled = np.random.RandomState(np.random.MT19937(seed)).permutation(present)
+    return np.isin(groups, shuffled[:n_held])

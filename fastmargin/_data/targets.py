@@ -37,10 +37,15 @@ class Targets:
     y: np.ndarray  # float64 values, (targets, rows) for several; or int32 class codes from 0
     weight: np.ndarray | None = None  # float64, in the user's units
     offset: np.ndarray | None = None  # float64 (outputs, rows), added to every score
-    groups: np.ndarray | None = None  # a code for each row
+    groups: np.ndarray | None = None  # an int32 code for each row's group or query, in any order
+    positions: np.ndarray | None = None  # an int32 code for where each row was shown in its query
 
     def __len__(self) -> int:
         return self.y.shape[-1]
+
+    @property
+    def n_targets(self) -> int:
+        return len(self.y) if self.y.ndim > 1 else 1
 
     def take(self, rows: np.ndarray) -> "Targets":
         parts = (None if a is None else a.take(rows, axis=-1) for a in vars(self).values())
@@ -50,6 +55,25 @@ class Targets:
 def as_values(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
     """Finite, contiguous float64."""
     return _finite_numbers(_read_vector(y, n_rows, name), name)
+
+
+def is_matrix(y: Any) -> bool:
+    """Whether there are several columns."""
+    if (frame := as_frame(y)) is not None:
+        return frame.shape[1] > 1
+    if y is None or _dimensions(y) != 2:
+        return False
+    if isinstance(y, list | tuple):  # a tuple in a list may be one class label
+        return len(y[0]) > 1
+    return np.shape(y)[1] > 1
+
+
+def as_matrix(values: Any, n_rows: int, name: str = "y") -> np.ndarray:
+    """From (rows, columns) to finite float64 (columns, rows)."""
+    source = read(values.toarray() if scipy.sparse.issparse(values) else values)
+    _check_length(source.n_rows, n_rows, name)
+    columns = enumerate(source.columns(list(range(source.n_columns))))
+    return np.stack([_finite_numbers(column, f"{name} (column {j})") for j, column in columns])
 
 
 def as_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> np.ndarray | None:
@@ -77,11 +101,18 @@ def as_offset(offset: Any, n_rows: int, n_outputs: int, name: str = "offset") ->
     return np.stack([_finite_numbers(c, name) for c in source.columns(list(range(n_outputs)))])
 
 
-def as_groups(groups: Any, n_rows: int) -> np.ndarray:
+def as_groups(groups: Any, n_rows: int, name: str = "groups") -> np.ndarray:
     array = objects(groups) if isinstance(groups, list | tuple) else np.asarray(groups)
     if array.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"groups has the shape {array.shape}, but X has {n_rows} rows.")
+        raise ValueError(f"{name} has the shape {array.shape}, but X has {n_rows} rows.")
     return array.ravel()
+
+
+def as_codes(labels: Any, n_rows: int, name: str) -> np.ndarray | None:
+    """An int32 code from 0 for each row's label."""
+    if labels is None:
+        return None
+    return np.asarray(factorize(as_groups(labels, n_rows, name)).codes, np.int32)
 
 
 def encode_labels(y: Any, n_rows: int, cluster: Cluster = LOCAL) -> tuple[np.ndarray, np.ndarray]:
@@ -209,13 +240,17 @@ def _read_vector(
         column = unmask(data)
     elif as_labels and (isinstance(column, Precise) or "period" in str(getattr(data, "dtype", ""))):
         column = objects(data.to_pylist() if hasattr(data, "to_pylist") else list(data))
-    if len(data) != n_rows:
-        raise ValueError(
-            f"Inconsistent numbers of samples: {name} has {len(data)} rows, but X has {n_rows}."
-        )
+    _check_length(len(data), n_rows, name)
     if isinstance(column, np.ndarray) and column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
     return column
+
+
+def _check_length(length: int, n_rows: int, name: str) -> None:
+    if length != n_rows:
+        raise ValueError(
+            f"Inconsistent numbers of samples: {name} has {length} rows, but X has {n_rows}."
+        )
 
 
 def _as_array(data: Any, as_labels: bool) -> np.ndarray:

@@ -19,6 +19,7 @@ class WeightedTargets:
 
     def __init__(self, targets: Targets, team: Team, cluster: Cluster = LOCAL) -> None:
         self.y, self.weight, self.offset = targets.y, targets.weight, targets.offset
+        self.groups, self.positions = targets.groups, targets.positions
         self.n_rows, self.team, self.cluster = len(targets), team, cluster
         self.all_rows = int(cluster.sum(np.array([self.n_rows], np.int64))[0])
         self.weight_unit, self.scaled_total = 1.0, float(self.all_rows)
@@ -52,7 +53,7 @@ class WeightedTargets:
     def positives(self) -> "WeightedTargets":
         """The same rows, with 1 for each positive target and 0 for any other."""
         y = self.is_positive.reshape(self.y.shape)
-        return WeightedTargets(Targets(y, self.weight), self.team, self.cluster)
+        return WeightedTargets(Targets(y, self.weight, None, self.groups), self.team, self.cluster)
 
     @lazy
     def relative(self) -> "WeightedTargets":

@@ -3,21 +3,22 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from fastmargin._data.reader import RawData, Reader
+from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._estimators.boosted import BoostedEstimator
+from fastmargin._estimators.boosting.parameters import BoosterParameters
 from fastmargin._estimators.boosting.plan import BoosterPlan
 from fastmargin._objectives.base import Objective
+from fastmargin._objectives.metrics import Metric
 from fastmargin._parameters import CALLABLE, LIST, NONE, all_or_nothing, check_value
 from fastmargin._training.monitoring import Callback, History
 
 
-class BaseBooster(BoostedEstimator, ABC):
-    """Subclasses set the parameters that `BoosterPlan` reads, and name their data and loss."""
+class BaseBooster(BoostedEstimator, BoosterParameters, ABC):
+    """Subclasses name their data, their loss and their metrics."""
 
     history_: History
 
@@ -80,7 +81,11 @@ class BaseBooster(BoostedEstimator, ABC):
     def _reader(self) -> Reader: ...
 
     @abstractmethod
-    def _objective(self, classes: Any) -> Objective: ...
+    def _objective(self, data: EncodedData) -> Objective: ...
+
+    @abstractmethod
+    def _metric(self, name: str) -> Metric:
+        """Any metric but "loss", or a ValueError that lists the names."""
 
     def _warn_if_set(self, names: list[str], when: str) -> None:
         defaults = type(self).__init__.__kwdefaults__ or {}
@@ -89,15 +94,24 @@ class BaseBooster(BoostedEstimator, ABC):
                 warnings.warn(f"{name} has no effect {when}.", UserWarning, stacklevel=6)
 
 
-def fit_arguments(given: Mapping[str, Any]) -> tuple[RawData, dict[str, RawData], Any]:
-    """From the arguments of `fit`: the training set, the validation sets, and the callbacks."""
-    names, validation = ("X", "y", "sample_weight", "offset"), {}
-    training = RawData(*(given[name] for name in names))
-    X_val, y_val, _, offset_val = parts = [given[f"{name}_val"] for name in names]
-    if any(part is not None for part in parts):
-        if X_val is None or y_val is None or (training.offset is not None and offset_val is None):
+def fit_arguments(
+    given: Mapping[str, Any], **further: str
+) -> tuple[RawData, dict[str, RawData], Any]:
+    """From the arguments of `fit`: the training set, the validation sets, and the callbacks.
+
+    `further` names the argument that fills each further field of RawData.
+    """
+    names = {name: name for name in ("X", "y", "sample_weight", "offset")} | further
+    training, validation = RawData(**{field: given[name] for field, name in names.items()}), {}
+    parts = {field: given.get(f"{name}_val") for field, name in names.items()}
+    if any(part is not None for part in parts.values()):
+        held = validation["validation"] = RawData(**parts, suffix="_val")
+        if (
+            held.X is None
+            or held.y is None
+            or (training.offset is not None and held.offset is None)
+        ):
             raise ValueError("Validation needs X_val, y_val and, with an offset, offset_val.")
-        validation["validation"] = replace(RawData(*parts), suffix="_val")
     check_value("callbacks", given["callbacks"], [NONE, LIST])
     for callback in given["callbacks"] or ():
         check_value("Each of callbacks", callback, [CALLABLE])

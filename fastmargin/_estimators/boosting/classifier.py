@@ -2,17 +2,20 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from fastmargin import _parameters as rules
-from fastmargin._data.reader import Reader, score_count
+from fastmargin._data.reader import EncodedData, Reader, score_count
 from fastmargin._estimators.boosted import BoostedClassifier
 from fastmargin._estimators.boosting.booster import BaseBooster
+from fastmargin._estimators.boosting.metrics import CLASS_METRICS, metric_among
 from fastmargin._estimators.boosting.shared_docs import with_shared_docs
 from fastmargin._model.link import MARGIN, Link
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.classification import classification_objective
 from fastmargin._objectives.custom import CustomObjective
+from fastmargin._objectives.metrics import Metric
 from fastmargin.losses import Logistic, MarginLoss, get_loss
 
 _RULES: rules.Rules = {
@@ -27,6 +30,7 @@ _RULES: rules.Rules = {
 
 
 @with_shared_docs
+@dataclass(kw_only=True, eq=False, repr=False)
 class FastMarginClassifier(BoostedClassifier, BaseBooster):
     """Gradient-boosted trees for two classes or many, under any margin loss.
 
@@ -53,42 +57,12 @@ class FastMarginClassifier(BoostedClassifier, BaseBooster):
     {attributes}
     """
 
-    def __init__(
-        self,
-        *,
-        loss: Any = "logistic",
-        margin_width: float | None = None,
-        step: str = "newton",
-        class_weight: Any = None,
-        cost_matrix: Any = None,
-        n_estimators: int = 100,
-        learning_rate: float = 0.1,
-        max_leaf_nodes: int | None = 31,
-        max_depth: int | None = None,
-        grow_policy: str = "best_first",
-        min_samples_leaf: int = 20,
-        min_child_weight: float = 0.0,
-        min_split_gain: float = 0.0,
-        l1_regularization: float = 0.0,
-        l2_regularization: float | str = "auto",
-        subsample: float = 1.0,
-        max_features: float = 1.0,
-        max_features_per_tree: float = 1.0,
-        max_bins: int = 255,
-        categorical_features: Any = "auto",
-        monotonic_cst: Any = None,
-        interaction_cst: Any = None,
-        early_stopping: bool | str = "auto",
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 10,
-        tol: float = 0.0,
-        metric: Any = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool | int = False,
-    ) -> None:
-        rules.keep_arguments(self, locals())
+    loss: Any = "logistic"
+    margin_width: float | None = None
+    step: str = "newton"
+    class_weight: Any = None
+    cost_matrix: Any = None
+    l2_regularization: float | str = "auto"
 
     def _check_parameters(self) -> None:
         rules.check_parameters(self, _RULES)
@@ -115,10 +89,13 @@ class FastMarginClassifier(BoostedClassifier, BaseBooster):
             class_weight=self.class_weight,
         )
 
-    def _objective(self, classes: Any) -> Objective:
-        n_outputs = score_count(classes)
+    def _objective(self, data: EncodedData) -> Objective:
+        n_outputs = score_count(data.classes)
         if callable(self.loss):
             link = Link(MARGIN, Logistic())
             return CustomObjective(function=self.loss, link=link, n_outputs=n_outputs)
         loss = get_loss(self.loss, self.margin_width)
         return classification_objective(loss, n_outputs, self.step == "newton")
+
+    def _metric(self, name: str) -> Metric:
+        return metric_among(CLASS_METRICS, name)

@@ -1,6 +1,7 @@
 """The figures that a fit can record and stop on, from the user's `metric`."""
 
 import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,32 +10,42 @@ from fastmargin._objectives import class_metrics, metrics
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.metrics import EvalSet, Metric
 
-_REGRESSION_METRICS = [
+REGRESSION_METRICS = [
     Metric("mse", metrics.pointwise("squared")),
     Metric("rmse", metrics.root_of(metrics.pointwise("squared"))),
     Metric("mae", metrics.pointwise("absolute")),
 ]
-_CLASS_METRICS = [
+CLASS_METRICS = [
     Metric("log_loss", class_metrics.log_loss),
     Metric("error_rate", class_metrics.error_rate),
     Metric("auc", class_metrics.area_under("roc"), greater_is_better=True),
 ]
 
 
-def chosen_metrics(metric: Any, objective: Objective, classes: np.ndarray | None) -> list[Metric]:
+def metric_among(known: Sequence[Metric], name: Any) -> Metric:
+    for metric in known:
+        if metric.name == name:
+            return metric
+    names = ["loss", *(metric.name for metric in known)]
+    raise ValueError(f"A metric is a callable or one of {names}; got {name!r}.")
+
+
+def chosen_metrics(
+    metric: Any, objective: Objective, classes: np.ndarray | None, named: Callable[[str], Metric]
+) -> list[Metric]:
     """From None (the loss), a name, a function of (y_true, y_pred), or a list of those."""
-    rank = metrics.stopping_loss if classes is None else None
-    named = {"loss": Metric(objective.metric_name, metrics.loss, rank=rank)}
-    named |= {m.name: m for m in (_REGRESSION_METRICS if classes is None else _CLASS_METRICS)}
     chosen = []
     for choice in metric if isinstance(metric, list | tuple) else [metric or "loss"]:
         if callable(choice):
             name = getattr(choice, "__name__", "custom")
             chosen.append(Metric(name, functools.partial(_call, choice, classes)))
-        elif isinstance(choice, str) and choice in named:
-            chosen.append(named[choice])
+        elif not isinstance(choice, str):
+            raise ValueError(f"A metric is a callable or a name; got {choice!r}.")
+        elif choice == "loss":
+            rank = metrics.stopping_loss if classes is None else None
+            chosen.append(Metric(objective.metric_name, metrics.loss, rank=rank))
         else:
-            raise ValueError(f"A metric is a callable or one of {list(named)}; got {choice!r}.")
+            chosen.append(named(choice))
     if not chosen or len({each.name for each in chosen}) < len(chosen):
         raise ValueError(f"metric must list at least one metric, each name once; got {metric!r}.")
     return chosen
@@ -45,6 +56,6 @@ def _call(function: Any, classes: np.ndarray | None, rows: EvalSet) -> float:
     targets = rows.targets
     if targets.cluster.distributed:
         raise ValueError("This metric needs every row in one place, so it cannot be distributed.")
-    y_true = targets.y.copy() if classes is None else classes[targets.y]
+    y_true = targets.y.T.copy() if classes is None else classes[targets.y]
     weights = {} if targets.weight is None else {"sample_weight": targets.weight.copy()}
     return float(function(y_true, rows.predictions(), **weights))

@@ -10,7 +10,7 @@ import numpy as np
 from fastmargin import _parameters as rules
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData, Reader
-from fastmargin._data.sharding import hold_out, total_count
+from fastmargin._data.sharding import hold_out, hold_out_groups, total_count
 from fastmargin._estimators.boosting.metrics import chosen_metrics
 from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
@@ -69,7 +69,9 @@ class BoosterPlan:
         if earlier is not None:
             earlier = with_more_levels(earlier, data.schema)
         others = {name: reader.after(data).read(each) for name, each in validation.items()}
-        objective, costs = self.objective(data.classes), self.costs(data.classes)
+        objective, costs = self.objective(data), self.costs(data.classes)
+        if earlier is not None:
+            _check_same_loss(objective, earlier, "With warm_start")
         settings = self.settings(data, team)
         monitor = self.monitor(objective, data.classes, bool(others), callbacks)
         if earlier is not None:
@@ -96,8 +98,8 @@ class BoosterPlan:
         booster, model = self.booster, model_of(self.booster)
         rules.check_value("decay", decay, [rules.Real(0, 1, "[]")])
         rules.check_parameters(booster, RULES)
-        objective, team = self._objective_of(model, "To refit the leaves"), team_for(booster.n_jobs)
-        data = self._reader_for(model).read(raw)
+        data, team = self._reader_for(model).read(raw), team_for(booster.n_jobs)
+        _check_same_loss(objective := self.objective(data), model, "To refit the leaves")
         settings = self.settings(data, team)
         if settings.monotone is not None:
             raise ValueError("New leaf values could break monotonic_cst. Fit the model again.")
@@ -136,7 +138,7 @@ class BoosterPlan:
         callbacks: Sequence[Callback] = (),
     ) -> Monitor:
         booster, stops = self.booster, self._stops_early(has_validation)
-        metrics = chosen_metrics(booster.metric, objective, classes)
+        metrics = chosen_metrics(booster.metric, objective, classes, booster._metric)
         if callable(booster.loss) and booster.metric is None:
             if stops or has_validation:
                 raise ValueError("A custom loss needs a metric to score validation data.")
@@ -157,14 +159,7 @@ class BoosterPlan:
                 f"With warm_start, n_estimators={booster.n_estimators} must be at least the "
                 f"{earlier.n_rounds} rounds already fitted."
             )
-        self._objective_of(earlier, "With warm_start")
         return earlier
-
-    def _objective_of(self, model: Model, purpose: str) -> Objective:
-        objective = self.objective(model.classes)
-        if (objective.link, objective.n_outputs) != (model.link, model.n_outputs):
-            raise ValueError(f"{purpose}, the loss must stay as it was: {model.link.loss!r}.")
-        return objective
 
     def _reader_for(self, model: Model) -> Reader:
         reader = replace(self.reader(), schema=model.schema, classes=model.classes)
@@ -183,11 +178,24 @@ class BoosterPlan:
 
     def _split(self, rows: Dataset, seed: int) -> tuple[Dataset, Dataset]:
         fraction = self.booster.validation_fraction
-        strata = np.zeros(rows.n_rows, np.uint8) if rows.classes is None else rows.targets.y
-        held = hold_out(strata, rows.row_ids, fraction, seed, rows.cluster)
+        if (groups := rows.targets.groups) is not None:
+            held = hold_out_groups(groups, fraction, seed)
+        else:
+            strata = np.zeros(rows.n_rows, np.uint8) if rows.classes is None else rows.targets.y
+            held = hold_out(strata, rows.row_ids, fraction, seed, rows.cluster)
         if not total_count(int(held.sum()), rows.cluster):
             raise ValueError(
                 f"validation_fraction={fraction} of these few samples leaves none "
                 "to stop on. Raise it, or set early_stopping=False."
             )
         return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+
+
+def _check_same_loss(objective: Objective, model: Model, purpose: str) -> None:
+    if objective.link != model.link:
+        raise ValueError(f"{purpose}, the loss must stay as it was: {model.link.loss!r}.")
+    if (now := objective.n_outputs) != model.n_outputs:
+        raise ValueError(
+            f"{purpose}, y and the loss must stay as they were: the model has {model.n_outputs} "
+            f"outputs, and these give {now}."
+        )

@@ -1,17 +1,20 @@
 """The boosted regressor."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastmargin import _parameters as rules
-from fastmargin._data.reader import Reader
+from fastmargin._data.reader import EncodedData, Reader
 from fastmargin._estimators.boosted import BoostedRegressor
 from fastmargin._estimators.boosting.booster import BaseBooster
+from fastmargin._estimators.boosting.metrics import REGRESSION_METRICS, metric_among
 from fastmargin._estimators.boosting.shared_docs import with_shared_docs
 from fastmargin._model.link import IDENTITY, Link
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.custom import CustomObjective
+from fastmargin._objectives.metrics import Metric
 from fastmargin._objectives.regression import REGRESSION_LOSSES, regression_objective
 
 _RULES: rules.Rules = {
@@ -27,6 +30,7 @@ _LOSS_OF_PARAMETER = {"quantile": "quantile", "huber_delta": "huber", "tweedie_p
 
 
 @with_shared_docs
+@dataclass(kw_only=True, eq=False, repr=False)
 class FastMarginRegressor(BoostedRegressor, BaseBooster):
     """Gradient-boosted trees for a mean, a median or quantiles.
 
@@ -51,41 +55,10 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
     {attributes}
     """
 
-    def __init__(
-        self,
-        *,
-        loss: Any = "squared_error",
-        quantile: Any = 0.5,
-        huber_delta: float = 1.0,
-        tweedie_power: float = 1.5,
-        n_estimators: int = 100,
-        learning_rate: float = 0.1,
-        max_leaf_nodes: int | None = 31,
-        max_depth: int | None = None,
-        grow_policy: str = "best_first",
-        min_samples_leaf: int = 20,
-        min_child_weight: float = 0.0,
-        min_split_gain: float = 0.0,
-        l1_regularization: float = 0.0,
-        l2_regularization: float | str = 0.0,
-        subsample: float = 1.0,
-        max_features: float = 1.0,
-        max_features_per_tree: float = 1.0,
-        max_bins: int = 255,
-        categorical_features: Any = "auto",
-        monotonic_cst: Any = None,
-        interaction_cst: Any = None,
-        early_stopping: bool | str = "auto",
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 10,
-        tol: float = 0.0,
-        metric: Any = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool | int = False,
-    ) -> None:
-        rules.keep_arguments(self, locals())
+    loss: Any = "squared_error"
+    quantile: Any = 0.5
+    huber_delta: float = 1.0
+    tweedie_power: float = 1.5
 
     def _check_parameters(self) -> None:
         rules.check_parameters(self, _RULES)
@@ -100,7 +73,10 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
             categorical_features=self.categorical_features,
         )
 
-    def _objective(self, classes: None) -> Objective:
+    def _objective(self, data: EncodedData) -> Objective:
         if callable(self.loss):
             return CustomObjective(function=self.loss, link=Link(IDENTITY, "custom"))
         return regression_objective(self.loss, self.quantile, self.huber_delta, self.tweedie_power)
+
+    def _metric(self, name: str) -> Metric:
+        return metric_among(REGRESSION_METRICS, name)

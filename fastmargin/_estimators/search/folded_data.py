@@ -40,7 +40,7 @@ class FoldedData:
         plan, data = self._plan(params), self._data
         plan.check(has_validation=True)
         plan.costs(data.classes)  # bad costs are refused before the race, not after it
-        objective = plan.objective(data.classes)
+        objective = plan.objective(data)
         monitor = plan.monitor(objective, data.classes, has_validation=True)
         return Candidate(
             folds=self._folds(plan.booster.max_bins),

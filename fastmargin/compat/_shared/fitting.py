@@ -90,8 +90,9 @@ class PeerSession(Session):
         objective, loss = self.objective, self.binning.recipe.loss
         if isinstance(objective, MarginObjective) and not (is_watched and objective.n_outputs == 1):
             codes = recode_labels(loss.as_codes(data.y), np.arange(loss.n_classes), len(data.y))
-            return Targets(codes, data.weight)
-        return Targets(np.ascontiguousarray(data.y.T), data.weight)
+            return Targets(codes, data.weight, None, data.groups)
+        y = np.ascontiguousarray(data.y.T)
+        return Targets(y, data.weight, None, data.groups, data.positions)
 
     def _checked_labels(self) -> WeightedTargets:
         loss = self.binning.recipe.loss

@@ -36,6 +36,8 @@ class Data:
     missing: float = math.nan  # a number that stands for a missing value in X
     names: list | None = None  # assigned to the columns
     memory: dict | None = None  # where the peer's matrix keeps its binned rows between fits
+    groups: np.ndarray | None = None  # an int32 query code for each row
+    positions: np.ndarray | None = None  # an int32 code for where each row was shown
 
     def named_X(self) -> Any:
         return named(self.X, self.names)

@@ -1,0 +1,36 @@
+"""The parameters that every booster has. `shared_docs` says what they mean."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BoosterParameters:
+    """An estimator is a dataclass like this one, and declares only its own further parameters."""
+
+    n_estimators: int = 100
+    learning_rate: float = 0.1
+    max_leaf_nodes: int | None = 31
+    max_depth: int | None = None
+    grow_policy: str = "best_first"
+    min_samples_leaf: int = 20
+    min_child_weight: float = 0.0
+    min_split_gain: float = 0.0
+    l1_regularization: float = 0.0
+    l2_regularization: float | str = 0.0
+    subsample: float = 1.0
+    max_features: float = 1.0
+    max_features_per_tree: float = 1.0
+    max_bins: int = 255
+    categorical_features: Any = "auto"
+    monotonic_cst: Any = None
+    interaction_cst: Any = None
+    early_stopping: bool | str = "auto"
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 10
+    tol: float = 0.0
+    metric: Any = None
+    warm_start: bool = False
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool | int = False
