@@ -14,6 +14,7 @@ from fastmargin._model.costs import Costs
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.link import Link
 from fastmargin._model.peer_inputs import PeerInputs
+from fastmargin._model.trees import Trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,8 @@ class Model:
     # How it was trained, by the library in whose names they are. Predictions never read these.
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     weighted: bool = False  # the nodes' weights are sums of sample weights, which SHAP then uses
+    # For DART to go on from: the float64 factor that is folded into each tree. None means ones.
+    tree_weights: np.ndarray | None = None
 
     @property
     def n_outputs(self) -> int:
@@ -77,9 +80,27 @@ class Model:
         whole, size = self.ensemble, self.trees_per_round
         trees = whole.trees.select(start * size, stop * size)
         if self.averaged and len(trees):
-            trees = replace(trees, value=trees.value * (len(whole.trees) / len(trees)))
+            trees = trees.scaled(len(whole.trees) / len(trees))
         part = replace(whole, trees=trees, base_scores=whole.base_scores * with_base)
-        return replace(self, ensemble=part)
+        weights = self.tree_weights
+        weights = None if weights is None else weights[start * size : stop * size]
+        return replace(self, ensemble=part, tree_weights=weights)
+
+    def with_trees(self, trees: Trees, tree_weights: np.ndarray | None = None) -> "Model":
+        """Other trees in place of the model's, whose weights therefore go too."""
+        ensemble = replace(self.ensemble, trees=trees)
+        return replace(self, ensemble=ensemble, tree_weights=tree_weights)
+
+    def weights_of_trees(self) -> np.ndarray:
+        return np.ones(len(self.ensemble.trees)) if self.tree_weights is None else self.tree_weights
+
+    def preceded_by(self, earlier: "Model") -> "Model":
+        """With the trees of another model, and their weights, before its own."""
+        both = earlier, self
+        trees = Trees.concatenate([each.ensemble.trees for each in both])
+        if all(each.tree_weights is None for each in both):
+            return self.with_trees(trees)
+        return self.with_trees(trees, np.concatenate([each.weights_of_trees() for each in both]))
 
     def without_link(self) -> "Model":
         """A model that predicts the raw scores."""

@@ -9,7 +9,6 @@ import scipy.sparse
 from fastmargin._data.table import Table, row_count
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.ensemble import Ensemble
-from fastmargin._model.trees import LEAF
 
 _BLOCK_VALUES = 1 << 20  # that are dense at one time
 _FEWEST_BLOCK_ROWS = 64
@@ -20,10 +19,8 @@ def sparse_contributions(
 ) -> list[scipy.sparse.csr_array]:
     """`Ensemble.contributions` as a matrix of (rows, columns + 1) for each output."""
     trees, n_rows = ensemble.trees, row_count(table)
-    used = np.union1d(trees.column, [LEAF, 0])[1:]  # a table needs one column at least
-    column = np.where(trees.column == LEAF, LEAF, np.searchsorted(used, trees.column))
-    narrow_trees = replace(trees, column=column.astype(np.int32))
-    narrow = replace(ensemble, trees=narrow_trees, n_columns=len(used))
+    used = np.union1d(trees.used_columns(), [0])  # a table needs one column at least
+    narrow = replace(ensemble, trees=trees.narrowed(used), n_columns=len(used))
     table = _take_columns(table, used)
     step = max(_FEWEST_BLOCK_ROWS, _BLOCK_VALUES // (ensemble.n_outputs * (len(used) + 1)))
     blocks = []

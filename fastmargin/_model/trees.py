@@ -2,27 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-LEAF = -1
-_NODE_DTYPES = {
-    "column": np.int32,
-    "threshold": np.float64,
-    "missing_left": np.bool_,
-    "left": np.int32,
-    "right": np.int32,
-    "value": np.float64,
-    "gain": np.float64,
-    "count": np.int64,
-    "weight": np.float64,
-}
-_DTYPES = _NODE_DTYPES | {
-    "starts": np.int64,
-    "outputs": np.int32,
-    "level_starts": np.int64,
-    "levels": np.int32,
-}
+from fastmargin._model import validation
+from fastmargin._model.runs import offsets, runs
+from fastmargin._model.validation import CONSTANT, LEAF, NODE_DTYPES, TERM_DTYPES
+
+__all__ = ["CONSTANT", "LEAF", "Trees"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +19,10 @@ class Trees:
 
     A numeric split sends x <= threshold left. A categorical split has a NaN threshold, and sends
     the codes of its set left. A missing value goes by `missing_left` in both.
+
+    A linear leaf has a run of terms: its constant, then a coefficient for each of some columns. A
+    row gets their sum, or the leaf's `value` where that sum is not finite, as when a column is
+    missing. Change what leaves add with `scaled` and `shifted`, which keep the two in step.
     """
 
     starts: np.ndarray  # int64, one more than the trees: each tree's first node
@@ -41,7 +33,7 @@ class Trees:
     missing_left: np.ndarray  # bool
     left: np.ndarray  # int32, counted from the tree's root; a child comes after its parent
     right: np.ndarray  # int32
-    value: np.ndarray  # float64 (nodes, width), already shrunk; width is 1 but in a forest
+    value: np.ndarray  # float64 (nodes, width), already shrunk; width is 1 but in vector leaves
     gain: np.ndarray  # float64: twice the fall in the loss that the split promised
     count: np.ndarray  # int64: training rows
     weight: np.ndarray  # float64: their summed Hessians
@@ -49,8 +41,23 @@ class Trees:
     level_starts: np.ndarray  # int64, one more than the nodes: each node's set in `levels`
     levels: np.ndarray  # int32 level codes, increasing within a set
 
+    # Arrays where any tree may have linear leaves, and otherwise None.
+    term_starts: Any = None  # int64, one more than the nodes: each node's run of terms
+    term_columns: Any = None  # int32: CONSTANT, then increasing columns
+    term_coefficients: Any = None  # float64, already shrunk
+    term_means: Any = None  # float64: the column's mean in the leaf, for SHAP; NaN if unknown
+
+    def __post_init__(self) -> None:
+        for name in TERM_DTYPES:  # so that `vars` lists the arrays, and nothing else
+            if getattr(self, name) is None:
+                del vars(self)[name]
+
     def __len__(self) -> int:
         return len(self.outputs)
+
+    @property
+    def has_linear_leaves(self) -> bool:
+        return self.term_columns is not None and len(self.term_columns) > 0
 
     def select(self, start: int, stop: int | None) -> "Trees":
         """The trees of a slice, as views where possible."""
@@ -63,20 +70,83 @@ class Trees:
             outputs=self.outputs[start:stop],
             level_starts=level_starts - level_starts[0],
             levels=self.levels[level_starts[0] : level_starts[-1]],
-            **{name: getattr(self, name)[first:last] for name in _NODE_DTYPES},
+            **{name: getattr(self, name)[first:last] for name in NODE_DTYPES},
+            **self.terms_of(slice(first, last)),
         )
 
     @staticmethod
     def concatenate(parts: Sequence["Trees"]) -> "Trees":
         """The trees of one or more parts, in order."""
+        terms = {}
+        if any(part.term_starts is not None for part in parts):
+            own = [part._terms() for part in parts]
+            terms = {name: np.concatenate([each[name] for each in own]) for name in TERM_DTYPES}
+            terms["term_starts"] = _chain([each["term_starts"] for each in own])
         return Trees(
             starts=_chain([part.starts for part in parts]),
             level_starts=_chain([part.level_starts for part in parts]),
             **{
                 name: np.concatenate([getattr(part, name) for part in parts])
-                for name in (*_NODE_DTYPES, "outputs", "levels")
+                for name in (*NODE_DTYPES, "outputs", "levels")
             },
+            **terms,
         )
+
+    def scaled(self, factor: Any, divisor: float = 1.0) -> "Trees":
+        """With all that the leaves add multiplied by a number, or by one for each tree."""
+        by_node = np.broadcast_to(factor, len(self))[self.tree_of_nodes()]
+        trees = replace(self, value=self.value * by_node[:, np.newaxis] / divisor)
+        if self.term_starts is None:
+            return trees
+        coefficients = self.term_coefficients * by_node[self.node_of_terms()] / divisor
+        return replace(trees, term_coefficients=coefficients)
+
+    def shifted(self, amounts: np.ndarray) -> "Trees":
+        """With a number added to every node of each tree."""
+        by_node = amounts[self.tree_of_nodes()]
+        trees = replace(self, value=self.value + by_node[:, np.newaxis])
+        if self.term_starts is None:
+            return trees
+        added = np.where(self.term_columns == CONSTANT, by_node[self.node_of_terms()], 0)
+        return replace(trees, term_coefficients=self.term_coefficients + added)
+
+    def used_columns(self) -> np.ndarray:
+        """The columns that any split or term reads, increasing."""
+        return np.setdiff1d(np.append(self.column, self._terms()["term_columns"]), [LEAF])
+
+    def narrowed(self, columns: np.ndarray) -> "Trees":
+        """For a table of these increasing columns alone, which include all that are used."""
+
+        def places(used: np.ndarray) -> np.ndarray:
+            return np.where(used < 0, used, np.searchsorted(columns, used)).astype(np.int32)
+
+        terms = None if self.term_columns is None else places(self.term_columns)
+        return replace(self, column=places(self.column), term_columns=terms)
+
+    def node_of_terms(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.column)), np.diff(self.term_starts))
+
+    def means_of_terms(self) -> np.ndarray:
+        if self.term_means is None:
+            return np.full(len(self.term_columns), np.nan)
+        return self.term_means
+
+    def terms_of(self, nodes: slice | np.ndarray) -> dict[str, np.ndarray]:
+        """The fields of terms for trees of these nodes; nothing if there are no such fields."""
+        if self.term_starts is None:
+            return {}
+        firsts = self.term_starts[:-1][nodes]
+        sizes = self.term_starts[1:][nodes] - firsts
+        places = runs(firsts, sizes)
+        names = (TERM_DTYPES.keys() & vars(self).keys()) - {"term_starts"}
+        return {"term_starts": offsets(sizes)} | {n: getattr(self, n)[places] for n in names}
+
+    def _terms(self) -> dict[str, np.ndarray]:
+        """All fields of terms, even where there are none."""
+        if self.term_starts is None:
+            empty: dict[str, Any] = {n: np.zeros(0, dtype) for n, dtype in TERM_DTYPES.items()}
+            return empty | {"term_starts": np.zeros(len(self.column) + 1, np.int64)}
+        return {n: getattr(self, n) for n in TERM_DTYPES} | {"term_means": self.means_of_terms()}
 
     def is_set_split(self) -> np.ndarray:
         return (self.column != LEAF) & np.isnan(self.threshold)
@@ -102,9 +172,8 @@ class Trees:
     def members(self, nodes: np.ndarray, n_levels: int) -> np.ndarray:
         """Which levels the sets of these nodes hold, as bool (nodes, levels)."""
         firsts, sizes = self.level_starts[nodes], np.diff(self.level_starts)[nodes]
-        entries = np.repeat(firsts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
         held = np.zeros((len(nodes), n_levels), bool)
-        held[np.repeat(np.arange(len(nodes)), sizes), self.levels[entries]] = True
+        held[np.repeat(np.arange(len(nodes)), sizes), self.levels[runs(firsts, sizes)]] = True
         return held
 
     def with_sets(self, changes: Iterable[tuple[np.ndarray, np.ndarray]]) -> "Trees":
@@ -151,78 +220,8 @@ class Trees:
 
     def validate(self, n_columns: int, n_outputs: int) -> None:
         """Raise a ValueError unless these are proper trees, which the kernels take on trust."""
-        self._validate_arrays()
-        width = self.value.shape[1]
-        _require(1 <= width <= n_outputs, f"leaves hold {width} values for {n_outputs} scores")
-        _require(
-            (self.outputs >= 0) & (self.outputs.astype(np.int64) <= n_outputs - width),
-            "a tree adds to a score that the model does not have",
-        )
-        _require(
-            (self.column >= LEAF) & (self.column.astype(np.int64) < n_columns),
-            f"a split is not on one of the {n_columns} columns",
-        )
-        _require(np.isfinite(self.value[self.column == LEAF]), "a leaf's value is not finite")
-        _require(self.count >= 0, "a node has a negative count")
-        _require(self.missing_left.view(np.uint8) <= 1, "missing_left is neither true nor false")
-        self._validate_links()
-        self._validate_levels()
-
-    def _validate_arrays(self) -> None:
-        for name, dtype in _DTYPES.items():
-            array, ndim = getattr(self, name), 2 if name == "value" else 1
-            _require(
-                isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == ndim,
-                f"{name} is not a {ndim}-D array of {np.dtype(dtype)}",
-            )
-        n_nodes = len(self.column)
-        _require(n_nodes < 2**31 - 1, "there are too many nodes")
-        for name in _NODE_DTYPES:
-            _require(len(getattr(self, name)) == n_nodes, f"{name} is not as long as column")
-        _require(
-            _are_offsets(self.starts, len(self), n_nodes) and np.diff(self.starts).all(),
-            "starts does not divide the nodes among the trees",
-        )
-        _require(
-            _are_offsets(self.level_starts, n_nodes, len(self.levels)),
-            "level_starts does not divide the levels among the nodes",
-        )
-
-    def _validate_links(self) -> None:
-        inner = np.flatnonzero(self.column != LEAF)
-        tree = self.tree_of_nodes()[inner]
-        children = self.starts[tree] + np.stack([self.left[inner], self.right[inner]])
-        _require(
-            (children > inner) & (children < self.starts[tree + 1]),
-            "a child is not after its parent in the same tree",
-        )
-        n_parents = np.bincount(children.ravel(), minlength=len(self.column))
-        n_parents[self.starts[:-1]] += 1
-        _require(n_parents == 1, "a node has no parent or more than one")
-
-    def _validate_levels(self) -> None:
-        categorical = self.is_set_split()
-        sizes = np.diff(self.level_starts)
-        _require(sizes[~categorical] == 0, "a node has levels but is not a categorical split")
-        _require(self.levels >= 0, "a level code is negative")
-        rises = np.diff(self.levels, prepend=np.int32(0)) > 0
-        rises[self.level_starts[:-1][sizes > 0]] = True
-        _require(rises, "the level codes of a set do not increase")
+        validation.validate(self, n_columns, n_outputs)
 
 
-def _chain(offsets: list[np.ndarray]) -> np.ndarray:
-    return np.cumsum(np.concatenate([[0], *map(np.diff, offsets)]), dtype=np.int64)
-
-
-def _are_offsets(offsets: np.ndarray, n_parts: int, total: int) -> bool:
-    return bool(
-        len(offsets) == n_parts + 1
-        and offsets[0] == 0
-        and offsets[-1] == total
-        and (offsets[1:] >= offsets[:-1]).all()
-    )
-
-
-def _require(holds: bool | np.bool_ | np.ndarray, fault: str) -> None:
-    if not np.all(holds):
-        raise ValueError(f"The trees are invalid: {fault}.")
+def _chain(starts: list[np.ndarray]) -> np.ndarray:
+    return offsets(np.concatenate([*map(np.diff, starts)]))

@@ -6,6 +6,8 @@ import numpy as np
 
 from fastmargin._data.schema import Kind
 from fastmargin._model.model import Model
+from fastmargin._model.runs import offsets as offsets
+from fastmargin._model.runs import runs as runs
 from fastmargin._model.trees import LEAF, Trees
 
 MOST_OWN_CODE = 1 << 17  # a set takes a bit for every code up to its largest
@@ -27,7 +29,7 @@ BARE_LEAF = Trees(
 
 
 def used_columns(model: Model) -> list[int]:
-    return np.setdiff1d(model.ensemble.trees.column, [LEAF]).tolist()
+    return model.ensemble.trees.used_columns().tolist()
 
 
 def zero_is_missing(model: Model) -> tuple[int, ...]:
@@ -52,6 +54,11 @@ def refuse_encoded_quantities(model: Model, target: str) -> None:
             )
 
 
+def refuse_linear_leaves(model: Model, target: str) -> None:
+    if model.ensemble.trees.has_linear_leaves:
+        raise refusal(target, f"it has linear leaves, which {target} cannot hold")
+
+
 def refusal(target: str, reason: str) -> ValueError:
     return ValueError(f"Cannot export this model to {target}: {reason}.")
 
@@ -62,16 +69,6 @@ def refusal_of_codes(model: Model, column: int, target: str) -> ValueError:
         f"{target} would take the categories in {column_name(model, column)} of an array as "
         f"codes, but they are not all whole numbers from 0 to {MOST_OWN_CODE - 1:,}",
     )
-
-
-def offsets(sizes: np.ndarray) -> np.ndarray:
-    """Where each of some consecutive runs starts, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-
-
-def runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The positions in each of some runs, one run after another."""
-    return np.repeat(starts - offsets(sizes)[:-1], sizes) + np.arange(sizes.sum())
 
 
 def take_trees(trees: Trees, chosen: np.ndarray) -> Trees:
@@ -85,6 +82,7 @@ def take_trees(trees: Trees, chosen: np.ndarray) -> Trees:
         "outputs": trees.outputs[chosen],
         "level_starts": offsets(set_sizes),
         "levels": trees.levels[runs(trees.level_starts[nodes], set_sizes)],
+        **trees.terms_of(nodes),
     }
     of_nodes = {name: each[nodes] for name, each in vars(trees).items() if name not in others}
     return Trees(**of_nodes, **others)

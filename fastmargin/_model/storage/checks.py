@@ -150,6 +150,13 @@ def check_model(model: Model) -> None:
         model.trees_per_round > 0 and not len(model.ensemble.trees) % model.trees_per_round,
         "the trees do not make whole rounds",
     )
+    weights = model.weights_of_trees()
+    require(
+        is_array(weights, 1, np.float64)
+        and len(weights) == len(model.ensemble.trees)
+        and np.isfinite(weights).all(),
+        "the trees do not each have a finite weight",
+    )
     require(
         classes is None or (classes.ndim == 1 and len(classes) in (n_outputs, max(n_outputs, 2))),
         "the classes do not match the scores",

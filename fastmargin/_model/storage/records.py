@@ -58,7 +58,7 @@ RECORDS = {
         "schema ensemble link trees_per_round",
         checks.check_model,
         labels="classes",
-        optional="classes costs averaged peer_inputs parameters weighted",
+        optional="classes costs averaged peer_inputs parameters weighted tree_weights",
     ),
     "link": Record(links.Link, "kind loss", checks.check_link),
     "peer inputs": Record(
@@ -73,6 +73,7 @@ RECORDS = {
         "starts outputs column threshold missing_left left right value gain count weight "
         "level_starts levels",
         checks.check_trees,
+        optional="term_starts term_columns term_coefficients term_means",
     ),
     "ensemble": Record(
         Ensemble, "trees base_scores n_columns absent_is_missing", checks.check_ensemble

@@ -120,8 +120,8 @@ def fields_of(description, *records):
 @pytest.mark.parametrize(
     ("records", "field", "value"),
     [
-        ([], "tree_weights", [1.0, 1.0]),
-        (["ensemble", "trees"], "term_starts", [0]),
+        ([], "leaf_weights", [1.0, 1.0]),
+        (["ensemble", "trees"], "curve_starts", [0]),
         (["link"], "temperature", 2.0),
         (["link"], "kind", "probit"),
     ],
@@ -135,7 +135,7 @@ def test_an_unknown_field_or_link_is_from_a_newer_release(path, records, field, 
 
 @pytest.mark.parametrize(
     ("known", "unknown"),
-    [("parameters", "tree_weights"), ("margin", "probit"), ("logistic loss", "focal loss")],
+    [("parameters", "leaf_weights"), ("margin", "probit"), ("logistic loss", "focal loss")],
 )
 def test_a_pickle_with_an_unknown_field_link_or_record_is_from_one_too(model, known, unknown):
     content = pickle.dumps(model, 0)  # where a string is a line that begins with V
