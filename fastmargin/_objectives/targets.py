@@ -28,6 +28,8 @@ class WeightedTargets:
             totals = exact_sums.group_totals(self.weight, None, 1.0, None, 1, team)
             self.scaled_total = finish(totals, cluster, 1 - math.frexp(self.weight_unit)[1])[0]
         self.scale = 1 / self.weight_unit
+        self.round_number = 0  # whose derivatives are wanted, for objectives that draw
+        self.memo: dict[Any, Any] = {}  # what objectives and metrics keep about these rows
 
     @lazy
     def values(self) -> np.ndarray:

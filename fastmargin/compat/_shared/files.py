@@ -4,23 +4,29 @@ import csv
 import io
 import os
 import warnings
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
 from fastmargin._data.reading.names import find_columns
 from fastmargin._model.atomic import FilePath
-from fastmargin.compat._shared.options import refuse
 
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
 _MISSING = ("", "na", "null")
 
 
+class FileTable(NamedTuple):
+    X: Any
+    y: np.ndarray | None = None
+    names: list[str] | None = None  # of the columns of X
+    queries: np.ndarray | None = None  # each row's qid
+
+
 def read_table(
     path: FilePath, format: str | None = None, *, header: bool = False, label_column: Any = 0
-) -> tuple[Any, np.ndarray | None, list[str] | None]:
-    """X, y and the names of X. Without a format, the first row tells it, as in LightGBM.
+) -> FileTable:
+    """Without a format, the first row tells it, as in LightGBM.
 
     `label_column` is a position, a name or None. A LibSVM file always has its label first.
     """
@@ -38,18 +44,17 @@ def read_table(
             X, y, queries = load_svmlight_file(
                 io.BytesIO(rows.getvalue().encode()), zero_based=True, query_id=True
             )
-        else:
-            return _read_delimited(rows, _DELIMITERS[format], title, label_column)
+            if 0 < len(queries) < len(y):
+                raise ValueError(f"only {len(queries)} of its {len(y)} rows have a qid")
+            return FileTable(X, y, None, queries if len(queries) else None)
+        return _read_delimited(rows, _DELIMITERS[format], title, label_column)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"Cannot read {os.fspath(path)!r}: {str(error).rstrip('.')}.") from None
-    if len(queries):
-        refuse("qid in a data file, or any ranking")
-    return X, y, None
 
 
 def _read_delimited(
     rows: TextIO, delimiter: str, title: str | None, label_column: Any
-) -> tuple[Any, np.ndarray | None, list[str] | None]:
+) -> FileTable:
     with warnings.catch_warnings(action="ignore"):
         options = {"delimiter": delimiter, "quotechar": '"', "comments": None, "encoding": None}
         table = np.loadtxt(rows, converters=_number, ndmin=2, **options)  # type: ignore[call-overload]
@@ -59,10 +64,10 @@ def _read_delimited(
         if len(names) != table.shape[1]:
             raise ValueError(f"its header names {len(names)} of its {table.shape[1]} columns")
     if label_column is None:
-        return table, None, names
+        return FileTable(table, None, names)
     (label,) = find_columns([label_column], tuple(names or ()), table.shape[1], "label_column")
     others = names and names[:label] + names[label + 1 :]
-    return np.delete(table, label, axis=1), table[:, label].copy(), others
+    return FileTable(np.delete(table, label, axis=1), table[:, label].copy(), others)
 
 
 def _number(text: str) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from fastmargin._model.model import Model
 from fastmargin._model.table import tree_table
@@ -20,7 +21,7 @@ class Node:
     threshold: float
     categories: list | None
     missing: str | None
-    value: float
+    value: Any  # a float, or a list of them for a vector leaf
     gain: float
     count: int
     weight: float
@@ -34,6 +35,8 @@ class Node:
 def trees_of(model: Model) -> list[list[Node]]:
     table = tree_table(replace(model, schema=replace(model.schema, names=None), peer_inputs=None))
     trees: list[list[Node]] = []
+    if (values := model.ensemble.trees.value).shape[1] > 1:
+        table["value"] = values
     columns = [table[field.name].tolist() for field in fields(Node)[:-1]]
     for node in map(Node, *columns):
         if not node.node:

@@ -36,7 +36,7 @@ def read_file(
         if file.read(len(_BINARY_FILE)) == _BINARY_FILE:
             refuse("LightGBM's binary data files")
     label = (_listed(label_column, "label_column") or [0])[0]
-    rows, labels, names = read_table(path, header=bool(header), label_column=label)
+    rows, labels, names, _ = read_table(path, header=bool(header), label_column=label)
     if scipy.sparse.issparse(rows) and n_columns is not None:
         rows.resize(rows.shape[0], n_columns)
     fields = {
@@ -61,7 +61,7 @@ def rows_to_predict(
     path: Any, has_header: bool, names: list[str], is_used: np.ndarray, params: Mapping[str, Any]
 ) -> Any:
     """A header is matched by name. Without one, a column more than the model's is the label."""
-    rows, _, header = read_table(path, header=has_header, label_column=None)
+    rows, _, header, _ = read_table(path, header=has_header, label_column=None)
     if scipy.sparse.issparse(rows):
         rows.resize(rows.shape[0], max(rows.shape[1], len(names)))
         return rows

@@ -42,7 +42,7 @@ def read_uri(uri: str | os.PathLike) -> tuple[Any, Any, Any]:
 def _read_libsvm(path: str, indexing_mode: Any) -> tuple[Any, Any, None]:
     """Columns count from 0 or from 1. Under mode -1, from 1 unless the file has a column 0."""
     check_value("indexing_mode", indexing_mode, [Integer(-1, 1)])
-    X, y, _ = read_table(path, "libsvm")
+    X, y, _, _ = read_table(path, "libsvm")
     has_zero = (X.indices == 0).any()
     if indexing_mode == 1 and has_zero:
         raise ValueError(f"{path!r} has a column 0, but indexing_mode=1 counts from 1.")
