@@ -13,17 +13,28 @@ class Bins:
 
     Bin 0 is for missing values. Level code c is bin c + 1. A number x is in the first bin b >= 1
     with x <= upper_edges[offsets[feature] + b], and a feature's last edge is infinity.
+    A level whose edge is NaN is too rare for a bin, and counts as missing.
     """
 
     columns: np.ndarray  # int32, increasing: the table column of each feature
     is_categorical: np.ndarray  # bool for each feature
     offsets: np.ndarray  # int64, one more than the features: the running total of their bins
-    upper_edges: np.ndarray  # float64 for each bin; unused for missing bins and levels
+    upper_edges: np.ndarray  # float64 for each bin; unused for missing bins
+    missing: str = "nan"  # as in BinSettings
 
     @property
     def sizes(self) -> np.ndarray:
         """Each feature's number of bins, the missing one included: 2 to 65,536."""
         return np.diff(self.offsets).astype(np.int32)
+
+    def rare_levels(self) -> dict[int, np.ndarray]:
+        """For each column that has any, whether each of its levels is one."""
+        is_rare = np.isnan(self.upper_edges)
+        features = np.unique(np.searchsorted(self.offsets, np.flatnonzero(is_rare), "right") - 1)
+        return {
+            int(self.columns[f]): is_rare[self.offsets[f] + 1 : self.offsets[f + 1]]
+            for f in features
+        }
 
     def of_number(self, number: float) -> np.ndarray:
         """Its bin in each numeric feature, and the missing bin in the others."""
@@ -42,6 +53,9 @@ class DenseCodes:
         """For each feature."""
         return np.array([codes.min(initial=1) == MISSING_BIN for codes in self.codes], bool)
 
+    def bin_counts(self, feature: int, n_bins: int) -> np.ndarray:
+        return np.bincount(self.codes[feature], minlength=n_bins)
+
 
 @dataclass(frozen=True)
 class SparseCodes:
@@ -59,6 +73,12 @@ class SparseCodes:
         listed = np.flatnonzero(self.codes == MISSING_BIN)
         found[np.searchsorted(self.starts, listed, "right") - 1] = True
         return found
+
+    def bin_counts(self, feature: int, n_bins: int) -> np.ndarray:
+        listed = self.codes[self.starts[feature] : self.starts[feature + 1]]
+        counts = np.bincount(listed, minlength=n_bins)
+        counts[self.default_codes[feature]] += self.n_rows - len(listed)
+        return counts
 
 
 Codes = DenseCodes | SparseCodes

@@ -2,11 +2,13 @@
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
+from fastmargin._data.bin_settings import BinSettings, as_settings
 from fastmargin._data.binned import Bins, Codes, DenseCodes, SparseCodes
 from fastmargin._data.sampling import sample_rows
 from fastmargin._data.table import Table, row_count
@@ -17,29 +19,30 @@ from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 from fastmargin._kernels.runtime.team import Team
 
 _LEAST_BLOCK, _MOST_BLOCK = 1 << 14, 1 << 19  # sampled values that one task sorts
+_COVERED_SHARE = 0.99  # of a categorical column's rows keep their levels, whatever its limit
 
 
 def learn_bins(
     table: Table,
     n_levels: np.ndarray,
-    max_bins: int,
+    settings: BinSettings | int,
     team: Team,
     cluster: Cluster = LOCAL,
     row_ids: np.ndarray | None = None,
     absent_is_missing: bool = False,
 ) -> Bins:
-    """`max_bins` counts a numeric column's bins besides the missing one."""
-    if not 2 <= max_bins <= 65_535:
-        raise ValueError(f"max_bins must be between 2 and 65535, not {max_bins}.")
-    n_levels = np.asarray(n_levels, np.int32)
+    """The settings refer to columns by position."""
+    settings, n_levels = as_settings(settings), np.asarray(n_levels, np.int32)
     extremes = _extremes(table, team, cluster, absent_is_missing)
     if len(n_levels) != len(extremes):
         raise ValueError(f"n_levels has {len(n_levels)} entries for {len(extremes)} columns.")
+    is_categorical, limits = n_levels > 0, settings.limits(n_levels)
+    if settings.missing != "nan":
+        _with_nan_as_zero(extremes, ~is_categorical)
     low, high, any_missing = -extremes[:, 0], extremes[:, 1], extremes[:, 2] > 0
     n_specials = np.count_nonzero(extremes[:, 2:], axis=1)
     has_values = (low <= high) | (n_specials > any_missing)
     divisible = (low < high) | (n_specials + (low == high) > 1)
-    is_categorical = n_levels > 0
     divisible &= np.where(is_categorical, high >= 0, has_values)
 
     rows = sample_rows(row_count(table), row_ids, cluster)
@@ -50,7 +53,7 @@ def learn_bins(
         )
     numeric = np.flatnonzero(divisible & ~is_categorical).astype(np.int32)
     numeric_sizes, edges = _learn_edges(
-        table, rows, numeric, extremes, max_bins, team, absent_is_missing
+        table, rows, numeric, extremes, limits, settings, team, absent_is_missing
     )
     columns = np.flatnonzero(divisible).astype(np.int32)
     is_categorical = is_categorical[columns]
@@ -60,7 +63,32 @@ def learn_bins(
     if is_categorical.any():
         numeric_edges, edges = edges, np.full(offsets[-1], np.inf)
         edges[np.repeat(~is_categorical, sizes)] = numeric_edges
-    return Bins(columns, is_categorical, offsets, edges)
+    bins = Bins(columns, is_categorical, offsets, edges, settings.missing)
+    if is_categorical.any() and (settings.min_samples_bin > 1 or (limits < n_levels).any()):
+        sample = table if rows is None else take_rows(table, rows)
+        codes = apply_bins(sample, bins, team, absent_is_missing)
+        bins = _without_rare_levels(bins, codes, limits[columns], settings.min_samples_bin)
+    return bins
+
+
+def _with_nan_as_zero(extremes: np.ndarray, is_numeric: np.ndarray) -> None:
+    """No split can tell the two apart, whether both are missing or neither is."""
+    changed = is_numeric & (extremes[:, 2] > 0)
+    extremes[changed, :2] = np.maximum(extremes[changed, :2], 0)
+    extremes[changed, 2] = 0
+
+
+def _without_rare_levels(bins: Bins, sample: Codes, limits: np.ndarray, least_rows: int) -> Bins:
+    """LightGBM's rule, by which the two commonest levels need no least number of rows."""
+    edges, sizes = bins.upper_edges.copy(), bins.sizes
+    for f in np.flatnonzero(bins.is_categorical):
+        counts = sample.bin_counts(f, sizes[f])[1:]
+        order = np.argsort(-counts, kind="stable")
+        covering = np.searchsorted(np.cumsum(counts[order]), _COVERED_SHARE * counts.sum()) + 1
+        n_common = np.count_nonzero(counts >= least_rows) if least_rows > 1 else len(counts)
+        n_kept = min(max(limits[f], covering), max(2, n_common))
+        edges[bins.offsets[f] + 1 + order[n_kept:]] = np.nan
+    return replace(bins, upper_edges=edges)
 
 
 def _extremes(table: Table, team: Team, cluster: Cluster, absent_is_missing: bool) -> np.ndarray:
@@ -74,7 +102,8 @@ def _learn_edges(
     rows: np.ndarray | None,
     columns: np.ndarray,
     extremes: np.ndarray,
-    max_bins: int,
+    limits: np.ndarray,
+    settings: BinSettings,
     team: Team,
     absent_is_missing: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -105,8 +134,9 @@ def _learn_edges(
         values = np.empty(bounds[-1], dtype)
         copy(source, rows, chosen, bounds, values)
         bin_edges.sort_segments(values, bounds)
-        n_rows = 0 if absent_is_missing else n_sampled
-        results[task] = bin_edges.find_edges(values, bounds, n_rows, extremes[chosen], max_bins)
+        n_rows = 0 if absent_is_missing and settings.missing != "none" else n_sampled
+        sample = values, bounds, n_rows, extremes[chosen]
+        results[task] = bin_edges.find_edges(*sample, limits[chosen], settings)
 
     samples.run_tasks(learn_block, len(spans), team)
     sizes, edges = zip((np.empty(0, np.int32), np.empty(0)), *results, strict=True)

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from fastmargin._data.reading.categories import LevelCoder
-from fastmargin._data.reading.column import Coded, Kind, Scattered
+from fastmargin._data.reading.column import Coded, Kind
 from fastmargin._data.reading.names import joined_names, match_names
 from fastmargin._data.reading.quantities import resolve
 from fastmargin._data.reading.source import Source, read
-from fastmargin._data.reading.sparse import column_of, replace_columns
 from fastmargin._data.reading.survey import blaming
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
-from fastmargin._model.exchange.lightgbm.conventions import ZERO, lightgbm_names
+from fastmargin._data.zeros import with_zeros_missing
+from fastmargin._model.exchange.lightgbm.conventions import lightgbm_names
 from fastmargin._model.trees import LEAF, Trees
 
 
@@ -23,7 +23,7 @@ from fastmargin._model.trees import LEAF, Trees
 class PeerInputs:
     """It goes with a schema that has no categorical column, since the trees split on codes."""
 
-    zero_is_missing: tuple[int, ...]  # the columns in which it is
+    zero_is_missing: tuple[int, ...]  # in older saved models; the Ensemble says so now
     # The labels, by code, of each column that a frame holds as categories or text, from the left.
     # With None, a frame's own codes are taken as they are.
     frame_categories: tuple[tuple, ...] | None
@@ -39,8 +39,9 @@ class PeerInputs:
             table = schema.encode_source(
                 self.with_codes(in_order(read(X, schema.names), schema, owner))
             )
-        columns = list(self.zero_is_missing)
-        return _with_zeros_missing(table, columns, trees) if columns else table
+        if not (zeros := self.zero_is_missing):
+            return table
+        return with_zeros_missing(table, zeros, columns_to_fill(trees, zeros))
 
     def with_codes(self, source: Source) -> Source:
         """Columns in the model's order, with codes in place of labels."""
@@ -116,23 +117,7 @@ def _with_nans(codes: np.ndarray) -> np.ndarray:
     return np.where(codes < 0, np.nan, codes.astype(np.result_type(codes, np.float32)))
 
 
-def _with_zeros_missing(table: Table, columns: list[int], trees: Trees) -> Table:
-    """For a model that also takes absent sparse entries as missing."""
-    if isinstance(table, np.ndarray | list):
-        vectors = list(table.T if isinstance(table, np.ndarray) else table)
-        for j in columns:
-            vectors[j] = np.where(_is_zero(vectors[j]), np.nan, vectors[j])
-        return vectors
-    csc = table.tocsc(copy=True)
-    column_of_entry = np.repeat(np.arange(csc.shape[1]), np.diff(csc.indptr))
-    csc.data[np.isin(column_of_entry, columns) & _is_zero(csc.data)] = np.nan
-    # Any other column that tells zero from missing must store its zeros.
+def columns_to_fill(trees: Trees, zero_is_missing: tuple[int, ...]) -> list[int]:
+    """The other columns that tell zero from missing, whose absent entries must stay zeros."""
     tells_apart = trees.is_set_split() | ((trees.threshold >= 0) != trees.missing_left)
-    others = np.setdiff1d(trees.column[tells_apart], [LEAF, *columns]).tolist()
-    n_rows = csc.shape[0]
-    filled = {j: Scattered(n_rows, np.arange(n_rows), column_of(csc, j).dense()) for j in others}
-    return replace_columns(csc, filled) if filled else csc
-
-
-def _is_zero(values: np.ndarray) -> np.ndarray:
-    return np.abs(values.astype(np.float64, copy=False)) <= ZERO
+    return np.setdiff1d(trees.column[tells_apart], [LEAF, *zero_is_missing]).tolist()

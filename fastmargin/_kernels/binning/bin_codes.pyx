@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from fastmargin._kernels.binning.columns cimport Column, Columns, read_values
 from fastmargin._kernels.binning.compressed cimport (
     Compressed, Lines, entry_column, entry_row, entry_value, line_start
 )
+from fastmargin._kernels.binning.missing cimport NAN_ALONE, ZERO_TOO, Missing, is_zero, missing_of
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted
 
 cdef enum:
@@ -24,6 +26,8 @@ cdef struct Features:
     const uint8_t* is_categorical
     const int64_t* offsets
     const double* edges
+    Missing missing
+    bint has_rare_levels
 
 
 cdef Features read_bins(bins, Py_ssize_t n_columns) except *:
@@ -39,7 +43,10 @@ cdef Features read_bins(bins, Py_ssize_t n_columns) except *:
         valid &= 0 <= columns[f] < n_columns and 2 <= offsets[f + 1] - offsets[f] <= 65536
     if not valid:
         raise ValueError("The bins do not fit the table.")
-    return Features(count, &columns[0], &is_categorical[0], &offsets[0], &edges[0])
+    return Features(
+        count, &columns[0], &is_categorical[0], &offsets[0], &edges[0], missing_of(bins),
+        np.isnan(bins.upper_edges).any(),
+    )
 
 
 cdef inline Py_ssize_t value_bins(const Features* features, Py_ssize_t f) noexcept nogil:
@@ -50,11 +57,22 @@ cdef inline uint16_t level_bin(double code, Py_ssize_t n_levels) noexcept nogil:
     return <uint16_t>(<int>code + 1) if 0 <= code < n_levels else 0
 
 
+cdef inline uint16_t unless_rare(const double* edges, uint16_t code) noexcept nogil:
+    return code if edges[code] == edges[code] else 0
+
+
+cdef inline double as_read(double value, Missing missing) noexcept nogil:
+    if missing == ZERO_TOO:
+        return NAN if is_zero(value) else value
+    return value if missing == NAN_ALONE or value == value else 0
+
+
 cdef inline uint16_t bin_of(const Features* features, Py_ssize_t f, double value) noexcept nogil:
     cdef const double* edges = features.edges + features.offsets[f]
     cdef Py_ssize_t half, below = 0, length = value_bins(features, f)
     if features.is_categorical[f]:
-        return level_bin(value, length)
+        return unless_rare(edges, level_bin(value, length))
+    value = as_read(value, features.missing)
     while length > 1:
         half = length >> 1
         below += half * (value > edges[below + half])
@@ -98,7 +116,11 @@ cdef void code_tile(const DenseJob* job, Py_ssize_t f, Py_ssize_t row) noexcept 
     if job.features.is_categorical[f]:
         for i in range(count):
             codes[i] = level_bin(values[i], length)
+        for i in range(count * job.features.has_rare_levels):
+            codes[i] = unless_rare(edges, codes[i])
     else:
+        for i in range(whole * (job.features.missing != NAN_ALONE)):
+            values[i] = as_read(values[i], job.features.missing)
         for i in range(whole // LANES):
             search_lanes(edges, length, &values[i * LANES], &codes[i * LANES])
         for i in range(whole, count):
@@ -187,7 +209,7 @@ def code_sparse(Compressed table not None, bins, bint absent_is_missing, Team te
     cdef Py_ssize_t f
     for f in range(features.count):
         feature_of[features.columns[f]] = f
-        defaults[f] = 0 if absent_is_missing else bin_of(&features, f, 0)
+        defaults[f] = bin_of(&features, f, NAN if absent_is_missing else 0)
     cdef SparseJob job = SparseJob(
         features, table.lines, &feature_of[0], &defaults[0], &entry_codes[0], &cursors[0],
         NULL, NULL,

@@ -7,6 +7,8 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
+from fastmargin._kernels.binning.missing cimport NOTHING, ZERO_TOO, Missing, is_zero, missing_of
+
 cdef enum:
     SHORT_SEGMENT = 48  # up to here, an insertion sort costs less than a call to NumPy's
     ADDED_VALUES = 5  # that a sample may lack: zero, two finite extremes and two infinities
@@ -76,13 +78,19 @@ cdef inline void add_sorted(Counts* seen, const floating* values, Py_ssize_t cou
 
 
 cdef void count_values(
-    Counts* seen, const floating* values, Py_ssize_t count, int64_t zeros, const double* extremes
+    Counts* seen,
+    const floating* values,
+    Py_ssize_t count,
+    int64_t zeros,
+    const double* extremes,
+    Missing missing,
 ) noexcept nogil:
     """Count a sorted sample and its absent zeros. Extremes that it missed join with no rows."""
     cdef Py_ssize_t start = 0, stop, middle
     cdef double low = -extremes[<int>NEGATED_LOW], high = extremes[<int>HIGH]
     while count and values[count - 1] != values[count - 1]:
         count -= 1
+        zeros += missing == NOTHING
     stop = count
     while start < stop and values[start] == -INFINITY:
         start += 1
@@ -104,6 +112,21 @@ cdef void count_values(
         add(seen, high, 0)
     if extremes[<int>HAS_PLUS_INFINITY]:
         add(seen, INFINITY, count - stop)
+    if missing == ZERO_TOO:
+        drop_zeros(seen)
+
+
+cdef void drop_zeros(Counts* seen) noexcept nogil:
+    cdef Py_ssize_t i, size = 0
+    cdef int64_t rows, before = 0
+    for i in range(seen.size):
+        rows = seen.rows_before[i + 1] - before
+        before += rows
+        if not is_zero(seen.values[i]):
+            seen.values[size] = seen.values[i]
+            seen.rows_before[size + 1] = seen.rows_before[size] + rows
+            size += 1
+    seen.size = size
 
 
 cdef inline double edge_after(const Counts* seen, Py_ssize_t i) noexcept nogil:
@@ -202,12 +225,29 @@ cdef Py_ssize_t cut(
     return count
 
 
+cdef Py_ssize_t merge_small_bins(
+    const Counts* seen, int64_t least_rows, double* edges, Py_ssize_t n_bins
+) noexcept nogil:
+    """Keep only the edges that leave enough rows on both sides."""
+    cdef Py_ssize_t b, i = 0, count = 0
+    cdef int64_t taken = 0, total = seen.rows_before[seen.size]
+    for b in range(n_bins - 1):
+        while i < seen.size and seen.values[i] <= edges[b]:
+            i += 1
+        if min(seen.rows_before[i] - taken, total - seen.rows_before[i]) >= least_rows:
+            edges[count], taken = edges[b], seen.rows_before[i]
+            count += 1
+    edges[count] = INFINITY
+    return count + 1
+
+
 def find_edges(
     const floating[::1] values,
     const int64_t[::1] bounds,
     int64_t n_rows,
     const double[:, ::1] extremes,
-    Py_ssize_t max_bins,
+    const int32_t[::1] max_bins,
+    settings,
 ):
     """Each sorted segment's number of bins and their edges, the missing bin's included.
 
@@ -215,26 +255,36 @@ def find_edges(
     """
     cdef Py_ssize_t room = longest_segment(bounds, values.shape[0]) + ADDED_VALUES
     cdef Py_ssize_t j, length, count = 0, n_columns = bounds.shape[0] - 1
-    if extremes.shape[0] != n_columns or extremes.shape[1] != N_EXTREMES or max_bins < 1:
-        raise ValueError("Expected the extremes of each segment, and at least one bin.")
+    cdef Py_ssize_t n_bins, most_bins = np.max(max_bins, initial=1)
+    cdef int64_t zeros, least_rows = settings.min_samples_bin
+    cdef Missing missing = missing_of(settings)
+    if extremes.shape[0] != n_columns or extremes.shape[1] != N_EXTREMES:
+        raise ValueError("Expected the extremes of each segment.")
+    if max_bins.shape[0] != n_columns or np.min(max_bins, initial=1) < 1:
+        raise ValueError("Expected at least one bin for each segment.")
     sizes = np.empty(n_columns, np.int32)
     edges = np.empty(
-        min(values.shape[0] + n_columns * ADDED_VALUES, n_columns * max_bins) + n_columns
+        min(values.shape[0] + n_columns * ADDED_VALUES, n_columns * most_bins) + n_columns
     )
     cdef int32_t[::1] size_of = sizes
     cdef double[::1] out = edges, distinct = np.empty(room)
     cdef int64_t[::1] rows_before = np.empty(room + 1, np.int64)
-    cdef Py_ssize_t[::1] lone = np.empty(min(room, max_bins + 2), np.intp)
+    cdef Py_ssize_t[::1] lone = np.empty(min(room, most_bins + 2), np.intp)
     cdef Counts seen = Counts(&distinct[0], &rows_before[0], 0)
     with nogil:
         for j in range(n_columns):
             length = bounds[j + 1] - bounds[j]
-            count_values(
-                &seen, &values[bounds[j]], length, max(0, n_rows - length), &extremes[j, 0]
-            )
+            zeros = max(0, n_rows - length)
+            count_values(&seen, &values[bounds[j]], length, zeros, &extremes[j, 0], missing)
             if seen.size == 0:
                 add(&seen, 0, 0)
             out[count] = INFINITY
-            size_of[j] = 1 + cut(&seen, max_bins, &lone[0], &out[count + 1])
+            n_bins = max_bins[j]
+            if least_rows > 1 and seen.size > n_bins:  # even bins, rather than merged ones
+                n_bins = max(1, min(n_bins, seen.rows_before[seen.size] // least_rows))
+            n_bins = cut(&seen, n_bins, &lone[0], &out[count + 1])
+            if least_rows > 1:
+                n_bins = merge_small_bins(&seen, least_rows, &out[count + 1], n_bins)
+            size_of[j] = 1 + n_bins
             count += size_of[j]
     return sizes, edges[:count].copy()
