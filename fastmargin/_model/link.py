@@ -18,7 +18,12 @@ SORTED = "sorted"  # several quantiles, which must not cross
 MARGIN = "margin"  # the probabilities of a margin loss, normalised over many classes
 SIGMOIDS = "sigmoids"  # the same for each score alone
 SHARES = "shares"  # the scores are the classes' probabilities already
-KINDS = (IDENTITY, EXP, SORTED, MARGIN, SIGMOIDS, SHARES)
+SOFTPLUS = "softplus"  # log(1 + exp(score))
+SIGNED_SQUARE = "signed square"  # the scores are signed square roots
+STEP = "step"  # 1 for a positive score, and otherwise 0
+GAPS = "gaps"  # each output exceeds the last by LEAST_GAP and the softplus of its own score
+KINDS = (IDENTITY, EXP, SORTED, MARGIN, SIGMOIDS, SHARES, SOFTPLUS, SIGNED_SQUARE, STEP, GAPS)
+LEAST_GAP = 1e-6
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,14 @@ class Link:
             return self.loss.inverse_link(scores)
         if kind == SORTED:
             return np.sort(scores, axis=1)
+        if kind == SOFTPLUS:
+            return softplus(scores)
+        if kind == SIGNED_SQUARE:
+            return scores * np.abs(scores)
+        if kind == STEP:
+            return (scores > 0).astype(np.float64)
+        if kind == GAPS:
+            return np.hstack([scores[:, :1], LEAST_GAP + softplus(scores[:, 1:])]).cumsum(axis=1)
         return scores / scores.sum(axis=1, keepdims=True)  # rounding may take a sum past one
 
     def for_each_score(self, scores: np.ndarray, team: Team) -> np.ndarray:
@@ -56,6 +69,11 @@ class Link:
         if isinstance(self.loss, Logistic):
             return 1 / self.loss.margin_width
         return 2.0 if isinstance(self.loss, Exponential | Savage) else None
+
+
+def softplus(scores: np.ndarray) -> np.ndarray:
+    """It is the logistic loss of the opposite margin."""
+    return Logistic().value(-scores)
 
 
 def top_class(scores: np.ndarray) -> np.ndarray:
