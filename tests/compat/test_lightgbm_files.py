@@ -55,7 +55,6 @@ def assert_alike(actual, expected):
 def test_the_parameters_are_those_that_lightgbm_records(y, options):
     text = train(lgb, y, options).model_to_string()
     expected = lightgbm.Booster(model_str=train(lightgbm, y, options).model_to_string()).params
-    expected |= {"bagging_seed": 0, "feature_fraction_seed": 0}
     assert lightgbm.Booster(model_str=text).params == expected
     assert lgb.Booster(model_str=text).params == expected
 
@@ -67,7 +66,7 @@ def test_the_recorded_parameters_train_the_same_model():
 
 
 def test_a_file_overrules_params():
-    with pytest.warns(UserWarning, match="params has no effect"):
+    with pytest.warns(UserWarning, match="Ignoring params"):
         booster = lgb.Booster({"num_leaves": 9}, model_str=train(lgb).model_to_string())
     assert booster.params["num_leaves"] == 6
 

@@ -52,7 +52,7 @@ __all__ = [
 ]
 
 # Pickles name this module, so that they outlive the layout of the private ones.
-for _cls in (Booster, CVBooster, Dataset, LGBMClassifier, LGBMModel, LGBMRegressor):
+for _cls in (Booster, CVBooster, Dataset, LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor):
     _cls.__module__ = __name__
 
 _raise_as(basic.LightGBMError, _sys.modules[__name__], basic, callback, engine, plotting, sklearn)

@@ -70,6 +70,10 @@ def objective_name(settings: Settings) -> str:
     return "l2" if name == "rmse" else name
 
 
+def is_ranking(settings: Settings) -> bool:
+    return objective_name(settings) in ("lambdarank", "rank_xendcg")
+
+
 def metric_names(settings: Settings) -> list[str]:
     given = [name for item in as_list(settings["metric"]) for name in str(item).split(",") if name]
     names = map(_main_name, given or [objective_name(settings)])
@@ -86,7 +90,10 @@ def chosen_metrics(settings: Settings) -> list[Metric]:
     chosen = [name for name in names if name in _METRICS]
     for name in chosen:
         if name.startswith(("multi_", "auc_mu")) != (settings["num_class"] > 1):
-            raise ValueError(f"metric={name!r} does not suit num_class={settings['num_class']}.")
+            raise ValueError(
+                f"Multiclass objective and metrics don't match: metric={name!r} does not suit "
+                f"num_class={settings['num_class']}."
+            )
     labels = {"multi_error": f"multi_error@{top_k}"} if top_k > 1 else {}
     return [
         Metric(labels.get(name, name), _METRICS[name](settings), name in _HIGHER_IS_BETTER)

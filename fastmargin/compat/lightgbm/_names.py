@@ -2,11 +2,20 @@
 
 from typing import Any
 
+from fastmargin.compat.lightgbm._seeds import SEEDS
+
 FILE_OPTIONS: dict[str, Any] = {
     "header": False,
     "label_column": None,
     "weight_column": None,
+    "group_column": None,
     "ignore_column": None,
+}
+
+EARLY_ANSWERS: dict[str, Any] = {
+    "pred_early_stop": False,
+    "pred_early_stop_freq": 10,
+    "pred_early_stop_margin": 10.0,
 }
 
 # The parameters that we honour.
@@ -44,10 +53,10 @@ DEFAULTS: dict[str, Any] = {
     "early_stopping_min_delta": 0.0,
     "first_metric_only": False,
     "seed": 0,
-    "bagging_seed": 0,
-    "feature_fraction_seed": 0,
+    **dict.fromkeys(SEEDS),
     "num_threads": 0,
     "verbosity": 1,
+    **EARLY_ANSWERS,
     **FILE_OPTIONS,
 }
 
@@ -107,9 +116,7 @@ LACKING: dict[str, tuple] = {
     "task": ("train", "training"),
     "config": (),
     "input_model": (),
-    "group_column": (),
     "parser_config_file": (),
-    "pred_early_stop": (False,),
     "predict_disable_shape_check": (False,),
     "predict_raw_score": (False,),
     "predict_leaf_index": (False,),
@@ -130,7 +137,7 @@ CATEGORY_OPTIONS = {
 _HARDWARE_AND_SPEED = """
     device_type num_gpu gpu_device_id gpu_device_id_list gpu_platform_id gpu_use_dp
     deterministic force_col_wise force_row_wise histogram_pool_size tree_learner top_k
-    is_enable_sparse enable_bundle feature_pre_filter bin_construct_sample_cnt data_random_seed
+    is_enable_sparse enable_bundle feature_pre_filter bin_construct_sample_cnt
     use_quantized_grad num_grad_quant_bins quant_train_renew_leaf stochastic_rounding machines
     machine_list_filename local_listen_port time_out pre_partition
 """
@@ -140,9 +147,9 @@ _LOGS_AND_FILES = """
     precise_float_parser data valid
 """
 _DETAILS_OF_WHAT_IS_REFUSED = """
-    cegb_tradeoff drop_rate drop_seed eval_at extra_seed label_gain
+    cegb_tradeoff drop_rate eval_at label_gain
     lambdarank_norm lambdarank_position_bias_regularization lambdarank_truncation_level
-    linear_lambda max_drop objective_seed other_rate pred_early_stop_freq pred_early_stop_margin
+    linear_lambda max_drop other_rate
     refit_decay_rate skip_drop top_rate uniform_drop xgboost_dart_mode
 """
 HARMLESS = frozenset((_HARDWARE_AND_SPEED + _LOGS_AND_FILES + _DETAILS_OF_WHAT_IS_REFUSED).split())

@@ -60,7 +60,12 @@ def make_loss(settings: Settings, data: Data) -> Loss:
     elif name not in OBJECTIVES:
         refuse(f"objective={settings['objective']!r}")
     elif (name == "multi_logloss") != (settings["num_class"] > 1):
-        raise ValueError('num_class must exceed 1 for objective="multiclass", and only for it.')
+        raise ValueError(
+            "Number of classes must be 1 for non-multiclass training: leave num_class out."
+            if settings["num_class"] > 1
+            else "Number of classes should be specified and greater than 1 for multiclass "
+            "training: set num_class."
+        )
     else:
         loss = OBJECTIVES[name](settings)
     start = loss.start or loss.objective.base_scores
@@ -114,6 +119,13 @@ def _balance(settings: Settings) -> Callable[[np.ndarray], np.ndarray] | None:
 def _custom_loss(function: Any, n_outputs: int) -> Loss:
     def derivatives(data: Data, scores: np.ndarray) -> Any:
         pair = function(scores, data.handle)
+        for part in pair if isinstance(pair, tuple | list) else ():
+            if np.size(part) != scores.size and np.ndim(part):
+                raise ValueError(
+                    f"The custom objective's gradient and Hessian need the shape {scores.shape}: "
+                    f"the rows times the number of models per one iteration ({n_outputs}). One has "
+                    f"the shape {np.shape(part)}."
+                )
         if n_outputs == 1:
             return pair
         # The older convention is one vector, a class after another.

@@ -19,6 +19,7 @@ from fastmargin.compat.lightgbm._names import (
     LACKING,
     MAIN_NAMES,
 )
+from fastmargin.compat.lightgbm._seeds import SEEDS, random_state
 
 Settings = dict[str, Any]  # by main name, with every default filled in
 
@@ -55,9 +56,11 @@ _RULES: rules.Rules = {
     "early_stopping_min_delta": [rules.NON_NEGATIVE, rules.LIST],
     "first_metric_only": _SWITCH,
     "header": _SWITCH,
+    "pred_early_stop": _SWITCH,
+    "pred_early_stop_freq": [rules.Integer(1)],
+    "pred_early_stop_margin": [options.PENALTY],
     "seed": [_ANY_INTEGER],
-    "bagging_seed": [_ANY_INTEGER],
-    "feature_fraction_seed": [_ANY_INTEGER],
+    **{name: [_ANY_INTEGER] for name in SEEDS},
     "num_threads": [_ANY_INTEGER],
     "verbosity": [_ANY_INTEGER, rules.BOOLEAN],
 }
@@ -92,7 +95,7 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
     for main, (name, *overruled) in found.items():
         value = settings[main] = _parsed(main, params[name])
         if main in _RULES:
-            rules.check_value(name, value, _RULES[main])
+            _check(name, value, _RULES[main])
         if main in LACKING:
             options.refuse_changes({name: value}, {name: LACKING[main]})
         for other in overruled:
@@ -105,7 +108,6 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
 
 def make_recipe(settings: Settings, loss: Loss, categorical: Any) -> Recipe:
     s = settings
-    seeds = [s[name] for name in ("seed", "bagging_seed", "feature_fraction_seed")]
     ours = {
         "n_estimators": s["num_iterations"],
         "learning_rate": s["learning_rate"],
@@ -122,7 +124,7 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any) -> Recipe:
         "max_bins": min(s["max_bin"], 65_535),
         "monotonic_cst": _listed(s, "monotone_constraints"),
         "interaction_cst": _listed(s, "interaction_constraints"),
-        "random_state": options.unsigned_seed(sum(int(x) << 21 * k for k, x in enumerate(seeds))),
+        "random_state": random_state(s),
     }
     return Recipe(
         loss,
@@ -143,6 +145,13 @@ def declared_categorical(settings: Settings) -> Any:
     if isinstance(value, str) and value.startswith("name:"):
         return value.removeprefix("name:").split(",")
     return _listed(settings, "categorical_feature") or "auto"
+
+
+def _check(name: str, value: Any, allowed: list[rules.Rule]) -> None:
+    if isinstance(value, str) and isinstance(allowed[0], rules.Integer | rules.Real):
+        kind = "int" if isinstance(allowed[0], rules.Integer) else "double"
+        raise rules.ParameterError(f'Parameter {name} should be of type {kind}, got "{value}".')
+    rules.check_value(name, value, allowed)
 
 
 def _parsed(main: str, value: Any) -> Any:

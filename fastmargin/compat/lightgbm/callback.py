@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmargin.compat.lightgbm._log import inform, warn
+from fastmargin.compat.lightgbm._parameters import given_values
 
 __all__ = [
     "CallbackEnv",
@@ -82,7 +83,10 @@ def early_stopping(
 ) -> Callable[[CallbackEnv], None]:
     """Stop once any metric on any validation set has gone so many rounds without improving."""
     if not isinstance(stopping_rounds, numbers.Integral):
-        raise TypeError(f"stopping_rounds must be an integer; got {stopping_rounds!r}.")
+        raise TypeError(
+            f"early_stopping_round should be an integer. Got {type(stopping_rounds).__name__!r}: "
+            f"stopping_rounds is {stopping_rounds!r}."
+        )
     if np.any(np.less(min_delta, 0)):
         raise ValueError(f"min_delta must not be negative; got {min_delta!r}.")
     return _EarlyStopping(stopping_rounds, first_metric_only, verbose, min_delta)
@@ -195,6 +199,9 @@ class _EarlyStopping:
                 self._stop("Did not meet early stopping. Best iteration is:", record)
 
     def _start(self, env: CallbackEnv) -> list[_Record]:
+        if given_values(env.params).get("boosting") == "dart":
+            warn("Early stopping is not available in dart mode: later rounds change earlier trees.")
+            return []
         if not (results := env.evaluation_result_list):
             raise ValueError("Early stopping needs at least one validation set and one metric.")
         names = list(dict.fromkeys(result.metric_name for result in results))
@@ -209,7 +216,7 @@ class _EarlyStopping:
             and (result.metric_name == names[0] or not self.first_metric_only)
         ]
         if not records:
-            warn("Early stopping is off: only the training set is watched.")
+            warn("Only training set found, disabling early stopping. Watch a validation set.")
         elif self.verbose:
             inform(
                 f"Training until validation scores don't improve for {self.stopping_rounds} rounds"

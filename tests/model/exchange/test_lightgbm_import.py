@@ -151,22 +151,9 @@ def test_a_path_or_text(text, tmp_path, encoding, newline):
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({"linear_tree": True}, "linear trees"),
-        ({"reg_sqrt": True}, "option sqrt"),
-        ({"objective": "cross_entropy_lambda"}, "cross_entropy_lambda"),
-    ],
-)
-def test_unsupported_models_are_refused_by_name(options, cause):
-    with pytest.raises(ValueError, match=cause):
-        from_lightgbm(train(SIGNAL > 0, **options).model_to_string())
-
-
-@pytest.mark.parametrize(
     ("key", "value", "cause"),
     [
-        ("objective", "lambdarank", "ranking"),
+        ("objective", "listnet", "listnet is not supported"),
         ("objective", "binary sigmoid:-1", "sigmoid"),
         ("objective", "multiclass num_class:3", "cannot have num_class=1"),
         ("version", "v9", "version"),

@@ -9,6 +9,7 @@ from fastmargin._model.exchange import common
 from fastmargin._model.exchange.common import BARE_LEAF, offsets, refusal, runs
 from fastmargin._model.exchange.lightgbm import conventions as lightgbm
 from fastmargin._model.exchange.lightgbm.categories import bit_sets
+from fastmargin._model.exchange.lightgbm.linear import linear_fields
 from fastmargin._model.exchange.lightgbm.objectives import objective_line
 from fastmargin._model.exchange.lightgbm.parameters import typed
 from fastmargin._model.model import Model
@@ -25,9 +26,16 @@ def is_averaged(model: Model) -> bool:
     return model.averaged and lightgbm.PARAMETERS in model.parameters
 
 
+def is_linear(model: Model) -> bool:
+    """Then every tree must say so, since LightGBM's refit reads the terms of them all."""
+    asked = model.parameters.get(lightgbm.PARAMETERS, {}).get("linear_tree") is True
+    return asked or model.ensemble.trees.has_linear_leaves
+
+
 def tree_fields(model: Model, codes: dict[int, np.ndarray], first_round: int) -> dict[str, Field]:
     """By their keys, in LightGBM's order. `codes` are from `category_codes`."""
     trees = _in_rounds(model.ensemble, may_be_empty=lightgbm.PARAMETERS in model.parameters)
+    trees = _as_written(model, trees)
     one, tree = np.ones(len(trees), np.int64), trees.tree_of_nodes()
     is_leaf, has_set = trees.column == LEAF, trees.is_set_split()
     inner, leaves = np.flatnonzero(~is_leaf), np.flatnonzero(is_leaf)
@@ -46,9 +54,10 @@ def tree_fields(model: Model, codes: dict[int, np.ndarray], first_round: int) ->
     decision += np.where(has_set, lightgbm.CATEGORICAL, lightgbm.DEFAULT_LEFT * trees.missing_left)[
         inner
     ]
-    value, weight = _values(model, trees), _within_float32(trees.weight)
+    value, weight = _without_subnormals(trees.value[:, 0]), _within_float32(trees.weight)
     if not np.isfinite(value[leaves]).all():
         raise refusal("LightGBM", "a leaf's value overflows once the margin width is folded in")
+    terms = linear_fields(trees) if is_linear(model) else {}
     return {
         "Tree": Field(np.arange(len(trees)), one),
         "num_leaves": Field(n_leaves, one),
@@ -66,7 +75,8 @@ def tree_fields(model: Model, codes: dict[int, np.ndarray], first_round: int) ->
         "internal_weight": Field(weight[inner], n_inner),
         "internal_count": Field(trees.count[inner], n_inner),
         **_set_fields(*bit_sets(trees, codes), n_sets),
-        "is_linear": Field(0 * one, one),
+        "is_linear": Field(bool(terms) * one, one),
+        **{key: Field(*each) for key, each in terms.items()},
         "shrinkage": Field(shrinkage(model, len(trees), first_round), one),
     }
 
@@ -83,15 +93,20 @@ def _in_rounds(ensemble: Ensemble, may_be_empty: bool) -> Trees:
     return common.take_trees(trees, chosen.T.ravel())
 
 
-def _values(model: Model, trees: Trees) -> np.ndarray:
-    """The first round holds the base scores."""
-    values, n_outputs = trees.value[:, 0].copy(), model.n_outputs
-    if len(trees):
-        sizes = np.diff(trees.starts[: n_outputs + 1])
-        values[: sizes.sum()] += np.repeat(model.ensemble.base_scores, sizes)
+def with_start(trees: Trees, base_scores: np.ndarray, is_forest: bool) -> Trees:
+    """LightGBM's first round holds the base scores. In a forest, every round has its share."""
+    amounts = np.zeros((len(trees) // len(base_scores), len(base_scores)))
+    if is_forest:
+        amounts[:] = base_scores / max(1, len(amounts))
+    else:
+        amounts[:1] = base_scores
+    return trees.shifted(amounts.ravel())
+
+
+def _as_written(model: Model, trees: Trees) -> Trees:
     _, factor = objective_line(model)
-    factor *= len(trees) // n_outputs if is_averaged(model) else 1
-    return _without_subnormals(values * factor)
+    factor *= len(trees) // model.n_outputs if is_averaged(model) else 1
+    return with_start(trees, model.ensemble.base_scores, is_averaged(model)).scaled(factor)
 
 
 def _set_fields(words: np.ndarray, sizes: np.ndarray, n_sets: np.ndarray) -> dict[str, Field]:

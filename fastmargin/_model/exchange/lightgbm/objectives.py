@@ -7,11 +7,14 @@ from fastmargin._model.model import Model
 from fastmargin._model.storage.checks import require
 from fastmargin.losses import Logistic
 
+RANKING = {"lambdarank": "rank_ndcg", "rank_xendcg": "rank_xe_ndcg"}  # with the names of our links
+
 _RAW_SCORES_HINT = "Pass raw_score=True to export the raw scores, or use to_onnx"
 _REGRESSION_LOSSES = {
     "regression": "squared_error",
     "regression_l1": "absolute_error",
     **{name: name for name in ("huber", "fair", "quantile", "mape", "custom")},
+    **RANKING,
 }
 _ALIASES = {
     "regression": "regression_l2 l2 mse mean_squared_error l2_root rmse root_mean_squared_error",
@@ -21,6 +24,7 @@ _ALIASES = {
     "multiclassova": "multiclass_ova ova ovr",
     "cross_entropy": "xentropy",
     "cross_entropy_lambda": "xentlambda",
+    "rank_xendcg": "xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
     "custom": "none null na",
 }
 _SAVED_NAMES = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
@@ -35,7 +39,6 @@ def saved_name(objective: str) -> str:
 def read_objective(header: dict[str, str], n_outputs: int) -> tuple[str, Link]:
     name, *words = header.get("objective", "").split() or ["custom"]
     name, options = saved_name(name), dict(word.partition(":")[::2] for word in words)
-    require(name not in ("lambdarank", "rank_xendcg"), f"ranking ({name}) is not supported")
     unknown = options.keys() - {"num_class", "sigmoid"}
     require(not unknown, f"the objective's option {min(unknown, default='')[:40]} is not supported")
     many = name in ("multiclass", "multiclassova")
@@ -63,7 +66,7 @@ def objective_line(model: Model) -> tuple[str, float]:
     n_outputs, link, recorded = model.n_outputs, model.link, model.parameters
     name = str({**recorded.get(PARAMETERS, {}), **recorded.get(HEADER, {})}.get("objective"))
     if link.kind in (IDENTITY, SHARES):
-        single = name if name in _REGRESSION_LOSSES else "regression"
+        single = name if name in _REGRESSION_LOSSES else _usual_name(link)
         return (single if n_outputs == 1 else "custom"), 1.0
     if link.kind == EXP:
         return link.loss, 1.0
@@ -80,3 +83,9 @@ def objective_line(model: Model) -> tuple[str, float]:
     if n_outputs > 1:
         return f"multiclass num_class:{n_outputs}", rate
     return (name, rate) if name == "cross_entropy" else (f"binary sigmoid:{sigmoid:.15g}", factor)
+
+
+def _usual_name(link: Link) -> str:
+    if not str(link.loss).startswith("rank_"):
+        return "regression"
+    return "rank_xendcg" if link.loss == RANKING["rank_xendcg"] else "lambdarank"

@@ -72,7 +72,10 @@ def read_parameters(block: str) -> dict[str, Any]:
 
 
 def parameters_block(parameters: Mapping[str, Any]) -> str:
+    """A record of all the parameters lists the empty ones too, as LightGBM's does."""
     texts = {name: _text(value) for name, value in typed(parameters).items()}
+    if texts.keys() >= DEFAULTS.keys():
+        texts = dict.fromkeys(_TYPES, "") | texts
     lines = [f"[{k}: {text}]\n" for k, text in texts.items() if not _BREAKS_LIGHTGBM.search(text)]
     return f"\nparameters:\n{''.join(lines)}\nend of parameters\n" if lines else ""
 

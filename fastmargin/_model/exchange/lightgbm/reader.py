@@ -4,7 +4,6 @@ import codecs
 import json
 import os
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -75,7 +74,7 @@ def _parse(text: bytes) -> Model:
     schema = numeric_schema(*_columns(header))
     trees, zero_is_missing = read_trees(fields, n_outputs)
     if averaged:
-        trees = replace(trees, value=trees.value / max(1, n_trees // n_outputs))
+        trees = trees.scaled(1.0, max(1, n_trees // n_outputs))
     trees.validate(schema.n_columns, n_outputs)
     ensemble = Ensemble(trees, np.zeros(n_outputs), schema.n_columns, bool(zero_is_missing))
     classes = np.arange(max(n_outputs, 2)) if isinstance(link.loss, Logistic) else None

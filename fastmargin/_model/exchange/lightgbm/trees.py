@@ -5,6 +5,7 @@ import numpy as np
 from fastmargin._kernels.text import bit_sets, records
 from fastmargin._model.exchange.common import offsets, runs
 from fastmargin._model.exchange.lightgbm import conventions as lightgbm
+from fastmargin._model.exchange.lightgbm.linear import with_terms
 from fastmargin._model.storage.checks import require
 from fastmargin._model.trees import LEAF, Trees
 
@@ -14,6 +15,7 @@ _KEYS = (
     *("left_child", "right_child", "leaf_value", "leaf_weight", "leaf_count", "internal_value"),
     *("internal_weight", "internal_count", "cat_boundaries", "cat_threshold", "is_linear"),
     *("shrinkage", "default_value", "leaf_parent"),
+    *("leaf_const", "num_features", "leaf_features", "leaf_coeff"),
 )
 
 
@@ -53,8 +55,6 @@ def read_trees(fields: TreeFields, n_outputs: int) -> tuple[Trees, tuple[int, ..
     """
     one, numbers = np.ones(len(fields), np.int64), np.arange(len(fields))
     _require_each(fields.read("Tree", one) == numbers, one, "the tree's number is out of place")
-    is_linear = fields.read("is_linear", one, optional=True)
-    require(not is_linear.any(), "linear trees (linear_tree) are not supported")
     n_leaves = fields.read("num_leaves", one)
     leaf_values = fields.read("leaf_value", n_leaves, float)
     _require_each(n_leaves > 0, one, "there are no leaves")
@@ -108,7 +108,7 @@ def read_trees(fields: TreeFields, n_outputs: int) -> tuple[Trees, tuple[int, ..
         level_starts=offsets(sizes),
         levels=levels,
     )
-    return trees, _zero_is_missing(column, decision)
+    return with_terms(trees, fields), _zero_is_missing(column, decision)
 
 
 def _require_each(holds: np.ndarray, counts: np.ndarray, fault: str) -> None:

@@ -10,7 +10,7 @@ from fastmargin._model.exchange.common import column_name, refusal
 from fastmargin._model.exchange.lightgbm import conventions as lightgbm
 from fastmargin._model.exchange.lightgbm.categories import categories_as_json, category_codes
 from fastmargin._model.exchange.lightgbm.header import header_fields, importances
-from fastmargin._model.exchange.lightgbm.layout import tree_fields
+from fastmargin._model.exchange.lightgbm.layout import is_linear, tree_fields
 from fastmargin._model.exchange.lightgbm.parameters import parameters_block
 from fastmargin._model.model import Model
 from fastmargin._model.trees import LEAF
@@ -28,6 +28,8 @@ def to_lightgbm_text(model: Model, importance_type: str = "split", first_round: 
     ranked = dict(sorted(totals.items(), key=lambda pair: -pair[1]))
     # LightGBM's refit and shap look for the objective among the parameters, not in the header.
     parameters = model.parameters.get(lightgbm.PARAMETERS, {"num_class": model.n_outputs})
+    if is_linear(model):
+        parameters = {**parameters, "linear_tree": True}
     objective = header.get("objective", "custom").split()[0]
     if "objective" not in header and model.n_outputs == 1:  # which treelite would refuse
         header["objective"] = "regression"

@@ -38,7 +38,7 @@ class Booster(Learning, Prediction, Leaves, Saving):
         self.best_iteration = -1
         self.best_score: dict[str, Any] = defaultdict(OrderedDict)
         if train_set is not None:
-            check_dataset(train_set, "train_set")
+            check_dataset(train_set, "train_set", "Booster")
             self._begin(
                 Job(with_changes(self.params, train_set.get_params()), train_set), train_set
             )
@@ -48,7 +48,8 @@ class Booster(Learning, Prediction, Leaves, Saving):
             self.model_from_string(model_str)
         if self._latest is not None and (recorded := self._latest.parameters[PARAMETERS]):
             if params:
-                warn("params has no effect: the model has its own.")
+                source = "string" if model_file is None else "file"
+                warn(f"Ignoring params argument, using parameters from model {source}.")
             self.params = copy.deepcopy(dict(recorded))
 
     def refit(
@@ -101,4 +102,7 @@ class Booster(Learning, Prediction, Leaves, Saving):
             split = self._model.ensemble.importances("split") > 0
             asked = {position_of(each, own) for each in categorical}
             if changed := [j for j in asked ^ {*self._model.categorical_columns()} if split[j]]:
-                raise ValueError(f"refit cannot change whether column {changed[0]} is categorical.")
+                raise ValueError(
+                    "Using refit() to change which columns are treated as categorical is not "
+                    f"supported, and the model splits column {changed[0]} the other way."
+                )

@@ -93,6 +93,9 @@ def _trees(model: Model, codes: dict, first_round: int) -> Iterator[dict[str, li
     ]
     for index in range(len(fields["Tree"].values)):
         tree = {key: list(islice(values, counts[index])) for key, values, counts in streams}
+        for key in tree.keys() & {"leaf_features", "leaf_coeff"}:
+            terms = iter(tree[key])
+            tree[key] = [list(islice(terms, size)) for size in tree["num_features"]]
         yield tree | {"sets": list(islice(sets, tree["num_cat"][0]))}
 
 
@@ -107,7 +110,8 @@ def _tree_info(tree: dict[str, list], hook: Callable[[Entry], Any]) -> Entry:
 
 
 def _leaf(tree: dict[str, list], k: int) -> Entry:
-    return {"leaf_index": k, **{f"leaf_{key}": tree[f"leaf_{key}"][k] for key in _TOTALS}}
+    keys = [f"leaf_{key}" for key in (*_TOTALS, "const", "features", "coeff")]
+    return {"leaf_index": k, **{key: tree[key][k] for key in keys if key in tree}}
 
 
 def _split(tree: dict[str, list], k: int) -> Entry:

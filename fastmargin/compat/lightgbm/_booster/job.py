@@ -9,7 +9,7 @@ from fastmargin._model.model import Model
 from fastmargin.compat._shared.binning import Binning
 from fastmargin.compat._shared.options import changed
 from fastmargin.compat._shared.recipe import Data, Recipe
-from fastmargin.compat.lightgbm._dataset.dataset import Dataset, check_dataset
+from fastmargin.compat.lightgbm._dataset.dataset import Dataset
 from fastmargin.compat.lightgbm._dataset.files import is_path
 from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._metrics import objective_name
@@ -38,7 +38,6 @@ class Job:
     _n_columns: int | None = None
 
     def __init__(self, params: Any, train_set: Dataset, earlier: Model | None = None) -> None:
-        check_dataset(train_set, "train_set")
         self.params, self.earlier = train_set._training_params(params), earlier
         self.settings, root = read_settings(self.params), train_set._root()
         root._load(self.settings)

@@ -38,7 +38,7 @@ class Learning(BoosterState):
         """Run one round, and tell whether it found no split. `fobj` replaces the objective."""
         learner = self._in_training()
         if train_set is not None and train_set is not learner.train_set:
-            check_dataset(train_set, "train_set")
+            check_dataset(train_set, "train_set", "update")
             learner.switch(learner.settings, train_set)
         if fobj is not None:
             if not callable(fobj):
@@ -80,7 +80,7 @@ class Learning(BoosterState):
 
     def add_valid(self, data: Dataset, name: str) -> Self:
         """Keep the scores of a validation set up to date."""
-        check_dataset(data, "data")
+        check_dataset(data, "data", "add_valid")
         self._in_training().watch(data)
         self.name_valid_sets = [*self.name_valid_sets, name]
         return self

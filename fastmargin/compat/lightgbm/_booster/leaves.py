@@ -58,7 +58,9 @@ class Leaves(BoosterState):
         trees = self._part(*self._rounds(0, None)).ensemble.trees
         is_own = trees.column == position_of(feature, self.feature_name())
         if trees.is_set_split()[is_own].any():
-            raise ValueError(f"Column {feature!r} is categorical, so its splits have no values.")
+            raise ValueError(
+                f"Cannot compute split value histogram for the categorical feature {feature!r}."
+            )
         values = trees.threshold[is_own].clip(-1e300, 1e300)
         if bins is None or (xgboost_style and isinstance(bins, int)):
             bins = max(1, min(len(np.unique(values)), len(values) if bins is None else bins))

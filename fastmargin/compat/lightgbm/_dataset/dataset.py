@@ -16,6 +16,12 @@ from fastmargin.compat._shared.options import refusal, refuse, thread_request
 from fastmargin.compat._shared.recipe import Data
 from fastmargin.compat.lightgbm._dataset.fields import snapshot
 from fastmargin.compat.lightgbm._dataset.naming import distinct_names, is_auto, position_of
+from fastmargin.compat.lightgbm._dataset.queries import (
+    position_codes,
+    query_codes,
+    query_sizes,
+    run_lengths,
+)
 from fastmargin.compat.lightgbm._dataset.references import References
 from fastmargin.compat.lightgbm._dataset.sources import side_by_side
 from fastmargin.compat.lightgbm._parameters import given_values, read_settings
@@ -38,7 +44,7 @@ class Dataset(References):
         free_raw_data: bool = True,
         position: Any = None,
     ) -> None:
-        self.set_group(group).set_position(position)
+        self.group, self.position = group, position
         self.data, self.label, self.weight, self.init_score = data, label, weight, init_score
         self.reference, self.free_raw_data = reference, free_raw_data
         self.params = dict(params or {})
@@ -84,6 +90,10 @@ class Dataset(References):
             None if values is None else np.asarray(values)[rows]
             for values in (labels, as_weights(self.weight, n_rows), self._offset())
         )
+        if (queries := query_codes(self.group, n_rows)) is not None:
+            part.group = run_lengths(queries[rows])
+        if self.position is not None:
+            part.position = position_codes(self.position[rows])
         part.used_indices = rows if self.used_indices is None else self.used_indices[rows]
         return part
 
@@ -126,10 +136,11 @@ class Dataset(References):
 
     def add_features_from(self, other: "Dataset") -> Self:
         """Add the columns of another Dataset with the same rows. Categorical ones stay so."""
-        check_dataset(other, "other")
+        check_dataset(other, "other", "add_features_from")
         if (own := self.num_data()) != other.num_data():
             raise ValueError(
-                f"The Datasets must have the same rows, not {own} and {other.num_data()}."
+                "Cannot add features from other Dataset with a different number of rows: "
+                f"it has {other.num_data()}, and this one {own}."
             )
         pair = self, other
         if len({given_values(each._inherited_params()).get("max_bin", 255) for each in pair}) > 1:
@@ -160,6 +171,9 @@ class Dataset(References):
         """The first use takes a snapshot: of the labels here, and of the rows in their bins."""
         rows = self._matrix()
         if self._memory is None or self._memory["data"] is not self.data:
+            n_rows = self.num_data()
+            self.group = query_sizes(self.group, n_rows)
+            self.position = position_codes(self.position, n_rows)
             self._memory = {"data": self.data}
             given = self.label, self.weight, self.init_score
             self.label, self.weight, self.init_score = map(snapshot, given)
@@ -171,11 +185,21 @@ class Dataset(References):
         features = self._features()
         y, weight = as_values(self.label, n_rows), as_weights(self.weight, n_rows)
         return replace(
-            features, y=y, weight=weight, offset=self._offset(), rows=self.used_indices, handle=self
+            features,
+            y=y,
+            weight=weight,
+            offset=self._offset(),
+            groups=query_codes(self.group, n_rows),
+            positions=position_codes(self.position, n_rows),
+            rows=self.used_indices,
+            handle=self,
         )
 
 
-def check_dataset(value: Any, name: str) -> None:
+def check_dataset(value: Any, name: str, caller: str) -> None:
     if not isinstance(value, Dataset):
-        kind = f"{type(value).__module__}.{type(value).__name__}"
-        raise TypeError(f"{name} must be a fastmargin.compat.lightgbm.Dataset, not a {kind}.")
+        kind = type(value)
+        raise TypeError(
+            f"{caller}() only accepts Dataset object, {name} has type {kind.__name__!r}. It must "
+            f"be a fastmargin.compat.lightgbm.Dataset, not a {kind.__module__}.{kind.__name__}."
+        )

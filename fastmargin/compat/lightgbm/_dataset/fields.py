@@ -1,4 +1,4 @@
-"""The labels, weights and initial scores of a Dataset."""
+"""The labels, weights, initial scores, queries and positions of a Dataset."""
 
 import copy
 from typing import Any, Self
@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastmargin._data.targets import as_values, as_weights
-from fastmargin.compat._shared.options import refuse
+from fastmargin.compat.lightgbm._dataset.queries import position_codes, query_sizes
 
 _FIELDS = ("label", "weight", "init_score", "group", "position")
 
@@ -15,7 +15,8 @@ class Fields:
     label: Any
     weight: Any
     init_score: Any
-    group = position = None
+    group: Any = None
+    position: Any = None
     version = 0  # it rises with each change to a Dataset in use, which a booster then follows
     _memory: dict[str, Any] | None = None  # from its first use on
 
@@ -36,14 +37,20 @@ class Fields:
         """With a column for each class, if there are several."""
         return None if self.init_score is None else np.array(self._offset(), np.float64)
 
-    def get_group(self) -> None:
-        return None
+    def get_group(self) -> np.ndarray | None:
+        """The size of each query."""
+        return query_sizes(self.group)
 
-    def get_position(self) -> None:
-        return None
+    def get_position(self) -> np.ndarray | None:
+        """Numbered from 0, in the order in which they first appear."""
+        return position_codes(self.position)
 
     def get_field(self, field_name: str) -> np.ndarray | None:
-        return getattr(self, f"get_{_field(field_name)}")()
+        """Of "group", where each query starts and where the last ends."""
+        values = getattr(self, f"get_{_field(field_name)}")()
+        if field_name == "group" and values is not None:
+            return np.r_[0, values].cumsum(dtype=np.int32)
+        return values
 
     def set_field(self, field_name: str, data: Any) -> Self:
         return getattr(self, f"set_{_field(field_name)}")(data)
@@ -62,14 +69,13 @@ class Fields:
         return self._set("init_score", init_score)
 
     def set_group(self, group: Any) -> Self:
-        if group is not None:
-            refuse("group, or any ranking")
-        return self
+        is_used = self._memory is not None
+        return self._set("group", query_sizes(group, self.num_data()) if is_used else group)
 
     def set_position(self, position: Any) -> Self:
-        if position is not None:
-            refuse("position, or any ranking")
-        return self
+        if self._memory is not None:
+            position = position_codes(position, self.num_data())
+        return self._set("position", position)
 
     def _set(self, name: str, values: Any) -> Self:
         is_used = self._memory is not None

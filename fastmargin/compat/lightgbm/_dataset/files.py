@@ -11,6 +11,7 @@ import scipy.sparse
 from fastmargin._parameters import Integer, check_value
 from fastmargin.compat._shared.files import read_table
 from fastmargin.compat._shared.options import as_list, refuse
+from fastmargin.compat.lightgbm._dataset.queries import in_order_of_appearance, run_lengths
 from fastmargin.compat.lightgbm._parameters import given_values
 
 _BINARY_FILE = b"______LightGBM_Binary_File_Token______"
@@ -26,29 +27,39 @@ def read_file(
     header: bool,
     label_column: Any,
     weight_column: Any,
+    group_column: Any,
     ignore_column: Any,
 ) -> tuple[Any, list[str] | None, dict[str, Any]]:
     """The rows, their columns' names, and the fields.
 
-    The weight and the ignored columns are counted without the label. They stay, as zeros.
+    The other columns with a role are counted without the label. They stay, as zeros.
     """
     with open(path, "rb") as file:
         if file.read(len(_BINARY_FILE)) == _BINARY_FILE:
             refuse("LightGBM's binary data files")
     label = (_listed(label_column, "label_column") or [0])[0]
-    rows, labels, names, _ = read_table(path, header=bool(header), label_column=label)
+    rows, labels, names, qids = read_table(path, header=bool(header), label_column=label)
     if scipy.sparse.issparse(rows) and n_columns is not None:
         rows.resize(rows.shape[0], n_columns)
     fields = {
         "label": labels,
         "weight": _beside(path, "weight"),
         "init_score": _beside(path, "init"),
+        "group": _beside(path, "query") if qids is None else run_lengths(qids),
+        "position": _beside(path, "position", str),
     }
     weights = _positions(weight_column, "weight_column", names, rows.shape[1])[:1]
+    queries = _positions(group_column, "group_column", names, rows.shape[1])[:1]
     if weights:
-        column = rows[:, weights]
-        fields["weight"] = (column.toarray() if scipy.sparse.issparse(rows) else column).ravel()
-    if unused := weights + _positions(ignore_column, "ignore_column", names, rows.shape[1]):
+        fields["weight"] = _column(rows, weights)
+    if queries:
+        if not np.isfinite(ids := _column(rows, queries)).all():
+            raise ValueError(f"The group_column of {path} lacks the query of some rows.")
+        fields["group"] = run_lengths(ids)
+    if fields["position"] is not None:
+        fields["position"] = in_order_of_appearance(fields["position"])
+    ignored = _positions(ignore_column, "ignore_column", names, rows.shape[1])
+    if unused := weights + queries + ignored:
         if scipy.sparse.issparse(rows):
             rows = rows.tocsr()
             rows.data[np.isin(rows.indices, unused)] = 0
@@ -79,9 +90,20 @@ def rows_to_predict(
     return np.delete(rows, label[:1] or [0], axis=1)
 
 
-def _beside(path: Any, suffix: str) -> np.ndarray | None:
+def _column(rows: Any, place: list[int]) -> np.ndarray:
+    return (rows[:, place].toarray() if scipy.sparse.issparse(rows) else rows[:, place]).ravel()
+
+
+def _beside(path: Any, suffix: str, kind: type = float) -> Any:
+    """The numbers of a side file, or its lines. An empty one is as good as none."""
     side = Path(f"{os.fspath(path)}.{suffix}")
-    return np.loadtxt(side, ndmin=1) if side.exists() else None
+    try:
+        text = side.read_text("utf-8-sig") if side.exists() else ""
+        if not (lines := [line for line in map(str.strip, text.splitlines()) if line]):
+            return None
+        return np.array(lines, object) if kind is str else np.loadtxt(lines, ndmin=1, comments=None)
+    except ValueError as error:
+        raise ValueError(f"Cannot read {str(side)!r}: {str(error).rstrip('.')}.") from None
 
 
 def _listed(value: Any, option: str) -> list:

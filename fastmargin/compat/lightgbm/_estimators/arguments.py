@@ -13,8 +13,10 @@ from fastmargin.compat.lightgbm._dataset.dataset import Dataset
 def eval_pairs(eval_set: Any, eval_X: Any, eval_y: Any) -> list:
     if eval_X is None and eval_y is None:
         return [eval_set] if isinstance(eval_set, tuple) else as_list(eval_set)
-    if eval_set is not None or eval_X is None or eval_y is None:
-        raise ValueError("Give either eval_set, or both eval_X and eval_y.")
+    if eval_set is not None:
+        raise ValueError("Specify either 'eval_set' or 'eval_X' and 'eval_y'; both were given.")
+    if eval_X is None or eval_y is None:
+        raise ValueError("You must specify eval_X and eval_y, not just one of them.")
     if not isinstance(eval_X, tuple):
         return [(eval_X, eval_y)]
     if not isinstance(eval_y, tuple) or len(eval_X) != len(eval_y):
@@ -31,7 +33,7 @@ def on_datasets(function: Callable[..., Any]) -> Callable[[np.ndarray, Dataset],
         )
 
     def adapted(predictions: np.ndarray, dataset: Dataset) -> Any:
-        arguments = dataset.get_label(), predictions, dataset.get_weight(), None
+        arguments = dataset.get_label(), predictions, dataset.get_weight(), dataset.get_group()
         return function(*arguments[:n_arguments])
 
     return adapted

@@ -55,5 +55,7 @@ class FittedAttributes(OpenEstimator):
     @property
     def feature_names_in_(self) -> np.ndarray:
         if self.booster_._model.schema.names is None:
-            raise AttributeError("feature_names_in_ needs training data with column names.")
+            raise AttributeError(
+                "The training data did not have feature names: no feature_names_in_."
+            )
         return np.array(self.feature_name_)

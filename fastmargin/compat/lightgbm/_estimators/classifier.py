@@ -93,7 +93,7 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
             self, X, True, start_iteration, num_iteration, False, False, validate_features, **kwargs
         )
 
-    def _training_params(self, eval_metrics: list[str]) -> dict[str, Any]:
+    def _training_params(self, eval_metrics: list[str], given: dict[str, Any]) -> dict[str, Any]:
         kind = (
             "multi" if self.n_classes_ > 2 or self.get_params().get("num_class") == 2 else "binary"
         )
@@ -102,7 +102,7 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
             for prefix in ("", "binary_", "multi_")
             for name in ("logloss", "error")
         }
-        params = super()._training_params([suited.get(name, name) for name in eval_metrics])
+        params = super()._training_params([suited.get(name, name) for name in eval_metrics], given)
         return with_value(params, "num_class", self.n_classes_) if self.n_classes_ > 2 else params
 
     def _usual_objective(self) -> tuple[str, str]:

@@ -1,17 +1,19 @@
-"""The base of LightGBM's estimators, and its regressor."""
+"""The base of LightGBM's estimators."""
 
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_values
 from fastmargin._parameters import all_or_nothing, seed_from
-from fastmargin.compat._shared.options import as_list, item_for_set, refuse
+from fastmargin.compat._shared.inputs import weighted_by_class
+from fastmargin.compat._shared.options import as_list, item_for_set
 from fastmargin.compat.lightgbm._dataset.dataset import Dataset
 from fastmargin.compat.lightgbm._estimators.arguments import eval_pairs, on_datasets
 from fastmargin.compat.lightgbm._estimators.attributes import FittedAttributes
+from fastmargin.compat.lightgbm._log import warn
+from fastmargin.compat.lightgbm._names import EARLY_ANSWERS
 from fastmargin.compat.lightgbm._parameters import spellings, with_default, with_value
 from fastmargin.compat.lightgbm._training.rounds import earlier_booster
 from fastmargin.compat.lightgbm._training.train import train
@@ -57,10 +59,13 @@ class LGBMModel(FittedAttributes):
         y: Any,
         sample_weight: Any = None,
         init_score: Any = None,
+        group: Any = None,
         eval_set: Any = None,
         eval_names: Any = None,
         eval_sample_weight: Any = None,
+        eval_class_weight: Any = None,
         eval_init_score: Any = None,
+        eval_group: Any = None,
         eval_metric: Any = None,
         feature_name: Any = "auto",
         categorical_feature: Any = "auto",
@@ -73,7 +78,7 @@ class LGBMModel(FittedAttributes):
         verbose: bool | int = False,
     ) -> Self:
         """Grow the trees. The last two arguments are those of LightGBM 3."""
-        return self._fit({**locals(), "eval_class_weight": None})
+        return self._fit(locals())
 
     def predict(
         self,
@@ -90,6 +95,13 @@ class LGBMModel(FittedAttributes):
         booster = self.booster_
         if self.n_jobs not in (None, booster._n_jobs):
             kwargs = with_default(kwargs, "num_threads", self.n_jobs)
+        for name in EARLY_ANSWERS.keys() & self._keywords:
+            kwargs = with_default(kwargs, name, getattr(self, name))
+        if len(shape := getattr(X, "shape", ())) == 2 and shape[1] != booster.num_feature():
+            raise ValueError(
+                f"X has {shape[1]} features, but {type(self).__name__} is expecting "
+                f"{booster.num_feature()} features as input."
+            )
         wanted = raw_score, pred_leaf, pred_contrib
         return booster.predict(
             X, start_iteration, num_iteration, *wanted, False, validate_features, **kwargs
@@ -107,13 +119,13 @@ class LGBMModel(FittedAttributes):
         labels, weight = self._learn_labels(
             y, count_rows(X), given["sample_weight"], earlier, known
         )
-        train_set = Dataset(X, labels, weight=weight, init_score=init_score)
+        train_set = Dataset(
+            X, labels, weight=weight, group=given.get("group"), init_score=init_score
+        )
         train_set.set_feature_name(given["feature_name"])
         train_set.set_categorical_feature(given["categorical_feature"])
         eval_metrics = as_list(given["eval_metric"])
-        params = self._training_params([name for name in eval_metrics if not callable(name)])
-        if given["early_stopping_rounds"] is not None:
-            params = with_value(params, "early_stopping_round", given["early_stopping_rounds"])
+        params = self._training_params([name for name in eval_metrics if not callable(name)], given)
         self.evals_result_: dict[str, Any] = {}
         ours = [record_evaluation(self.evals_result_), log_evaluation(int(given["verbose"] or 0))]
         self._Booster = train(
@@ -131,28 +143,36 @@ class LGBMModel(FittedAttributes):
 
     def _valid_sets(self, given: dict[str, Any], train_set: Dataset) -> list[Dataset]:
         pairs, sets = eval_pairs(given["eval_set"], given["eval_X"], given["eval_y"]), []
+        if pairs and (groups := given.get("eval_group")) is not None and len(groups) != len(pairs):
+            raise ValueError(
+                f"Length of eval_group ({len(groups)}) not equal to length of eval_set "
+                f"({len(pairs)}): it needs the sizes of the queries of each set."
+            )
         for position, (X, y) in enumerate(pairs):
-            weight, class_weight, init_score = (
-                item_for_set(given[name], position, len(pairs), name)
-                for name in ("eval_sample_weight", "eval_class_weight", "eval_init_score")
+            weight, class_weight, init_score, group = (
+                item_for_set(given.get(f"eval_{name}"), position, len(pairs), f"eval_{name}")
+                for name in ("sample_weight", "class_weight", "init_score", "group")
             )
             if X is given["X"] and y is given["y"]:
                 sets.append(train_set)
             else:
                 labels, weight = self._read_labels(y, count_rows(X), weight, class_weight)
-                sets.append(Dataset(X, labels, weight=weight, init_score=init_score))
+                sets.append(Dataset(X, labels, None, weight, group, init_score))
         return sets
 
-    def _training_params(self, eval_metrics: list[str]) -> dict[str, Any]:
+    def _training_params(self, eval_metrics: list[str], given: dict[str, Any]) -> dict[str, Any]:
         params = self.get_params()
         for name in ("n_estimators", "class_weight", "importance_type"):
             params.pop(name, None)
+        if given["early_stopping_rounds"] is not None:
+            params = with_value(params, "early_stopping_round", given["early_stopping_rounds"])
         if isinstance(params["random_state"], np.random.RandomState | np.random.Generator):
             params["random_state"] = seed_from(params["random_state"]) % 2**31
         found, (usual, usual_metric) = spellings(params), self._usual_objective()
-        objective = self.objective_ = (
-            params[found["objective"][-1]] if "objective" in found else usual
-        )
+        name = found.get("objective", ["objective"])[-1]
+        objective = self.objective_ = params[name] if "objective" in found else usual
+        if name != "objective":
+            warn(f"Found {name!r} in params. Will use it instead of 'objective' argument.")
         if "metric" in found:
             metrics = as_list(params[found["metric"][0]])
         else:
@@ -174,10 +194,8 @@ class LGBMModel(FittedAttributes):
     def _read_labels(
         self, y: Any, n_rows: int, weight: Any, class_weight: Any
     ) -> tuple[np.ndarray, Any]:
-        if class_weight is not None:
-            refuse("class_weight in a regressor", "Use sample_weight.")
-        return as_values(y, n_rows), weight
-
-
-class LGBMRegressor(RegressorMixin, LGBMModel):
-    """Takes the parameters of `lightgbm.LGBMRegressor`, under any of their aliases."""
+        values = as_values(y, n_rows)
+        if class_weight is None:
+            return values, weight
+        classes, codes = np.unique(values, return_inverse=True)
+        return values, weighted_by_class(weight, class_weight, classes, codes)

@@ -5,14 +5,22 @@ from typing import Any
 import numpy as np
 
 from fastmargin._model.display import literal
+from fastmargin._parameters import ParameterError
 from fastmargin.compat._shared import plots
 from fastmargin.compat.lightgbm._booster.booster import Booster
+from fastmargin.compat.lightgbm._log import warn
 
 
 def booster_of(model: Any) -> Booster:
     if not isinstance(booster := getattr(model, "booster_", model), Booster):
         raise TypeError(f"booster must be a Booster or an estimator, not a {type(model).__name__}.")
     return booster
+
+
+def check_pairs(**pairs: Any) -> None:
+    for name, pair in pairs.items():
+        if pair is not None and np.shape(pair) != (2,):
+            raise TypeError(f"{name} must be a tuple of 2 elements; got {pair!r}.")
 
 
 def plot_importance(
@@ -34,11 +42,14 @@ def plot_importance(
     **kwargs: Any,
 ) -> Any:
     """A bar for each column of a booster or an estimator."""
+    check_pairs(xlim=xlim, ylim=ylim, figsize=figsize)
     if importance_type == "auto":
         importance_type = getattr(booster, "importance_type", "split")
     booster = getattr(booster, "booster_", booster)
     pairs = zip(booster.feature_name(), booster.feature_importance(importance_type), strict=True)
     shown = {name: value for name, value in pairs if value or not ignore_zero}
+    if not shown:
+        raise ValueError("No non-zero feature importances found: the model has no splits.")
     form = "" if importance_type == "split" or precision is None else f".{precision}f"
     ax = plots.axes(ax, figsize, dpi)
     plots.importance_bars(
@@ -63,10 +74,15 @@ def plot_metric(
     grid: bool = True,
 ) -> Any:
     """One metric's history, from an estimator or from the dictionary of `record_evaluation`."""
+    check_pairs(xlim=xlim, ylim=ylim, figsize=figsize)
     history = getattr(booster, "evals_result_", booster)
-    if not isinstance(history, dict) or not history:
-        raise ValueError("plot_metric needs the results of training with a validation set.")
+    if not isinstance(history, dict):
+        raise ParameterError("plot_metric needs an estimator, or what record_evaluation filled.")
+    if not history:
+        raise ValueError("The eval results cannot be empty: train with a validation set.")
     names = list(dataset_names or history)
+    if metric is None and len(history[names[0]]) > 1:
+        warn("More than one metric available, picking one to plot: the last.")
     metric = metric or list(history[names[0]])[-1]
     ax = plots.axes(ax, figsize, dpi)
     lines = [ax.plot(history[name][metric])[0] for name in names]
@@ -92,9 +108,13 @@ def plot_split_value_histogram(
     **kwargs: Any,
 ) -> Any:
     """How often a column is split at each value."""
+    check_pairs(xlim=xlim, ylim=ylim, figsize=figsize)
     counts, edges = booster_of(booster).get_split_value_histogram(feature, bins)
     if not counts.any():
-        raise ValueError(f"The model has no split on column {feature!r} to plot.")
+        raise ValueError(
+            f"Cannot plot split value histogram, because feature {feature} was not used in "
+            "splitting."
+        )
     ax, widths = plots.axes(ax, figsize, dpi), np.diff(edges)
     ax.bar(edges[:-1] + widths / 2, counts, width_coef * widths, **kwargs)
     ax.margins(0.15, 0.1)

@@ -41,7 +41,7 @@ def create_tree_digraph(
     booster = booster_of(booster)
     model = edits.start_in_first_round(booster._as_saved(booster._part(*booster._rounds(0, None))))
     if not -(n_trees := len(model.ensemble.trees)) <= tree_index < n_trees:
-        raise IndexError(f"tree_index is {tree_index}, but the model has {n_trees} trees.")
+        raise IndexError(f"tree_index is out of range. It is {tree_index}, with {n_trees} trees.")
     first, place = divmod(tree_index % n_trees, model.trees_per_round)
     nodes = trees_of(model.rounds(first, first + 1))[place]
     path = set()
@@ -75,7 +75,7 @@ def plot_tree(
 
 def _path(nodes: list[Node], model: Model, table: Any, tree_index: int) -> set[int]:
     if row_count(table) != 1:
-        raise ValueError(f"example_case must have one row, not {row_count(table)}.")
+        raise ValueError(f"example_case must have a single row. It has {row_count(table)}.")
     rank = model.ensemble.leaves(table, team_for(1))[0, tree_index]
     path = [next(node for node in nodes if node.is_leaf and node.rank == rank)]
     while path[-1].parent >= 0:

@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import GroupKFold, StratifiedKFold
 
 from fastmargin._parameters import Integer, check_value
 from fastmargin.compat.lightgbm._booster.booster import Booster
 from fastmargin.compat.lightgbm._booster.job import Job
-from fastmargin.compat.lightgbm._dataset.dataset import Dataset
-from fastmargin.compat.lightgbm._parameters import with_default, with_value
+from fastmargin.compat.lightgbm._dataset.dataset import Dataset, check_dataset
+from fastmargin.compat.lightgbm._dataset.queries import query_codes
+from fastmargin.compat.lightgbm._metrics import is_ranking
+from fastmargin.compat.lightgbm._parameters import with_value
 from fastmargin.compat.lightgbm._training.cv_booster import CVBooster
-from fastmargin.compat.lightgbm._training.rounds import earlier_model, run
+from fastmargin.compat.lightgbm._training.rounds import earlier_model, run, with_rounds
 from fastmargin.compat.lightgbm.callback import EvalResult, _named_figures
 
 
@@ -34,7 +36,8 @@ def cv(
     return_cvbooster: bool = False,
 ) -> dict[str, Any]:
     """Train on every fold in step, and give each metric's mean and deviation after each round."""
-    params = with_default(params, "num_iterations", num_boost_round)
+    check_dataset(train_set, "train_set", "cv")
+    params = with_rounds(params, num_boost_round)
     params = params if metrics is None else with_value(params, "metric", metrics)
     job = Job(params, train_set, earlier_model(init_model))
     history: dict[str, Any] = {}
@@ -43,6 +46,8 @@ def cv(
         fitted, held, own_job = train_set.subset(fitted_rows), train_set.subset(held_rows), job
         if fpreproc is not None:
             fitted, held, own_params = fpreproc(fitted, held, dict(params))
+            for each in (fitted, held):
+                check_dataset(each, "a result of fpreproc", "cv")
             own_job = Job(own_params, fitted, job.earlier)
             own_job.binning.team = job.binning.team
         booster = Booster()._begin(own_job, fitted)
@@ -53,6 +58,9 @@ def cv(
     def evaluate() -> list[EvalResult]:
         return _summaries([booster.eval_valid(feval) for booster in boosters], history)
 
+    if folds is None and train_set.group is not None and is_ranking(job.settings):
+        check_value("nfold", nfold, [Integer(2, np.count_nonzero(train_set.group))])
+        folds = GroupKFold(nfold)
     splits, cvbooster = _splits(train_set, folds, nfold, stratified, shuffle, seed), CVBooster()
     boosters = cvbooster.boosters = [booster_of(*split) for split in splits]
     if not boosters:
@@ -83,8 +91,12 @@ def _splits(
 ) -> Iterable:
     """The same rows as LightGBM takes for the same seed."""
     n_rows, labels = dataset.num_data(), dataset.get_label()
+    if hasattr(folds, "split"):
+        queries = query_codes(dataset.group, n_rows)
+        by_query = {} if queries is None else {"groups": queries}
+        return folds.split(np.empty(n_rows), labels, **by_query)
     if folds is not None:
-        return folds.split(np.empty(n_rows), labels) if hasattr(folds, "split") else folds
+        return folds
     check_value("nfold", n_folds, [Integer(2, n_rows)])
     if stratified:
         splitter = StratifiedKFold(n_folds, shuffle=shuffle, random_state=seed if shuffle else None)

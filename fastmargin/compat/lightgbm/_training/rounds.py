@@ -1,5 +1,6 @@
 """LightGBM's callbacks, between the rounds of one or several boosters."""
 
+import numbers
 import os
 from collections.abc import Callable
 from typing import Any
@@ -9,12 +10,31 @@ from fastmargin._training.session import boost
 from fastmargin.compat._shared.options import as_list
 from fastmargin.compat.lightgbm._booster.booster import Booster
 from fastmargin.compat.lightgbm._booster.job import Job
+from fastmargin.compat.lightgbm._log import warn
+from fastmargin.compat.lightgbm._parameters import spellings, with_value
 from fastmargin.compat.lightgbm.callback import (
     CallbackEnv,
     EvalResult,
     early_stopping,
     reset_parameter,
 )
+
+
+def with_rounds(params: dict[str, Any], num_boost_round: int) -> dict[str, Any]:
+    """Any name for the number of rounds among the parameters overrules the argument."""
+    names = spellings(params).get("num_iterations", [])
+    n_rounds = params[names[0]] if names else num_boost_round
+    if isinstance(n_rounds, numbers.Real) and n_rounds <= 0:
+        name = names[0] if names else "num_boost_round or n_estimators"
+        raise ValueError(
+            f"Number of boosting rounds must be greater than 0. Got {n_rounds}. Raise {name}."
+        )
+    if len({str(params[name]) for name in names}) > 1:
+        warn(
+            f"{' and '.join(names)} disagree. LightGBM will perform up to {n_rounds} boosting "
+            "rounds, and so does fastmargin."
+        )
+    return with_value(params, "num_iterations", n_rounds)
 
 
 def run(

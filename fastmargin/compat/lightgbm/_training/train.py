@@ -8,8 +8,7 @@ from fastmargin.compat._shared.options import as_list
 from fastmargin.compat.lightgbm._booster.booster import Booster
 from fastmargin.compat.lightgbm._booster.job import Job
 from fastmargin.compat.lightgbm._dataset.dataset import Dataset, check_dataset
-from fastmargin.compat.lightgbm._parameters import with_default
-from fastmargin.compat.lightgbm._training.rounds import earlier_model, run
+from fastmargin.compat.lightgbm._training.rounds import earlier_model, run, with_rounds
 from fastmargin.compat.lightgbm.callback import EvalResult
 
 
@@ -25,8 +24,8 @@ def train(
     callbacks: Any = None,
 ) -> Booster:
     """Train a booster. Unless it is kept in training, its trees end at the best iteration."""
-    params = with_default(params, "num_iterations", num_boost_round)
-    job = Job(params, train_set, earlier_model(init_model))
+    check_dataset(train_set, "train_set", "train")
+    job = Job(with_rounds(params, num_boost_round), train_set, earlier_model(init_model))
     booster, sets = Booster()._begin(job, train_set), as_list(valid_sets)
     for name, each in zip(_names(train_set, sets, as_list(valid_names)), sets, strict=True):
         if each is train_set:
@@ -50,7 +49,12 @@ def train(
 def _names(train_set: Dataset, sets: list, given: list[str]) -> list[str]:
     if len(set(given)) < len(given):
         raise ValueError(f"The names of the validation sets must differ; got {given}.")
-    for each in sets:
-        check_dataset(each, "Each of valid_sets")
+    for place, each in enumerate(sets):
+        if not isinstance(each, Dataset):
+            kind = type(each)
+            raise TypeError(
+                f"Every item in valid_sets must be a Dataset object. Item {place} has type "
+                f"{kind.__name__!r}. It is from {kind.__module__}, not fastmargin.compat.lightgbm."
+            )
     usual = ["training" if each is train_set else f"valid_{k}" for k, each in enumerate(sets)]
     return given[: len(sets)] + usual[len(given) :]
