@@ -52,7 +52,7 @@ def make_grower(
         "min_count": settings.min_samples_leaf,
         "count_bits": _count_bits(targets),
         "counts_by_hessian": settings.counts_by_hessian,
-        "levels_by_support": settings.levels_by_support,
+        "levels_by_support": settings.levels_by_support or settings.category_rule == "sklearn",
         "depthwise": settings.depthwise,
     }
     return paths.fastest(grower).Grower(

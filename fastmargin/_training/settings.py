@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from fastmargin import _parameters as rules
 from fastmargin._data.schema import Schema
-from fastmargin._training.constraints import interaction_groups, monotone_trends
+from fastmargin._training.constraints import column_factors, interaction_groups, monotone_trends
 
 MOST_LEAVES = 65_535  # a row's leaf is kept in 16 bits, and one number means "left out"
 
@@ -33,6 +33,24 @@ RULES: rules.Rules = {
     "monotonic_cst": [rules.NONE, rules.Instance(Iterable, "a sequence or a mapping")],
     "interaction_cst": [rules.Choice(None, "pairwise", "no_interactions"), rules.LIST],
     "random_state": rules.RANDOM_STATE,
+}
+BY_COLUMN: list[rules.Rule] = [rules.NONE, rules.Instance(Iterable, "a sequence or a mapping")]
+# Those that choose a kind of tree.
+KIND_RULES: rules.Rules = {
+    "random_cuts": [rules.BOOLEAN],
+    "path_smoothing": [rules.NON_NEGATIVE],
+    "feature_weights": BY_COLUMN,
+    "feature_gain_factors": BY_COLUMN,
+    "monotonic_method": [rules.Choice("basic", "intermediate")],
+    "monotonic_penalty": [rules.NON_NEGATIVE],
+    "category_smoothing": [rules.NON_NEGATIVE],
+    "category_l2": [rules.NONE, rules.NON_NEGATIVE],
+    "min_samples_category": [rules.NONE, rules.Integer(1)],
+    "max_categories_in_split": [rules.Integer(1)],
+    "max_categories_one_hot": [rules.Integer(0)],
+    "linear_leaves": [rules.BOOLEAN],
+    "linear_l2": [rules.NON_NEGATIVE],
+    "vector_leaves": [rules.BOOLEAN],
 }
 
 
@@ -63,6 +81,23 @@ class TreeSettings:
     monotone: np.ndarray | None = None  # int8 for each column: -1, 0 or 1
     interactions: np.ndarray | None = None  # bool (groups, columns)
     seed: int = 0
+    random_cuts: bool = False
+    cut_seed: int = 0  # changes the random cuts and no other draw
+    path_smoothing: float = 0.0
+    feature_weights: np.ndarray | None = None  # float64 for each column
+    feature_gain_factors: np.ndarray | None = None
+    monotonic_method: str = "basic"
+    monotonic_penalty: float = 0.0
+    # Whose search for sets of levels it is, and so what the next three mean in detail.
+    category_rule: Literal["native", "lightgbm", "xgboost", "sklearn"] = "native"
+    category_smoothing: float = 10.0
+    category_l2: float | None = None  # None adapts to the column, here and in the next
+    min_samples_category: int | None = None
+    max_categories_in_split: int = 32
+    max_categories_one_hot: int = 4
+    linear_leaves: bool = False
+    linear_l2: float = 0.0
+    vector_leaves: bool = False
 
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any], schema: Schema) -> "TreeSettings":
@@ -70,6 +105,10 @@ class TreeSettings:
         same = {name: parameters[name] for name in parameters.keys() & cls.__dataclass_fields__}
         if SCHEDULE.allows(same.get("learning_rate")):
             same["schedule"] = _checked_schedule(same.pop("learning_rate"))
+        if isinstance(same.get("subsample"), Mapping):  # the round draws rows by class
+            del same["subsample"]
+        for name in same.keys() & {"feature_weights", "feature_gain_factors"}:
+            same[name] = column_factors(same[name], schema, name)
         return cls(
             **same,
             depthwise=parameters.get("grow_policy") == "depthwise",

@@ -44,7 +44,7 @@ class Problem:
         starts, codes = listed.indptr.astype(np.int64), (listed.data - 1).astype(np.uint16)
         return SparseCodes(n_rows, starts, listed.indices, codes, defaults[:, 0].astype(np.uint16))
 
-    def grow(self, settings, sparse=False, n_shards=1, block_ends=None, least_kept=0):
+    def grow(self, settings, sparse=False, n_shards=1, block_ends=None, least_kept=0, seen=None):
         """The tree's bytes, and the scores that it gave the rows."""
         rows = binned_dataset(self.bins, self.coded(sparse), Targets(np.zeros(len(self.pairs))))
         self.features = Features(rows.codes, self.bins.sizes, self.is_categorical)
@@ -57,7 +57,7 @@ class Problem:
         def work():
             kernel = growers.make_grower(rows, self.features, targets, objective, settings)
             assert type(kernel) is paths.fastest(grower).Grower
-            return kernel.grow(self.pairs[None].astype(np.float32), Units(), 0, scores)[0]
+            return kernel.grow(self.pairs[None].astype(np.float32), Units(), 0, scores, seen)[0]
 
         with mock.patch.object(thread_layout, "choose_layout", return_value=layout):
             return team.hold(work), scores[0]

@@ -15,7 +15,7 @@ from fastmargin._kernels.boosting.precision.leaf_sums cimport scale_each_leaf, s
 from fastmargin._kernels.boosting.precision.refinement cimport use_rounding_of
 from fastmargin._kernels.boosting.precision.scales cimport GROWN, STOPPED, Outcome, measure
 from fastmargin._kernels.boosting.sampling cimport (
-    ROUNDING, draw_for_tree, mark_items, start_with_label, start_with_sample
+    ROUNDING, draw_for_tree, keep_chosen_rows, mark_items, start_with_label, start_with_sample
 )
 from fastmargin._kernels.boosting.structure cimport grow_structure
 from fastmargin._kernels.boosting.types cimport Plan, Scales, Settings
@@ -30,6 +30,8 @@ cdef inline void draw_rows_and_features(Worker* worker, uint64_t key) noexcept n
         start_with_sample(&worker.shard, plan.settings.subsample, key, builder.packing.row_ids)
     else:
         start_with_all_rows(&worker.shard)
+    if plan.chosen_rows != NULL:
+        keep_chosen_rows(&worker.shard, plan.chosen_rows)
     draw_for_tree(&worker.sampler, key)
     if plan.settings.tree_share < 1:
         mark_items(
@@ -62,7 +64,7 @@ cdef inline void add_to_scores(Worker* worker, double* scores) noexcept nogil:
     cdef Py_ssize_t n_nodes = worker.driver.n_nodes, n_leaves = (n_nodes + 1) // 2
     leaves.values[n_leaves] = 0
     add_by_label(leaves, scores)
-    if worker.plan.settings.subsample < 1:
+    if worker.plan.settings.subsample < 1 or worker.plan.chosen_rows != NULL:
         start_with_label(&worker.shard, leaves.own, leaves.leaf_of_row, n_leaves)
         add_along_tree(worker.plan.features, worker.driver.nodes, n_nodes, &worker.shard, scores)
 

@@ -31,6 +31,11 @@ class Grower:
         row_ids: np.ndarray | None = None,
     ) -> None: ...
     def grow(
-        self, derivatives: np.ndarray, units: Any, first_tree: int, scores: np.ndarray | None
+        self,
+        derivatives: np.ndarray,
+        units: Any,
+        first_tree: int,
+        scores: np.ndarray | None,
+        rows: np.ndarray | None = None,
     ) -> list[bytearray]: ...
     def set_learning_rate(self, rate: float) -> None: ...

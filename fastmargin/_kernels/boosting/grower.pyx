@@ -142,18 +142,24 @@ cdef class Grower:
         worker.pool.stop_feature = feature_at(block, scan_costs, part + 1, n_shards)
         return worker
 
-    def grow(self, const float[:, :, ::1] derivatives, units, int64_t first_tree, scores):
+    def grow(
+        self, const float[:, :, ::1] derivatives, units, int64_t first_tree, scores,
+        const uint8_t[::1] rows=None,
+    ):
         """Grow a tree for each (rows, 2) of derivatives, and add it to that row of `scores`.
 
-        Returns each tree's nodes as bytes. With scores=None, nothing is added.
+        Returns each tree's nodes as bytes. With scores=None, nothing is added. `rows` flags the
+        rows that the trees see; the others are added to all the same.
         """
         cdef double[:, ::1] sums = scores
         cdef Py_ssize_t tree, n_trees = derivatives.shape[0], n_rows = self.plan.n_rows
         if (
             n_trees > self.most_trees or derivatives.shape[1] != n_rows or derivatives.shape[2] != 2
             or (sums is not None and (sums.shape[0] != n_trees or sums.shape[1] != n_rows))
+            or (rows is not None and rows.shape[0] != n_rows)
         ):
-            raise ValueError("The derivatives or scores do not match the features.")
+            raise ValueError("The derivatives, scores or rows do not match the features.")
+        self.plan.chosen_rows = NULL if rows is None else &rows[0]
         self.round.pairs = &derivatives[0, 0, 0]
         self.round.scores = NULL if sums is None else &sums[0, 0]
         self.round.scales.units[0], self.round.scales.units[1] = units.gradient, units.hessian

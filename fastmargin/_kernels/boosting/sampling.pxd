@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.boosting.masks cimport Shard
+from fastmargin._kernels.boosting.masks cimport Shard, within
 from fastmargin._kernels.boosting.partitioner cimport start_with_mask
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange
 from fastmargin._kernels.runtime.bits cimport set_bits
@@ -37,6 +37,20 @@ cdef inline void start_with_sample(
             ) << k
         shard.masks[word] = bits
         count += set_bits(bits)
+    start_with_mask(shard, count)
+
+
+cdef inline void keep_chosen_rows(Shard* shard, const uint8_t* chosen_rows) noexcept nogil:
+    """Take the rows without a flag out of a root that was just made."""
+    cdef const uint8_t* flags = chosen_rows + shard.first_row
+    cdef Py_ssize_t word, k, whole = shard.n_rows // WORD
+    cdef int32_t count = 0
+    for word in range(whole):
+        shard.masks[word] &= within(flags + WORD * word, 1, 254)
+    for k in range(shard.n_rows % WORD):
+        shard.masks[whole] &= ~(<uint64_t>(flags[WORD * whole + k] == 0) << k)
+    for word in range(shard.n_words):
+        count += set_bits(shard.masks[word])
     start_with_mask(shard, count)
 
 

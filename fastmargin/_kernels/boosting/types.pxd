@@ -80,6 +80,7 @@ cdef struct Plan:  # what every worker reads
     const int8_t* monotone  # for each feature, or NULL
     const uint8_t* groups  # (n_groups, features): the features that may share a branch
     int32_t n_groups
+    const uint8_t* chosen_rows  # a flag for each row that the trees may see, or NULL
 
 
 cdef struct Scales:  # each holds the gradient's figure, then the Hessian's
