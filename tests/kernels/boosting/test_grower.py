@@ -224,3 +224,14 @@ def test_bundled_columns_give_the_tree_of_separate_ones(vector_path, seed):
         assert np.array_equal(bundle.combinations[bundle.codes].T, problem.codes[bundle.features])
     dense, sparse = (problem.grow(TreeSettings(), sparse)[0] for sparse in (False, True))
     assert np.array_equal(np.frombuffer(dense, NODE), np.frombuffer(sparse, NODE))
+
+
+@given(SEEDS, st.integers(1, 3000), st.sampled_from([0, 0.02, 0.6]), st.booleans())
+def test_a_tree_sees_only_the_flagged_rows_and_scores_all(vector_path, seed, n_rows, share, sparse):
+    problem = Problem(seed, n_rows, [30, 400, 20], categorical=[2])
+    seen = (problem.rng.random(n_rows) < share) * problem.rng.integers(1, 256, n_rows, np.uint8)
+    tree, scores = problem.grow(TreeSettings(min_samples_leaf=3), sparse, 2, [1, 3], seen=seen)
+    for node, rows in zip(*members_of(problem, tree), strict=True):
+        assert node["count"] == np.count_nonzero(seen[rows])
+        assert node["weight"] == pytest.approx(problem.pairs[rows, 1] @ (seen[rows] > 0))
+        assert node["left"] or (scores[rows] == node["value"]).all()
