@@ -1,30 +1,43 @@
 """The scores of a data set's rows, as trees are added."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fastmargin._data.dataset import Dataset
-from fastmargin._kernels.boosting.grown import Router, leaf_count
+from fastmargin._kernels.routing import router
+from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
 
 
 class ScoreUpdater:
-    """`scores` is (outputs, rows), offset included."""
-
-    _router: Router
+    """`scores` is (outputs, rows), offset included. A tree here is the bytes of its nodes."""
 
     def __init__(self, data: Dataset, base_scores: np.ndarray, team: Team) -> None:
+        self.data, self.team = data, team
         self.features = Features(data.codes, data.bins.sizes, data.bins.is_categorical)
         self.scores = np.empty((len(base_scores), data.n_rows))
-        self.scores[:] = (
-            base_scores[:, None] if data.earlier_scores is None else data.earlier_scores
-        )
-        if data.targets.offset is not None:
-            self.scores += data.targets.offset
-        self._team, self._most_leaves = team, 0
+        self._router = paths.fastest(router).Router(self.features, team)
+        self.reset(base_scores)
 
-    def add(self, tree: bytearray, output: int) -> None:
-        if leaf_count(tree) > self._most_leaves:
-            self._most_leaves = 2 * leaf_count(tree)
-            self._router = Router(self.features, self._most_leaves, self._team)
-        self._router.add(tree, self.scores[output])
+    def reset(self, base_scores: np.ndarray) -> None:
+        """Go back to the scores before any new tree."""
+        earlier, offset = self.data.earlier_scores, self.data.targets.offset
+        self.scores[:] = base_scores[:, None] if earlier is None else earlier
+        if offset is not None:
+            self.scores += offset
+
+    def add(
+        self,
+        trees: Sequence[bytearray],
+        outputs: Sequence[int],
+        scores: np.ndarray,
+        factors: np.ndarray | None = None,
+    ) -> None:
+        """Add each tree, times its factor, to its output's row of `scores`."""
+        self._router.add(trees, outputs, scores, factors)
+
+    def leaves(self, tree: bytearray) -> np.ndarray:
+        """Each row's leaf as uint16, numbered as the grower numbers them."""
+        return self._router.leaves(tree)

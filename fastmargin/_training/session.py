@@ -9,8 +9,7 @@ import numpy as np
 
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData
-from fastmargin._kernels.boosting.grower import Grower
-from fastmargin._kernels.boosting.grown import NODE, flatten
+from fastmargin._kernels.boosting.grown import records
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.model import Model
@@ -18,8 +17,10 @@ from fastmargin._model.trees import Trees
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
-from fastmargin._training.growers import make_grower
+from fastmargin._training.plain_trees import Tree
+from fastmargin._training.rounds.kinds import kind_of_trees
 from fastmargin._training.rounds.plain import PlainRound
+from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.scores import ScoreUpdater
 from fastmargin._training.settings import TreeSettings
 
@@ -33,7 +34,6 @@ class Session:
     `convert` restates the new trees in other terms than the dataset's, such as that model's.
     """
 
-    grower: Grower
     learning_rate: float  # of the round that is running
     _lends_scores = False  # whether a watched set reads the training scores
 
@@ -50,11 +50,13 @@ class Session:
         parameters: Mapping[str, Mapping[str, Any]] | None = None,
         convert: Callable[[Model], Model] | None = None,
     ) -> None:
-        self.train, self.objective, self.team = train, objective, team
+        self.train, self.objective, self.settings, self.team = train, objective, settings, team
         self.parameters = parameters or {}  # for the model to record
-        self._convert = convert
-        self._round, self._earlier = kind_of_round or PlainRound(), earlier
-        self.trees_per_round = self._round.trees_per_output * objective.n_outputs
+        self.earlier, self._convert = earlier, convert
+        self.round, self.kind = kind_of_round or PlainRound(), kind_of_trees(settings)()
+        outputs = range(1 if self.kind.spans_outputs else objective.n_outputs)
+        self.round_outputs = [k for k in outputs for _ in range(self.round.settings.parallel_trees)]
+        self.trees_per_round = len(self.round_outputs)
         targets = self._checked_targets(train)
         if earlier is not None:
             if (before := earlier.trees_per_round) != self.trees_per_round:
@@ -63,19 +65,25 @@ class Session:
             base_scores = earlier.ensemble.base_scores
         self.base_scores = objective.base_scores(targets) if base_scores is None else base_scores
         self.n_rounds = self.first_round = 0 if earlier is None else earlier.n_rounds
-        self._updaters = [ScoreUpdater(train, self.base_scores, team)]
-        self.training = EvalSet(objective, targets, self._updaters[0].scores)
+        self.updaters = [ScoreUpdater(train, self.base_scores, team)]  # the training rows' is first
+        self.training = EvalSet(objective, targets, self.updaters[0].scores)
         self.derivatives = np.empty((*self.training.scores.shape, 2), np.float32)
-        self._grown: list[bytearray] = []  # each tree, in bins, as the grower left it
-        self.settings, self._grower_threads = settings, 0
+        self.grown: list[Tree] = []  # this session's own trees, as they were grown
+        self._grower_threads = 0
+        self.round.start(self)
 
-    @property
-    def n_trees(self) -> int:
-        return self.first_round * self.trees_per_round + len(self._grown)
-
-    def configure(self, settings: TreeSettings) -> None:
+    def configure(self, settings: TreeSettings, rounds: RoundSettings | None = None) -> None:
         """Grow the later trees by these settings. Only a new learning rate costs nothing."""
-        if not settings.differs_only_in_rate(self.settings):
+        old, rounds = self.round.settings, rounds or self.round.settings
+        self._require_same_kinds(settings, rounds)
+        if rounds != old:
+            self.round.settings = rounds
+            try:
+                self.round.start(self)
+            except ValueError:
+                self.round.settings = old
+                raise
+        if rounds != old or not settings.differs_only_in_rate(self.settings):
             self._grower_threads = 0
         self.settings = settings
 
@@ -85,22 +93,27 @@ class Session:
         if self._has_training_scores(data):
             self._lends_scores = True
             return EvalSet(self.objective, targets, self.training.scores)
-        self._updaters.append(updater := self._scored(data))
+        self.updaters.append(updater := self._scored(data))
         return EvalSet(self.objective, targets, updater.scores)
 
     def redirect(self, other: "Session") -> None:
         """Keep the trees, and go on as a new session on the same bins would: its rows, its loss."""
-        if not self._has_training_scores(other.train):
-            self._updaters[: not self._lends_scores] = [self._scored(other.train)]
+        self._require_same_kinds(other.settings, other.round.settings)
+        if self._has_training_scores(other.train):
+            self.updaters[0].data = other.train
+        else:
+            self.updaters[: not self._lends_scores] = [self._scored(other.train)]
             self._lends_scores = False
         if (ratio := other.objective.hessian_factor / self.objective.hessian_factor) != 1:
-            for nodes in (np.frombuffer(tree, NODE) for tree in self._grown):
+            for nodes in (records(self.kind.nodes(tree)) for tree in self.grown):
                 nodes["gain"] *= ratio
                 nodes["weight"] /= ratio
-        self.train, self.objective, self._round = other.train, other.objective, other._round
-        self.training = replace(other.training, scores=self._updaters[0].scores)
+        self.train, self.objective = other.train, other.objective
+        self.training = replace(other.training, scores=self.updaters[0].scores)
         self.derivatives, self.parameters = other.derivatives, other.parameters
         self.settings, self._grower_threads = other.settings, 0
+        self.round.settings, self.round.unsplit = other.round.settings, other.round.unsplit
+        self.round.start(self)
 
     def step(self) -> None:
         """Run one round."""
@@ -108,46 +121,49 @@ class Session:
 
     def undo(self) -> None:
         """Take the latest round back, if it is this session's own."""
-        if not self._grown:
-            return
-        for output, tree in enumerate(self._grown[-self.trees_per_round :]):
-            np.frombuffer(opposite := tree.copy(), NODE)["value"] *= -1
-            for updater in self._updaters:
-                updater.add(opposite, output % self.objective.n_outputs)
-        del self._grown[-self.trees_per_round :]
-        self.n_rounds -= 1
+        if trees := self.grown[-self.trees_per_round :]:
+            del self.grown[-self.trees_per_round :]
+            self.n_rounds -= 1
+            self.round.undo(self, trees)
 
-    def add_trees(self, trees: list[bytearray], in_training_scores: bool = False) -> None:
-        """For a round to call. The trees take the outputs in turn."""
-        for updater in self._updaters[in_training_scores:]:
-            for number, tree in enumerate(trees, len(self._grown)):
-                updater.add(tree, number % self.objective.n_outputs)
-        self._grown += trees
+    def add_trees(self, trees: list[Tree], in_training_scores: bool = False) -> None:
+        """For a round to call, with all of its trees."""
+        for rows in self.updaters[in_training_scores:]:
+            self.kind.add(trees, self.round_outputs, rows, rows.scores)
+        self.grown += trees
+        self.n_rounds += 1
 
-    def rescore(self) -> None:
-        """For a round to call: clear the training scores of any tree that was not added."""
-        self.training.scores[:] = self._scored(self.train).scores
+    def outputs(self, n_trees: int) -> list[int]:
+        """Of the trees of whole rounds."""
+        return self.round_outputs * (n_trees // self.trees_per_round)
 
     def model(self, n_rounds: int | None = None) -> Model:
-        """The rounds so far, or the first of them. A continued model keeps all of its own."""
+        """As it is now, or was after so many rounds. A continued model keeps all of its own."""
         n_own = (self.n_rounds if n_rounds is None else n_rounds) - self.first_round
-        trees = self._flattened(self._grown[: max(0, n_own) * self.trees_per_round])
-        model = self._model_of(trees, self.base_scores, self.trees_per_round)
+        grown = self.grown[: max(0, n_own) * self.trees_per_round]
+        model = self._model_of(grown, self.base_scores, self.trees_per_round)
         model = model if self._convert is None else self._convert(model)
-        if self._earlier is None:
-            return model
-        trees = Trees.concatenate([self._earlier.ensemble.trees, model.ensemble.trees])
-        return replace(model, ensemble=replace(model.ensemble, trees=trees))
+        model = model if self.earlier is None else model.preceded_by(self.earlier)
+        return self.round.finish(self, model)
 
     @staticmethod
     def mean_model(sessions: Sequence["Session"], n_rounds: int) -> Model:
         """The mean raw score of sessions on the same bins. Each round holds all their trees."""
         first, size, count = sessions[0], sessions[0].trees_per_round, len(sessions)
         starts = range(0, n_rounds * size, size)
-        grown = [tree for k in starts for each in sessions for tree in each._grown[k : k + size]]
-        trees = first._flattened(grown)
+        grown = [tree for k in starts for each in sessions for tree in each.grown[k : k + size]]
         base_scores = functools.reduce(np.add, (each.base_scores for each in sessions)) / count
-        return first._model_of(replace(trees, value=trees.value / count), base_scores, size * count)
+        model = first._model_of(grown, base_scores, size * count)
+        factors = np.hstack([each.round.factors(each, n_rounds) for each in sessions])
+        model = model.with_trees(model.ensemble.trees.scaled(factors.ravel(), count))
+        return replace(model, averaged=first.round.settings.boosting == "forest")
+
+    def _require_same_kinds(self, settings: TreeSettings, rounds: RoundSettings) -> None:
+        for name in ("boosting", "parallel_trees"):
+            if getattr(rounds, name) != getattr(self.round.settings, name):
+                raise ValueError(f"{name} cannot change between the rounds of a fit.")
+        if kind_of_trees(settings) is not type(self.kind):
+            raise ValueError("The kind of leaves cannot change between the rounds of a fit.")
 
     def _has_training_scores(self, data: Dataset) -> bool:
         offsets: Any = data.targets.offset, self.train.targets.offset
@@ -155,8 +171,8 @@ class Session:
 
     def _scored(self, data: Dataset) -> ScoreUpdater:
         updater = ScoreUpdater(data, self.base_scores, self.team)
-        for number, tree in enumerate(self._grown):
-            updater.add(tree, number % self.objective.n_outputs)
+        if self.grown:
+            self.round.rescore(self, updater)
         return updater
 
     def _checked_targets(self, data: Dataset) -> WeightedTargets:
@@ -169,27 +185,24 @@ class Session:
         if not self.train.cluster.distributed:
             self.team.adapt()
         if self._grower_threads != self.team.active:  # another session may have changed it too
-            vars(self).pop("grower", None)  # its memory serves the next one
-            rows = self.train, self._updaters[0].features, self.training.targets
-            self.grower = make_grower(*rows, self.objective, self.settings)
+            settings = self.settings
+            if self.round.sampler is not None:  # or else the grower draws the rows itself
+                settings = replace(settings, subsample=1.0)
+            self.kind.prepare(self.updaters[0], self.training.targets, self.objective, settings)
             self._grower_threads = self.team.active
+        self.training.targets.round_number = self.n_rounds
         self.learning_rate = self.settings.rate_at(self.n_rounds)
-        self.grower.set_learning_rate(self.learning_rate / self.objective.hessian_factor)
-        self._round.run(self)
-        self.n_rounds = self.n_trees // self.trees_per_round  # a round may keep no trees
+        self.round.run(self)
 
-    def _flattened(self, grown: list[bytearray]) -> Trees:
-        outputs = np.arange(len(grown), dtype=np.int32) % self.objective.n_outputs
-        trees = Trees(outputs=outputs, **flatten(grown, self.train.bins))
+    def _model_of(self, grown: list[Tree], base_scores: np.ndarray, trees_per_round: int) -> Model:
+        train, outputs = self.train, np.array(self.outputs(len(grown)), np.int32)
+        trees = Trees(outputs=outputs, **self.kind.flatten(grown, train.bins))
         if not np.isfinite(trees.value).all():
             raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
         factor = self.objective.hessian_factor  # which the grower has folded into its settings
-        return replace(trees, gain=trees.gain / factor, weight=trees.weight * factor)
-
-    def _model_of(self, trees: Trees, base_scores: np.ndarray, trees_per_round: int) -> Model:
-        train, link = self.train, self.objective.link
+        trees = replace(trees, gain=trees.gain / factor, weight=trees.weight * factor)
         ensemble = Ensemble(trees, base_scores, train.schema.n_columns, train.absent_is_missing)
-        parts = train.schema, ensemble, link, trees_per_round, train.classes
+        parts = train.schema, ensemble, self.objective.link, trees_per_round, train.classes
         weighted = self.objective.hessian_is_weight and train.targets.weight is not None
         return Model(*parts, parameters=self.parameters, weighted=weighted)
 

@@ -53,4 +53,4 @@ def assert_same_model(model, expected):
 def bits_of(model):
     """The bytes of each of a Model's arrays."""
     arrays = dataclasses.asdict(model.ensemble.trees) | {"base": model.ensemble.base_scores}
-    return {name: array.tobytes() for name, array in arrays.items()}
+    return {name: array.tobytes() for name, array in arrays.items() if array is not None}

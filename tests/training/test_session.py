@@ -154,10 +154,10 @@ def test_a_round_can_be_taken_back(name):
 
 def test_a_new_learning_rate_keeps_the_grower():
     session = Problem("mean").session(1)
-    grower = session.grower
+    grower = session.kind.grower
     session.configure(replace(session.settings, learning_rate=0.0))
     before = session.training.scores.copy()
-    assert run(session, 1).grower is grower
+    assert run(session, 1).kind.grower is grower
     assert_array_equal(session.training.scores, before)
 
 

@@ -7,6 +7,7 @@ from fastmargin._kernels.tree.features import Features
 
 NODE: np.dtype
 
+def records(tree: bytearray) -> np.ndarray: ...
 def leaf_count(tree: bytearray) -> int: ...
 def set_leaf_steps(
     tree: bytearray, steps: np.ndarray, max_step: float, learning_rate: float

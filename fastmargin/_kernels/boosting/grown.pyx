@@ -29,6 +29,11 @@ cdef inline Py_ssize_t node_count(bytearray tree):
     return len(tree) // sizeof(Node)
 
 
+def records(bytearray tree not None):
+    """The nodes as a writable array of `NODE`."""
+    return np.frombuffer(tree, NODE, node_count(tree))
+
+
 def leaf_count(bytearray tree not None):
     return (node_count(tree) + 1) // 2
 

@@ -1,86 +1,99 @@
 """Gradient boosting's own round."""
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastmargin._kernels.boosting.grown import NODE, leaf_count, set_leaf_steps
-from fastmargin._objectives.base import Leaves, Units
+from fastmargin._kernels.boosting.grown import leaf_count, records
+from fastmargin._model.model import Model
+from fastmargin._objectives.base import Units
+from fastmargin._training.plain_trees import Tree, TreeJob
+from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.rounds.unsplit import UnsplitTrees
+from fastmargin._training.scores import ScoreUpdater
 
 if TYPE_CHECKING:
     from fastmargin._training.session import Session
 
 
 class PlainRound:
-    """A tree for each output, fitted to what all earlier trees leave unexplained.
+    """Trees for each output, fitted to what all earlier trees leave unexplained.
 
     Another kind of round overrides the steps that it changes. Each session needs its own.
     """
 
-    trees_per_output = 1
-
-    def __init__(self, unsplit: UnsplitTrees | None = None) -> None:
-        self.unsplit = unsplit or UnsplitTrees()
+    def __init__(
+        self, unsplit: UnsplitTrees | None = None, settings: RoundSettings | None = None
+    ) -> None:
+        self.unsplit, self.settings = unsplit or UnsplitTrees(), settings or RoundSettings()
+        self.sampler = None
         self._n_dropped = 0  # trees, which have used up their random draws
         # The grower adds its trees to the scores at little cost, but none can be taken back.
         self._adds_while_growing = True
 
+    def start(self, session: "Session") -> None:
+        """Called with a new session, and again when its rows, loss or these settings change."""
+
     def run(self, session: "Session") -> None:
-        scores = self.scores_to_improve(session)
-        units = self.write_derivatives(session, scores)
-        for output in self.unsplit.idle_outputs:
+        scores = session.training.scores
+        units = session.objective.derivatives(session.training.targets, scores, session.derivatives)
+        self.grow(session, scores, units, session.learning_rate)
+
+    def grow(self, session: "Session", scores: np.ndarray, units: Units, rate: float) -> bool:
+        """Add the round's trees, for the session's derivatives. False if they were not kept."""
+        unsplit, kind, n_parallel = self.unsplit, session.kind, self.settings.parallel_trees
+        for output in unsplit.idle_outputs:
             session.derivatives[output, :, 0] = 0
-        for _ in range(self.trees_per_output):
-            self.grow_trees(session, scores, units)
-
-    def scores_to_improve(self, session: "Session") -> np.ndarray:
-        """Which earlier trees the round sees."""
-        return session.training.scores
-
-    def write_derivatives(self, session: "Session", scores: np.ndarray) -> Units:
-        """Which rows it sees, and how much each counts."""
-        return session.objective.derivatives(session.training.targets, scores, session.derivatives)
-
-    def grow_trees(self, session: "Session", scores: np.ndarray, units: Units) -> None:
-        """What the leaves hold: Newton's steps, unless the objective knows better ones."""
-        objective, draw = session.objective, session.n_trees + self._n_dropped
-        is_added = self._adds_while_growing and not objective.renews_leaves
-        if objective.renews_leaves:
-            outputs = range(objective.n_outputs)
-            trees = [_renewed_tree(session, k, scores[k], units, draw + k) for k in outputs]
+        added_to = session.training.scores if self._adds_while_growing else None
+        if n_parallel > 1 and scores is added_to:
+            scores = scores.copy()
+        n_before, trees = session.n_rounds * session.trees_per_round, []
+        for _ in range(n_parallel):
+            draw = n_before + self._n_dropped + len(trees)
+            job = TreeJob(scores, session.derivatives, units, rate / n_parallel, draw)
+            trees += kind.grow(job if self.sampler is None else self.sampler(job), added_to)
+        if n_parallel > 1:  # the trees of one output stay together
+            step = len(trees) // n_parallel
+            trees = [tree for first in range(step) for tree in trees[first::step]]
+        sizes = list(map(leaf_count, map(kind.nodes, trees)))
+        is_kept = not (unsplit.drops_round and n_before and max(sizes) == 1)
+        is_changed = 1 in sizes and self._fix_unsplit(session, trees, sizes)
+        if added_to is not None and (is_changed or not is_kept):
+            self.rescore(session, session.updaters[0])
+            added_to, self._adds_while_growing = None, False
+        if is_kept:
+            session.add_trees(trees, added_to is not None)
         else:
-            added_to = session.training.scores if is_added else None
-            trees = session.grower.grow(session.derivatives, units, draw, added_to)
-        if self._fix_unsplit(session, trees) and is_added:
-            session.rescore()
-            is_added = self._adds_while_growing = False
-        if self.unsplit.drops_round and session.n_trees and max(map(leaf_count, trees)) == 1:
             self._n_dropped += len(trees)
-        else:
-            session.add_trees(trees, in_training_scores=is_added)
+        return is_kept
 
-    def _fix_unsplit(self, session: "Session", trees: list[bytearray]) -> bool:
+    def rescore(self, session: "Session", rows: ScoreUpdater) -> None:
+        """Work out some rows' scores afresh, from the trees so far."""
+        rows.reset(session.base_scores)
+        session.kind.add(session.grown, session.outputs(len(session.grown)), rows, rows.scores)
+
+    def undo(self, session: "Session", trees: list[Tree]) -> None:
+        """Clear the scores of the latest round, whose trees the session has just given up."""
+        for rows in session.updaters:
+            session.kind.add(trees, session.round_outputs, rows, rows.scores, -np.ones(len(trees)))
+
+    def factors(self, session: "Session", n_rounds: int) -> np.ndarray:
+        """What each tree had been multiplied by after so many rounds: (rounds, trees a round)."""
+        return np.ones((n_rounds, session.trees_per_round))
+
+    def finish(self, session: "Session", model: Model) -> Model:
+        """The model as it was after its last round, from its trees as they were grown."""
+        return model
+
+    def _fix_unsplit(self, session: "Session", trees: list[Tree], sizes: list[int]) -> bool:
         """Whether any tree's value was changed."""
-        objective, changed = session.objective, False
-        for output, tree in enumerate(trees):
-            if leaf_count(tree) == 1:
-                weight = np.frombuffer(tree, NODE)["weight"].item() * objective.hessian_factor
-                is_first = not session.n_trees
-                value = self.unsplit.fixed_value(weight, output, is_first, objective.renews_leaves)
+        objective, kind, changed = session.objective, session.kind, False
+        for index, output in enumerate(session.round_outputs):
+            if sizes[index] == 1:
+                weight = records(kind.nodes(trees[index]))["weight"].item()
+                case = output, not session.n_rounds, objective.renews_leaves
+                value = self.unsplit.fixed_value(weight * objective.hessian_factor, *case)
                 if value is not None:
-                    set_leaf_steps(tree, np.array([value]), math.inf, 1.0)
+                    trees[index] = kind.constant(trees[index], value / self.settings.parallel_trees)
                     changed = True
         return changed
-
-
-def _renewed_tree(
-    session: "Session", output: int, scores: np.ndarray, units: Units, draw: int
-) -> bytearray:
-    """`max_step` bounds Newton's steps, so it does not apply to these leaves."""
-    (tree,) = session.grower.grow(session.derivatives[output : output + 1], units, draw, None)
-    leaves = Leaves(scores, session.grower.leaf_of_row, leaf_count(tree))
-    steps = session.objective.leaf_values(session.training.targets, output, leaves)
-    set_leaf_steps(tree, steps, math.inf, session.learning_rate)
-    return tree

@@ -1,4 +1,4 @@
-"""Other kinds of round need only override a step of the plain one."""
+"""The plain round, with one tree for each output or several."""
 
 import pickle
 from dataclasses import replace
@@ -11,19 +11,15 @@ from reference.sessions import OBJECTIVES, SETTINGS, Problem, run
 
 import fastmargin
 from fastmargin._estimators.tree_estimator import model_of
-from fastmargin._training.rounds.plain import PlainRound
+from fastmargin._training.rounds.kinds import make_round
+from fastmargin._training.rounds.settings import RoundSettings
 
 every_objective = pytest.mark.parametrize("name", OBJECTIVES)
 SAMPLED = replace(SETTINGS, subsample=0.6)
 
 
-class TwoTrees(PlainRound):
-    trees_per_output = 2
-
-
-class FromTheBase(PlainRound):
-    def scores_to_improve(self, session):
-        return np.repeat(session.base_scores[:, None], session.train.n_rows, axis=1)
+def two_trees():
+    return make_round(RoundSettings(parallel_trees=2))
 
 
 def steps_of(model, problem):
@@ -33,13 +29,12 @@ def steps_of(model, problem):
 
 
 @every_objective
-@pytest.mark.parametrize("kind", [TwoTrees, FromTheBase])
-def test_the_model_predicts_stages_and_saves(name, kind, tmp_path):
+def test_the_model_predicts_stages_and_saves(name, tmp_path):
     problem, n_outputs = Problem(name), OBJECTIVES[name].n_outputs
-    session = problem.session(0, SAMPLED, kind_of_round=kind())
+    session = problem.session(0, SAMPLED, kind_of_round=two_trees())
     stages = [run(session, 1).training.scores.T.copy() for _ in range(3)]
     model, rows = session.model(), (problem.X, problem.team)
-    assert (model.n_rounds, model.trees_per_round) == (3, kind.trees_per_output * n_outputs)
+    assert (model.n_rounds, model.trees_per_round) == (3, 2 * n_outputs)
     assert_array_equal(model.scores(*rows), stages[-1])
     assert_array_equal(list(model.staged_scores(*rows)), stages)
     assert_array_equal(session.model(2).scores(*rows), stages[1])
@@ -57,29 +52,19 @@ def test_the_model_predicts_stages_and_saves(name, kind, tmp_path):
         assert_array_equal(list(model_of(back).staged_scores(*rows)), stages)
 
 
-@pytest.mark.parametrize("name", ["mean", "classes"])
-def test_the_trees_of_a_round_share_its_derivatives(name):
+@every_objective
+def test_the_trees_of_a_round_share_its_derivatives_and_its_rate(name):
     problem = Problem(name)
-    one, two = (problem.session(1, kind_of_round=kind()).model() for kind in (PlainRound, TwoTrees))
-    assert_allclose(steps_of(two, problem)[0], 2 * steps_of(one, problem)[0])
+    one, two = (problem.session(2, kind_of_round=kind).model() for kind in (None, two_trees()))
+    assert_allclose(steps_of(two, problem), steps_of(one, problem))
+    assert_array_equal(two.ensemble.trees.outputs, one.ensemble.trees.outputs.repeat(2))
 
 
 @every_objective
 def test_each_tree_of_a_round_draws_its_own_rows(name):
-    model = Problem(name).session(1, SAMPLED, kind_of_round=TwoTrees()).model()
-    first, second = (
-        replace(model, trees_per_round=model.n_outputs).rounds(k, k + 1) for k in (0, 1)
-    )
+    model = Problem(name).session(1, SAMPLED, kind_of_round=two_trees()).model()
+    first, second = (replace(model, trees_per_round=1).rounds(k, k + 1) for k in (0, 1))
     assert bits_of(first)["count"] != bits_of(second)["count"]
-
-
-@every_objective
-def test_rounds_that_see_only_the_base_scores_repeat_the_first(name):
-    problem = Problem(name)
-    first, second = steps_of(problem.session(2).model(), problem)
-    repeated = steps_of(problem.session(3, kind_of_round=FromTheBase()).model(), problem)
-    assert_array_equal(repeated, [first] * 3)
-    assert not np.array_equal(first, second)
 
 
 def test_the_cap_on_steps_spares_renewed_leaves():

@@ -1,0 +1,1 @@
+"""Binned rows down grown trees. It may import `runtime`, `tree` and `boosting`."""

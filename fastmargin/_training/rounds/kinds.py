@@ -1,0 +1,26 @@
+"""From settings to a kind of round and a kind of tree."""
+
+from fastmargin._training.plain_trees import PlainTrees
+from fastmargin._training.rounds.plain import PlainRound
+from fastmargin._training.rounds.settings import RoundSettings
+from fastmargin._training.rounds.unsplit import UnsplitTrees
+from fastmargin._training.settings import TreeSettings
+
+
+def make_round(settings: RoundSettings, unsplit: UnsplitTrees | None = None) -> PlainRound:
+    """Each session needs its own."""
+    if settings.boosting != "plain":
+        raise NotImplementedError(settings.boosting)
+    return PlainRound(unsplit, settings)
+
+
+def kind_of_trees(settings: TreeSettings) -> type[PlainTrees]:
+    if getattr(settings, "linear_leaves", False):
+        from fastmargin._training.linear_leaves import LinearTrees
+
+        return LinearTrees
+    if getattr(settings, "vector_leaves", False):
+        from fastmargin._training.vector_leaves import VectorTrees
+
+        return VectorTrees
+    return PlainTrees
