@@ -28,12 +28,14 @@ class BinSettings:
     # Pairs of a column's name or position and its own limit, which binds categories too.
     bins_by_column: tuple[tuple[Any, int], ...] = ()
     lists_every_column: bool = False  # the limits came as a sequence
+    keeps_values: bool = False  # beside their bins, for linear leaves
 
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any]) -> "BinSettings":
         """From parameters by the names in RULES, which it checks."""
         rules.check_values(parameters, RULES)
         given = {name: parameters[name] for name in RULES if name in parameters}
+        given["keeps_values"] = bool(parameters.get("linear_leaves"))
         if not _BY_COLUMN.allows(given.get("max_bins")):
             return cls(**given)
         limits = given.pop("max_bins")

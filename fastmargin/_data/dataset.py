@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastmargin._data.bin_settings import BinSettings, as_settings
 from fastmargin._data.binned import Bins, Codes
 from fastmargin._data.binning import apply_bins, learn_bins, take_codes, take_rows
 from fastmargin._data.reader import EncodedData
 from fastmargin._data.schema import Schema
+from fastmargin._data.table import Table
 from fastmargin._data.targets import Targets
 from fastmargin._kernels.runtime.cluster import Cluster
 from fastmargin._kernels.runtime.team import Team
@@ -27,20 +29,26 @@ class Dataset:
     absent_is_missing: bool  # whether an entry that a sparse matrix leaves out is NaN or zero
     cluster: Cluster
     earlier_scores: np.ndarray | None  # (outputs, rows), of a model to continue
+    values: Table | None = None  # a copy of the table, which only linear leaves read
 
     @classmethod
     def build(
-        cls, data: EncodedData, max_bins: int, team: Team, sample: np.ndarray | None = None
+        cls,
+        data: EncodedData,
+        settings: BinSettings | int,
+        team: Team,
+        sample: np.ndarray | None = None,
     ) -> "Dataset":
         """Learn the bins from these rows, or on one machine from a `sample` of them."""
         table = data.table if sample is None else take_rows(data.table, sample)
         rows = data.cluster, data.row_ids, data.absent_is_missing
-        bins = learn_bins(table, data.schema.n_levels, max_bins, team, *rows)
-        return cls._binned(data, bins, team)
+        settings = as_settings(settings).for_columns(data.schema)
+        bins = learn_bins(table, data.schema.n_levels, settings, team, *rows)
+        return cls._binned(data, bins, team, settings.keeps_values)
 
     def like(self, data: EncodedData, team: Team) -> "Dataset":
         """Other rows in the same bins, such as a validation set."""
-        return self._binned(data, self.bins, team)
+        return self._binned(data, self.bins, team, self.values is not None)
 
     def take(self, rows: np.ndarray, renumber: bool = False) -> "Dataset":
         """Some rows, which keep their random draws unless they are numbered afresh."""
@@ -51,6 +59,7 @@ class Dataset:
             targets=self.targets.take(rows),
             row_ids=None if renumber else ids,
             earlier_scores=None if self.earlier_scores is None else self.earlier_scores[:, rows],
+            values=None if self.values is None else _snapshot(take_rows(self.values, rows)),
         )
 
     def with_targets(self, targets: Targets) -> "Dataset":
@@ -61,7 +70,7 @@ class Dataset:
         return self.codes.n_rows
 
     @classmethod
-    def _binned(cls, data: EncodedData, bins: Bins, team: Team) -> "Dataset":
+    def _binned(cls, data: EncodedData, bins: Bins, team: Team, keeps_values: bool) -> "Dataset":
         return cls(
             schema=data.schema,
             bins=bins,
@@ -72,4 +81,12 @@ class Dataset:
             absent_is_missing=data.absent_is_missing,
             cluster=data.cluster,
             earlier_scores=data.earlier_scores,
+            values=_snapshot(data.table) if keeps_values else None,
         )
+
+
+def _snapshot(table: Table) -> Table:
+    """A copy laid out as linear leaves read it: dense by column, sparse by row."""
+    if isinstance(table, list):
+        return [column.copy() for column in table]
+    return np.array(table, order="F") if isinstance(table, np.ndarray) else table.tocsr(copy=True)

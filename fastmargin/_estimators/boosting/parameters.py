@@ -21,7 +21,9 @@ class BoosterParameters:
     subsample: float = 1.0
     max_features: float = 1.0
     max_features_per_tree: float = 1.0
-    max_bins: int = 255
+    max_bins: Any = 255
+    min_samples_bin: int = 1
+    missing: str = "nan"
     categorical_features: Any = "auto"
     monotonic_cst: Any = None
     interaction_cst: Any = None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastmargin import _parameters as rules
+from fastmargin._data.bin_settings import BinSettings
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._data.sharding import hold_out, hold_out_groups, total_count
@@ -22,14 +23,14 @@ from fastmargin._model.model import Model
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._objectives.typical_row import typical_weight
-from fastmargin._training import settings as tree_settings
+from fastmargin._training import parameters as boosting
 from fastmargin._training.monitoring import Callback, Monitor, Patience
 from fastmargin._training.refit import refit_leaves
 from fastmargin._training.session import Session, continued
 from fastmargin._training.settings import TreeSettings
 
 RULES: rules.Rules = {
-    **tree_settings.RULES,
+    **boosting.RULES,
     "early_stopping": [rules.Choice("auto"), rules.BOOLEAN],
     "validation_fraction": [rules.Real(0, 1, "()")],
     "n_iter_no_change": [rules.Integer(1)],
@@ -78,7 +79,7 @@ class BoosterPlan:
             monitor.history = copy.deepcopy(booster.history_)
 
         def train() -> Model:
-            rows = Dataset.build(continued(data, earlier, team), booster.max_bins, team)
+            rows = Dataset.build(continued(data, earlier, team), self.bin_settings(), team)
             held = {k: rows.like(continued(v, earlier, team), team) for k, v in others.items()}
             if monitor.patience is not None and not held:
                 rows, held["validation"] = self._split(rows, settings.seed)
@@ -120,6 +121,9 @@ class BoosterPlan:
         matrix = getattr(self.booster, "cost_matrix", None)
         return None if matrix is None else check_costs(matrix, classes)
 
+    def bin_settings(self) -> BinSettings:
+        return BinSettings.from_parameters(self._tree_parameters())
+
     def settings(self, data: EncodedData, team: Team) -> TreeSettings:
         parameters = self._tree_parameters()
         if isinstance(self.booster.l2_regularization, str):
@@ -147,7 +151,7 @@ class BoosterPlan:
         return Monitor(metrics, patience, callbacks, bool(booster.verbose))
 
     def _tree_parameters(self) -> dict[str, Any]:
-        return {name: getattr(self.booster, name) for name in tree_settings.RULES}
+        return {name: getattr(self.booster, name) for name in boosting.RULES}
 
     def _earlier_model(self) -> Model | None:
         booster = self.booster

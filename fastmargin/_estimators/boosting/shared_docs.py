@@ -30,8 +30,13 @@ _PARAMETERS = """n_estimators : int, default=100
         The share of the tree's features that is tried at each split.
     max_features_per_tree : float, default=1.0
         The share of the features that a tree may use.
-    max_bins : int, default=255
-        The most bins of a numeric column, besides one for missing values; up to 65,535.
+    max_bins : int, sequence or mapping, default=255
+        The most bins of a numeric column, besides one for missing values; up to 65,535. Each
+        column may have a limit of its own, by position or name, which binds its categories too.
+    min_samples_bin : int, default=1
+        The fewest rows of the binning sample in a bin. Rarer categories count as missing.
+    missing : {"nan", "zero", "none"}, default="nan"
+        With "zero", zeros in numeric columns are missing too. With "none", NaN is read as zero.
     categorical_features : "auto", names, positions or a mask, default="auto"
         Category and text columns are always categorical. This names further ones.
     monotonic_cst : sequence or mapping, optional

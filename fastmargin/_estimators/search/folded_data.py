@@ -9,6 +9,7 @@ import scipy.sparse
 from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing
 
+from fastmargin._data.bin_settings import BinSettings
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData
 from fastmargin._estimators.boosting.booster import BaseBooster
@@ -34,7 +35,7 @@ class FoldedData:
         self.base, self._raw, self._data, self._splits = base, raw, data, splits
         self._scorer = None if scoring is None else check_scoring(base, scoring)
         self._team = team_for(base.n_jobs)
-        self._binnings: dict[int, list[Fold]] = {}
+        self._binnings: dict[BinSettings, list[Fold]] = {}
 
     def candidate(self, params: Params) -> Candidate:
         plan, data = self._plan(params), self._data
@@ -43,7 +44,7 @@ class FoldedData:
         objective = plan.objective(data)
         monitor = plan.monitor(objective, data.classes, has_validation=True)
         return Candidate(
-            folds=self._folds(plan.booster.max_bins),
+            folds=self._folds(plan.bin_settings()),
             objective=objective,
             settings=plan.settings(data, self._team),
             n_estimators=plan.booster.n_estimators,
@@ -60,15 +61,15 @@ class FoldedData:
     def _plan(self, params: Params) -> BoosterPlan:
         return BoosterPlan(copy.copy(self.base).set_params(**params))
 
-    def _folds(self, max_bins: int) -> list[Fold]:
-        if max_bins not in self._binnings:
-            rows = Dataset.build(self._data, max_bins, self._team)
+    def _folds(self, bins: BinSettings) -> list[Fold]:
+        if bins not in self._binnings:
+            rows = Dataset.build(self._data, bins, self._team)
             # Numbered afresh, the rows draw the same random numbers as in a fit on them alone.
-            self._binnings[max_bins] = [
+            self._binnings[bins] = [
                 Fold(rows.take(train, renumber=True), rows.take(test))
                 for train, test in self._splits
             ]
-        return self._binnings[max_bins]
+        return self._binnings[bins]
 
     def _score(self, params: Params, fold: int, model: Model) -> float:
         data, rows = self._data, self._splits[fold][1]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._data.bin_settings import BinSettings, as_settings
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData
 from fastmargin._data.schema import extend_schema, learn_schema
@@ -16,7 +17,7 @@ from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.category_codes import with_more_levels
 from fastmargin._model.model import Model
 from fastmargin._parameters import N_JOBS, check_value, check_values
-from fastmargin._training.settings import RULES
+from fastmargin._training.parameters import RULES
 from fastmargin.compat._shared.columns import CodedColumns, ColumnRules
 from fastmargin.compat._shared.options import refuse
 from fastmargin.compat._shared.recipe import Data, Recipe
@@ -53,14 +54,14 @@ class BinnedMatrix:
         self,
         data: Data,
         columns: CodedColumns | LabelledColumns,
-        max_bins: int,
+        settings: BinSettings,
         absent_is_missing: bool,
         team: Team,
         sample: np.ndarray | None = None,
     ) -> None:
         self.columns, self._absent_is_missing = columns, absent_is_missing
         table = columns.learn(data.named_X(), data.missing)
-        self.whole = Dataset.build(self._encoded(table, team), max_bins, team, sample)
+        self.whole = Dataset.build(self._encoded(table, team), settings, team, sample)
 
     def like(self, data: Data, team: Team) -> Dataset:
         """A matrix that remembers its rows is a snapshot, and is binned once for many fits."""
@@ -86,16 +87,19 @@ class BinnedMatrix:
 
 
 def binned_by_codes(
-    data: Data, rules: ColumnRules, max_bins: int, team: Team, earlier: Model | None = None
+    data: Data,
+    rules: ColumnRules,
+    bins: BinSettings | int,
+    team: Team,
+    earlier: Model | None = None,
 ) -> BinnedMatrix:
     """The matrix as it was first binned, unless it must now be binned in another way."""
     memory = {} if data.memory is None or earlier else data.memory
-    request = [
-        np.asarray(each, object).tolist() for each in (*vars(rules).values(), max_bins, data.names)
-    ]
+    request = [np.asarray(each, object).tolist() for each in (*vars(rules).values(), data.names)]
+    request.append(settings := as_settings(bins))
     if memory.get("request") != request:
         columns = CodedColumns(rules, earlier)
-        matrix = BinnedMatrix(data, columns, max_bins, rules.absent_is_missing, team)
+        matrix = BinnedMatrix(data, columns, settings, rules.absent_is_missing, team)
         memory.update(request=request, matrix=matrix)
     return memory["matrix"]
 
@@ -118,12 +122,12 @@ class Binning:
         check_values(recipe.parameters, RULES)
         check_value("n_jobs", recipe.n_jobs, N_JOBS)
         self.recipe, self.team, self._data = recipe, team_for(recipe.n_jobs), data
-        max_bins = recipe.parameters["max_bins"]
+        bins = BinSettings.from_parameters(recipe.parameters)
         if rules is None:
             columns = LabelledColumns(recipe.categorical_features, earlier)
-            self._matrix = BinnedMatrix(data, columns, max_bins, False, self.team, sample)
+            self._matrix = BinnedMatrix(data, columns, bins, False, self.team, sample)
         else:
-            self._matrix = binned_by_codes(data, rules, max_bins, self.team, earlier)
+            self._matrix = binned_by_codes(data, rules, bins, self.team, earlier)
         self.columns = self._matrix.columns
         self.schema, self.earlier = self.columns.schema, self.columns.earlier
         if recipe.category_options and self.schema.is_categorical.any():
