@@ -51,7 +51,12 @@ __all__ = [
 ]
 
 # Pickles name this module, so that they outlive the layout of the private ones.
-for _cls in (Booster, DMatrix, QuantileDMatrix, XGBClassifier, XGBModel, XGBRegressor):
+for _cls in (
+    Booster,
+    DMatrix,
+    QuantileDMatrix,
+    *(getattr(sklearn, _name) for _name in sklearn.__all__),
+):
     _cls.__module__ = __name__
 
 _raise_as(

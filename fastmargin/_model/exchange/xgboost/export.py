@@ -32,7 +32,9 @@ def export(model: Model, binary: bool, missing_as_zero: bool, lists_labels: bool
     trees = common.take_trees(trees, np.lexsort([trees.outputs, np.arange(len(trees)) // size]))
     ensemble = replace(model.ensemble, trees=trees, base_scores=base_scores)
     classes = None if model.link.kind == SHARES else model.classes
-    attributes = {"scikit_learn": estimator_attribute(classes is not None)}
+    is_classifier = classes is not None or objective.startswith("binary:")
+    kind = "ranker" if objective.startswith("rank:") else "regressor"
+    attributes = {"scikit_learn": estimator_attribute("classifier" if is_classifier else kind)}
     model = replace(model, ensemble=ensemble, trees_per_round=size)
     return write_xgboost(
         model, objective, attributes, classes, binary, single_base=True, lists_labels=lists_labels

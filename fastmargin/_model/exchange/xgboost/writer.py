@@ -99,8 +99,8 @@ def is_json_path(path: FilePath) -> bool:
     return os.fspath(path).lower().endswith(".json")
 
 
-def estimator_attribute(classifies: bool) -> str:
-    return json.dumps({"_estimator_type": "classifier" if classifies else "regressor"})
+def estimator_attribute(kind: str) -> str:
+    return json.dumps({"_estimator_type": kind})
 
 
 def feature_types(model: Model) -> list[str] | None:

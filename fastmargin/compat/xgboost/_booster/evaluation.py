@@ -42,9 +42,12 @@ class Evaluation(Rounds):
         """Those of the parameters' metrics, and those of the custom `function`."""
         own: list[Figure] = []
         custom: list[Figure] = []
+        if not evals:
+            return own, custom
+        session = self._session
+        measures = session.measures if session else chosen_metrics(self._settings())
         for matrix, set_name in evals:
-            rows = (self._session and self._session.tracked(matrix)) or self._predicted(matrix)
-            measures = chosen_metrics(self._settings())
+            rows = (session and session.tracked(matrix)) or self._predicted(matrix)
             own += [(set_name, name, float(each(rows))) for name, each in measures.items()]
             if function is None:
                 continue
@@ -64,7 +67,7 @@ class Evaluation(Rounds):
     def _predicted(self, matrix: DMatrix) -> EvalSet:
         model, team = self._model, self._team()
         matrix._require_names(model.schema.names)
-        data = matrix._read(model.schema)
+        data = matrix._read(model.schema, self._objective)
         scores = model.scores(self._encode(data.named_X(), True, data.missing), team)
         scores += self._shift(data.offset, len(scores))
         loss, y = loss_for_scoring(self._settings(), data.y), np.ascontiguousarray(data.y.T)
@@ -72,7 +75,7 @@ class Evaluation(Rounds):
             y = recode_labels(loss.as_codes(data.y), np.arange(loss.n_classes), len(data.y))
         elif loss.objective.n_outputs != model.n_outputs:
             raise ValueError(f"The labels do not suit a model of {model.n_outputs} outputs.")
-        targets = WeightedTargets(Targets(y, data.weight), team)
+        targets = WeightedTargets(Targets(y, data.weight, groups=data.groups), team)
         return EvalSet(loss.objective, targets, np.ascontiguousarray(scores.T))
 
     def _team(self) -> Team:

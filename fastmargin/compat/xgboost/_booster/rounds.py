@@ -49,7 +49,7 @@ class Rounds(Tuning):
     @property
     def _model(self) -> Model:
         if self._latest is None and self._session is None and (matrix := self._cached):
-            params, is_custom = self._parameters(), matrix._label is None
+            params, is_custom = self._parameters(), not matrix._is_labelled()
             blank = BoosterSession(
                 params, matrix, None, 0, is_custom=is_custom, n_jobs=self._n_jobs
             )

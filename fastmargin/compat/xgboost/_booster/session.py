@@ -3,6 +3,7 @@
 import contextlib
 import weakref
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from fastmargin._data.targets import as_offset
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.exchange.xgboost.objectives import FILE, PARAMETERS
 from fastmargin._model.model import Model
-from fastmargin._objectives.metrics import EvalSet
+from fastmargin._objectives.metrics import EvalSet, Measure
 from fastmargin.compat._shared.binning import Binning
 from fastmargin.compat._shared.errors import warn_caller
 from fastmargin.compat._shared.fitting import PeerSession
 from fastmargin.compat.xgboost._matrix.matrix import DMatrix
+from fastmargin.compat.xgboost._metrics import chosen_metrics
 from fastmargin.compat.xgboost._objectives import make_loss
 from fastmargin.compat.xgboost._parameters import Settings, make_recipe, read_settings
 from fastmargin.compat.xgboost.config import get_config
@@ -41,8 +43,12 @@ class BoosterSession(PeerSession):
         self.options = options
         options["n_jobs"] = n_jobs or get_config()["nthread"]
         schema = None if earlier is None else earlier.schema
-        is_unlabelled = is_custom and matrix._label is None
-        data = matrix._unlabelled(schema) if is_unlabelled else matrix._read(schema)
+        is_unlabelled = is_custom and not matrix._is_labelled()
+        data = (
+            matrix._unlabelled(schema)
+            if is_unlabelled
+            else matrix._read(schema, options["objective"])
+        )
         self._functions: list[Callable[[np.ndarray], Any]] = []
         functions, own = self._functions, matrix._reference or matrix  # no cycle through `self`
         loss = make_loss(options, data, (lambda s, _: functions[-1](s)) if is_custom else None)
@@ -63,6 +69,10 @@ class BoosterSession(PeerSession):
         self._is_custom = is_custom
         self._met: weakref.WeakKeyDictionary = weakref.WeakKeyDictionary()
 
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        return chosen_metrics(self.options)
+
     def serves(self, matrix: DMatrix, is_custom: bool) -> bool:
         return self._trains_on(matrix) and self._is_custom == is_custom
 
@@ -81,6 +91,8 @@ class BoosterSession(PeerSession):
         n_columns = self.train.schema.n_columns
         self.follow(make_recipe(options, old.loss, old.categorical_features, n_columns))
         self.options, self.parameters = options, {**before, **self.parameters, PARAMETERS: params}
+        if changes.keys() & {"eval_metric", "disable_default_eval_metric"}:
+            vars(self).pop("measures", None)
 
     def tracked(self, matrix: DMatrix, at_once: bool = False) -> EvalSet | None:
         """A matrix that is asked about twice has its scores kept up to date from then on."""
@@ -90,8 +102,11 @@ class BoosterSession(PeerSession):
             rows = None
             if at_once or is_known or is_own:
                 matrix._require_names(self.binning.schema.names)
-                is_read = is_own and matrix._label is not None
-                rows = self.watch_data(self.data if is_read else matrix._read(self.train.schema))
+                if is_own and matrix._is_labelled():
+                    rows = self.watch_data(self.data)
+                else:
+                    data = matrix._read(self.train.schema, self.options["objective"])
+                    rows = self.watch_data(data)
             self._met[matrix] = matrix._version, rows
         return rows
 

@@ -15,8 +15,8 @@ _OPTIONS = {"libsvm": ("indexing_mode",), "csv": _DELIMITED, "tsv": _DELIMITED}
 _FORMATS = {",": "csv", "\t": "tsv"}
 
 
-def read_uri(uri: str | os.PathLike) -> tuple[Any, Any, Any]:
-    """The rows, and the labels and the weights if the file has them."""
+def read_uri(uri: str | os.PathLike) -> tuple[Any, Any, Any, Any]:
+    """The rows, and their labels, weights and queries if the file has them."""
     path, _, query = os.path.expanduser(uri).partition("?")
     if "#" in query:
         refuse("a cache file in a URI, or external memory")
@@ -36,14 +36,14 @@ def read_uri(uri: str | os.PathLike) -> tuple[Any, Any, Any]:
     for name, place in places.items():
         check_value(name, place, [Integer(-1, table.shape[1] - 1)])
     label, weight = (None if j < 0 else table[:, j].copy() for j in places.values())
-    return np.delete(table, [j for j in places.values() if j >= 0], axis=1), label, weight
+    return np.delete(table, [j for j in places.values() if j >= 0], axis=1), label, weight, None
 
 
-def _read_libsvm(path: str, indexing_mode: Any) -> tuple[Any, Any, None]:
+def _read_libsvm(path: str, indexing_mode: Any) -> tuple[Any, Any, None, Any]:
     """Columns count from 0 or from 1. Under mode -1, from 1 unless the file has a column 0."""
     check_value("indexing_mode", indexing_mode, [Integer(-1, 1)])
-    X, y, _, _ = read_table(path, "libsvm")
+    X, y, _, queries = read_table(path, "libsvm")
     has_zero = (X.indices == 0).any()
     if indexing_mode == 1 and has_zero:
         raise ValueError(f"{path!r} has a column 0, but indexing_mode=1 counts from 1.")
-    return X[:, 1:] if indexing_mode and not has_zero else X, y, None
+    return X[:, 1:] if indexing_mode and not has_zero else X, y, None, queries

@@ -10,7 +10,8 @@ from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import encode_labels, recode_labels
 from fastmargin.compat._shared.inputs import labels_to_continue, target_count
 from fastmargin.compat.xgboost._booster.booster import Booster
-from fastmargin.compat.xgboost._estimators.model import IterationRange, XGBModel
+from fastmargin.compat.xgboost._estimators.fitted import IterationRange
+from fastmargin.compat.xgboost._estimators.model import XGBModel
 from fastmargin.compat.xgboost._matrix.matrix import as_table
 
 
@@ -18,6 +19,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
     """Takes the parameters of `xgboost.XGBClassifier`, and labels of any type."""
 
     classes_: np.ndarray
+    _kind = "classifier"
 
     def __init__(self, *, objective: Any = "binary:logistic", **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)

@@ -2,36 +2,31 @@
 
 import math
 import os
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from fastmargin._data.reading.frames import is_a
-from fastmargin._data.schema import Schema
-from fastmargin._data.targets import as_weights
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._parameters import Integer, check_value
 from fastmargin.compat._shared.binning import binned_by_codes
 from fastmargin.compat._shared.errors import warn_caller
-from fastmargin.compat._shared.inputs import as_targets
 from fastmargin.compat._shared.options import refusal, refuse, refuse_changes
-from fastmargin.compat._shared.recipe import Data
 from fastmargin.compat.xgboost._contents import (
     quantile_cuts,
     read_uri,
     some_rows,
 )
-from fastmargin.compat.xgboost._matrix.features import Features
-from fastmargin.compat.xgboost._matrix.fields import FIELDS, LACKING, by_row
+from fastmargin.compat.xgboost._matrix.fields import FIELDS, OF_QUERIES, OF_ROWS, by_row
+from fastmargin.compat.xgboost._matrix.queries import starts_of_runs
+from fastmargin.compat.xgboost._matrix.rows import Rows
 from fastmargin.compat.xgboost._parameters import bin_count
 
 
-class DMatrix(Features):
+class DMatrix(Rows):
     """Data with its labels. It holds copies, so later changes to the arrays do not reach it."""
 
-    _memory: dict[str, Any] | None = None
     _reference: "DMatrix | None" = None  # whose bins it takes
     _max_bin: int | None = None  # which training uses, unless it is given another
     _n_bins: int | None = None  # of the latest training
@@ -56,10 +51,11 @@ class DMatrix(Features):
         enable_categorical: bool = False,
         data_split_mode: int = 0,
     ) -> None:
-        refuse_changes(locals(), dict.fromkeys(LACKING, ()) | {"data_split_mode": (0,)})
+        refuse_changes(given := dict(locals()), {"data_split_mode": (0,)})
         self._missing = math.nan if missing is None else float(missing)
         if isinstance(data, str | os.PathLike):
-            self._data, self._label, self._weight = read_uri(data)
+            self._data, self._label, self._weight, queries = read_uri(data)
+            self._query_starts = None if queries is None else starts_of_runs(queries)
             if not math.isnan(self._missing):
                 warn_caller("As in XGBoost, `missing` does not apply to the values in a file.")
                 self._missing = math.nan
@@ -67,7 +63,7 @@ class DMatrix(Features):
             self._data = self._kept(as_table(data))
         self._may_be_narrow = scipy.sparse.issparse(self._data)
         self.num_row()  # which refuses what is no table
-        self.set_info(label=label, weight=weight, base_margin=base_margin)
+        self.set_info(**{name: given[name] for name in (*FIELDS, *OF_QUERIES)})
         self.set_info(feature_names=feature_names, feature_types=feature_types)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -93,8 +89,10 @@ class DMatrix(Features):
         feature_weights: Any = None,
     ) -> None:
         """Set whatever is not None."""
-        refuse_changes(given := dict(locals()), dict.fromkeys(LACKING, ()))
-        for name in FIELDS:
+        given = dict(locals())
+        if group is not None and qid is not None:
+            raise ValueError("Either one of `group` or `qid` should be None: both set the queries.")
+        for name in (*FIELDS, *OF_QUERIES):
             if given[name] is not None:
                 self.set_float_info(name, given[name])
         for name in ("feature_names", "feature_types"):
@@ -109,7 +107,12 @@ class DMatrix(Features):
         return quantile_cuts(own.get_data(), rows.bins, rows.schema.is_categorical)
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
-        """The rows at these positions, with their labels, weights and margins."""
+        """The rows at these positions, with their fields.
+
+        With `allow_groups`, each run of one query's rows is a query of the slice, with its weight.
+        """
+        if self._query_starts is not None and not allow_groups:
+            raise ValueError("slice does not support group structure, unless allow_groups=True.")
         rows, n_rows = np.asarray(rindex), self.num_row()
         if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
             raise TypeError("rindex must be a list of the positions of rows.")
@@ -117,25 +120,18 @@ class DMatrix(Features):
             raise ValueError(f"rindex must be from 0 to {n_rows - 1}.")
         rows, part = rows.astype(np.intp), DMatrix.__new__(DMatrix)
         vars(part).update(self.__getstate__(), _data=some_rows(self._source, rows))
-        for name in FIELDS:
-            if np.ndim(values := by_row(getattr(self, f"_{name}"), n_rows)):
+        queries, weight = self._queries_and_weights()
+        for name in OF_ROWS:
+            values = weight if name == "weight" else by_row(getattr(self, f"_{name}"), n_rows)
+            if np.ndim(values):
                 setattr(part, f"_{name}", np.asarray(values)[rows])
+        part._query_starts = None
+        if queries is not None and rows.size:
+            part._query_starts = starts = starts_of_runs(queries[rows])
+            part._weight = None if weight is None else part._weight[starts[:-1]]
         return part
 
     save_binary = refusal("XGBoost's binary data files", "A DMatrix can be pickled.")
-
-    def _unlabelled(self, schema: Schema | None = None) -> Data:
-        """With zeros for labels."""
-        if not (n_rows := self.num_row()):
-            raise ValueError("The data has no rows: found 0 samples, and 1 is required.")
-        self._memory = self._memory or {"data": self._data}
-        weight, margin = as_weights(self._weight, n_rows), by_row(self._base_margin, n_rows)
-        (X, names), y = self._columns(schema), np.zeros(n_rows)
-        memory = self._memory if X is self._data else None
-        return Data(X, y, weight, margin, None, None, self._missing, names, memory)
-
-    def _read(self, schema: Schema | None = None) -> Data:
-        return replace(self._unlabelled(schema), y=as_targets(self._label, self.num_row()))
 
 
 _DERIVED = ("_memory", "_source")
@@ -184,10 +180,10 @@ def as_matrix(data: Any) -> DMatrix:
     if "c" in (data.feature_types or ()):
         refuse("categories in XGBoost's own DMatrix", "Use fastmargin.compat.xgboost.DMatrix.")
     n_rows = data.num_row()
-    fields = (data.get_label(), data.get_weight(), data.get_base_margin())
-    label, weight, margin = (by_row(field, n_rows) if field.size else None for field in fields)
+    fields = {name: each for name in FIELDS if (each := data.get_float_info(name)).size}
+    fields |= {name: by_row(fields[name], n_rows) for name in fields.keys() & OF_ROWS}
     columns = {"feature_names": data.feature_names, "feature_types": data.feature_types}
-    return BorrowedMatrix(data.get_data(), label, weight=weight, base_margin=margin, **columns)
+    return BorrowedMatrix(data.get_data(), group=data.get_group(), **fields, **columns)
 
 
 def as_table(data: Any) -> Any:

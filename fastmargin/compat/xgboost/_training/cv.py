@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
+from fastmargin._model.exchange.common import runs
 from fastmargin._parameters import Integer, check_value
 from fastmargin.compat._shared.options import as_list
 from fastmargin.compat.xgboost._matrix.matrix import DMatrix, as_matrix
@@ -37,7 +38,7 @@ def cv(
 ) -> Any:
     """Each metric's mean and deviation over the folds, for each round up to the best.
 
-    The folds are those that XGBoost would draw from the same seed.
+    The folds are those that XGBoost would draw from the same seed. They keep queries whole.
     """
     loop, matrix = Loop(num_boost_round, obj, custom_metric, callbacks), as_matrix(dtrain)
     loop.add_shorthands(verbose_eval, show_stdv, early_stopping_rounds, maximize)
@@ -45,7 +46,7 @@ def cv(
     listed = as_list(metrics or None) or [each for name, each in pairs if name == "eval_metric"]
     others, packs = {name: each for name, each in pairs if name != "eval_metric"}, []
     for inside, outside in _splits(matrix, nfold, stratified, folds, seed, shuffle):
-        parts = matrix.slice(inside), matrix.slice(outside), dict(others)
+        parts = *(matrix.slice(rows, allow_groups=True) for rows in (inside, outside)), dict(others)
         train, test, own = parts if fpreproc is None else fpreproc(*parts)
         packs.append(CVPack(train, test, [*own.items(), *(("eval_metric", m) for m in listed)]))
     if not packs:
@@ -79,23 +80,30 @@ def _splits(
 ) -> Any:
     if folds is not None and not hasattr(folds, "split"):
         return folds
-    random = np.random.RandomState(seed)
+    random, starts = np.random.RandomState(seed), matrix._query_starts
+    queries, _ = matrix._queries_and_weights()
+    if folds is None and stratified and starts is not None:
+        raise ValueError("stratified=True would divide the queries of a matrix with groups.")
+    n_units = matrix.num_row() if starts is None else len(starts) - 1
     if folds is None:
-        check_value("nfold", nfold, [Integer(2, max(2, matrix.num_row()))])
+        check_value("nfold", nfold, [Integer(2, max(2, n_units))])
     if folds is not None or stratified:
         splitter = folds or StratifiedKFold(nfold, shuffle=True, random_state=seed)
-        return _split_by(splitter, matrix.get_label(), random)
-    order = random.permutation(matrix.num_row()) if shuffle else np.arange(matrix.num_row())
-    parts = np.array_split(order, nfold)
+        return _split_by(splitter, matrix, queries, random)
+    parts = np.array_split(random.permutation(n_units) if shuffle else np.arange(n_units), nfold)
+    if starts is not None:
+        parts = [runs(starts[part], np.diff(starts)[part]) for part in parts]
     return [(np.concatenate(parts[:k] + parts[k + 1 :]), parts[k]) for k in range(nfold)]
 
 
-def _split_by(splitter: Any, labels: np.ndarray, random: np.random.RandomState) -> list:
+def _split_by(splitter: Any, matrix: DMatrix, queries: Any, random: np.random.RandomState) -> list:
     """XGBoost seeds NumPy's global generator, which a splitter without a seed draws from."""
     if getattr(splitter, "random_state", 0) is None:
         splitter = copy.copy(splitter)
         splitter.random_state = random
-    return list(splitter.split(X=labels, y=labels))
+    labels = np.zeros(matrix.num_row()) if matrix._label is None else matrix.get_label()
+    groups = {} if queries is None else {"groups": queries}
+    return list(splitter.split(X=labels, y=labels, **groups))
 
 
 def _as_frame(results: dict[str, list[float]]) -> Any:

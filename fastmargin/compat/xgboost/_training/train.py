@@ -6,7 +6,6 @@ from typing import Any
 from fastmargin.compat.xgboost._booster.booster import Booster
 from fastmargin.compat.xgboost._booster.evaluation import named_matrices
 from fastmargin.compat.xgboost._matrix.matrix import as_matrix
-from fastmargin.compat.xgboost._metrics import chosen_metrics
 from fastmargin.compat.xgboost._training.loop import Loop
 
 
@@ -35,7 +34,7 @@ def train(
     booster._labels = None
     (session,) = loop.sessions([(booster, matrix)])
     for each, _ in evals:
-        chosen_metrics(session.options)  # a fault in these should not wait for a round
+        _ = session.measures  # a fault in these should not wait for a round
         session.tracked(each, at_once=True)
     booster = loop.announce("before_training", booster)
 
