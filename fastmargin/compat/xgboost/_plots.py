@@ -57,7 +57,6 @@ def to_graphviz(
     model, number = booster._model, tree_idx if num_trees is None else num_trees
     trees = model.ensemble.trees
     check_value("tree_idx", number, [Integer(-len(trees), len(trees) - 1)])
-    ensemble = replace(model.ensemble, trees=trees.select(number, number + 1 or None))
     style = Style(
         {"rankdir": rankdir or "TB"} | {name: str(value) for name, value in kwargs.items()},
         condition_node_params or {},
@@ -65,7 +64,9 @@ def to_graphviz(
         yes_color or Style.yes_color,
         no_color or Style.no_color,
     )
-    one_tree = replace(model, ensemble=ensemble, trees_per_round=1)
+    one_tree = replace(
+        model.with_trees(trees.select(number, number + 1 or None)), trees_per_round=1
+    )
     (graph,) = as_graphs(one_tree, booster._columns(fmap), with_stats, style)
     return require("graphviz", "plot").Source(graph.source)
 

@@ -36,7 +36,9 @@ def to_json(document: dict) -> bytes:
     return json.dumps(document, separators=(",", ":"), default=_plain, **options).encode()
 
 
-def _plain(value: np.ndarray | Records) -> list:
+def _plain(value: np.float32 | np.ndarray | Records) -> Any:
+    if isinstance(value, np.float32):
+        return float(str(value))
     if isinstance(value, np.ndarray):
         return (_short(value) if value.dtype == np.float32 else value).tolist()
     columns = [
@@ -70,6 +72,8 @@ def _chunks(value: Any) -> list[bytes]:
         return [b"S", _text(value)]
     if isinstance(value, int):
         return [_LENGTH(b"L", value)]
+    if isinstance(value, np.float32):
+        return [struct.pack(">cf", b"d", value)]
     if isinstance(value, dict):
         pairs = ([_text(key), *_chunks(value[key])] for key in sorted(value))
         return [b"{", *chain.from_iterable(pairs), b"}"]

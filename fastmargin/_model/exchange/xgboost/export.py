@@ -10,6 +10,7 @@ from fastmargin._model.exchange import common
 from fastmargin._model.exchange.common import MOST_OWN_CODE, column_name, refusal, used_columns
 from fastmargin._model.exchange.xgboost import objectives
 from fastmargin._model.exchange.xgboost.categories import are_integers
+from fastmargin._model.exchange.xgboost.rounds import by_output
 from fastmargin._model.exchange.xgboost.writer import Written, estimator_attribute, write_xgboost
 from fastmargin._model.link import SHARES
 from fastmargin._model.model import Model
@@ -18,6 +19,7 @@ from fastmargin._model.peer_inputs import PeerInputs
 
 def export(model: Model, binary: bool, missing_as_zero: bool, lists_labels: bool) -> Written:
     """For any version of XGBoost, with the objective that suits its link."""
+    common.refuse_linear_leaves(model, "XGBoost")
     objective, rate = objectives.objective_for(model)
     if missing_as_zero:
         model = _with_missing_as_zero(model)
@@ -29,13 +31,12 @@ def export(model: Model, binary: bool, missing_as_zero: bool, lists_labels: bool
     if model.averaged:  # XGBoost's forest is one round, and it cannot explain vector leaves
         trees = common.single_output_trees(trees)
         size = len(trees) or model.n_outputs
-    trees = common.take_trees(trees, np.lexsort([trees.outputs, np.arange(len(trees)) // size]))
     ensemble = replace(model.ensemble, trees=trees, base_scores=base_scores)
+    model = by_output(replace(model, ensemble=ensemble, trees_per_round=size))
     classes = None if model.link.kind == SHARES else model.classes
     is_classifier = classes is not None or objective.startswith("binary:")
     kind = "ranker" if objective.startswith("rank:") else "regressor"
     attributes = {"scikit_learn": estimator_attribute("classifier" if is_classifier else kind)}
-    model = replace(model, ensemble=ensemble, trees_per_round=size)
     return write_xgboost(
         model, objective, attributes, classes, binary, single_base=True, lists_labels=lists_labels
     )

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastmargin._kernels.objectives.loss_functions import exp, log
 from fastmargin._model.exchange.common import refusal
-from fastmargin._model.link import EXP, IDENTITY, MARGIN, SHARES, SIGMOIDS, SORTED, Link
+from fastmargin._model.exchange.xgboost.parsing import count
+from fastmargin._model.link import EXP, GAPS, IDENTITY, MARGIN, SHARES, SIGMOIDS, SORTED, STEP, Link
 from fastmargin._model.model import Model
 from fastmargin._model.storage.checks import require
 from fastmargin.losses import Hinge, Logistic
@@ -18,7 +18,19 @@ PARAMETERS, FILE = "xgboost", "xgboost file"
 
 _WEIGHTED = {"reg_loss_param": {"scale_pos_weight": "1"}}
 _SOFTMAX = {"softmax_multiclass_param": {"num_class": "0"}}
-_RANKING: tuple[Link, dict] = Link(IDENTITY, "ranking"), {}
+ALL_PAIRS = 2**32 - 1  # as lambdarank_num_pair_per_sample, it means that none was given
+_LAMBDARANK = {
+    "lambdarank_param": {
+        "lambdarank_bias_norm": "1",
+        "lambdarank_normalization": "1",
+        "lambdarank_num_pair_per_sample": str(ALL_PAIRS),
+        "lambdarank_pair_method": "topk",
+        "lambdarank_score_normalization": "1",
+        "lambdarank_unbiased": "0",
+        "ndcg_exp_gain": "1",
+    }
+}
+_RANKERS = {"rank_ndcg": "rank:ndcg", "rank_map": "rank:map", "rank_pairs": "rank:pairwise"}
 _AFT = {"aft_loss_param": {"aft_loss_distribution": "normal", "aft_loss_distribution_scale": "1"}}
 # Each objective's link, and the parameters that its files hold, with their defaults.
 _OBJECTIVES: dict[str, tuple[Link, Mapping[str, Mapping[str, str]]]] = {
@@ -32,6 +44,10 @@ _OBJECTIVES: dict[str, tuple[Link, Mapping[str, Mapping[str, str]]]] = {
     "reg:quantileerror": (
         Link(IDENTITY, "quantile"),
         {"quantile_loss_param": {"quantile_alpha": "[0.5]"}},
+    ),
+    "reg:expectileerror": (
+        Link(IDENTITY, "expectile"),
+        {"expectile_loss_param": {"expectile_alpha": "[0.5]"}},
     ),
     "reg:gamma": (Link(EXP, "gamma"), _WEIGHTED),
     "reg:tweedie": (
@@ -50,11 +66,21 @@ _OBJECTIVES: dict[str, tuple[Link, Mapping[str, Mapping[str, str]]]] = {
     "binary:hinge": (Link(MARGIN, Hinge()), {}),
     "multi:softprob": (Link(MARGIN, Logistic()), _SOFTMAX),
     "multi:softmax": (Link(MARGIN, Logistic()), _SOFTMAX),
-    **dict.fromkeys(("rank:ndcg", "rank:map", "rank:pairwise"), _RANKING),
+    **{name: (Link(IDENTITY, loss), _LAMBDARANK) for loss, name in _RANKERS.items()},
 }
-_FOR_TRAINING = ("quantile_alpha", "tweedie_variance_power", "huber_slope", "scale_pos_weight")
+# With several outputs, these have another link.
+_SEVERAL = {
+    "binary:logistic": Link(SIGMOIDS, Logistic()),
+    "binary:hinge": Link(STEP, "hinge"),
+    "reg:expectileerror": Link(GAPS, "expectile"),
+}
+# The objectives' parameters that a file passes on to further training, by their type.
+_NAMES = ("aft_loss_distribution", "lambdarank_pair_method")
+_NUMBERS = ["quantile_alpha", "expectile_alpha", "tweedie_variance_power", "huber_slope", "scale_pos_weight", "aft_loss_distribution_scale", "lambdarank_bias_norm"]
+_COUNTS = [name for name in _LAMBDARANK["lambdarank_param"] if name not in (*_NAMES, *_NUMBERS)]
+FOR_TRAINING = (*_NAMES, *_NUMBERS, *_COUNTS)
+PROPENSITIES = ("ti+", "tj-")  # of a click, and of none, at each position
 _RAW_SCORES_HINT = "Pass raw_score=True to export the raw scores, or use to_onnx"
-_LEAST_SHARE = np.float32(1e-6)
 
 
 def saved_name(objective: str) -> str:
@@ -63,12 +89,10 @@ def saved_name(objective: str) -> str:
 
 def link_of(objective: str, n_outputs: int) -> Link:
     require(objective in _OBJECTIVES, f"the objective {objective[:40]} is not supported")
-    if objective == "binary:logistic" and n_outputs > 1:
-        return Link(SIGMOIDS, Logistic())
+    if n_outputs > 1 and objective in _SEVERAL:
+        return _SEVERAL[objective]
     require(
-        n_outputs > 1
-        if objective.startswith("multi:")
-        else n_outputs == 1 or "hinge" not in objective,
+        n_outputs > 1 or not objective.startswith("multi:"),
         f"the objective {objective} with {n_outputs} outputs is not supported",
     )
     return _OBJECTIVES[objective][0]
@@ -80,15 +104,22 @@ def objective_for(model: Model) -> tuple[str, float]:
     recorded = str(model.parameters.get(FILE, {}).get("objective"))
     if recorded in _OBJECTIVES and link_of(recorded, n_outputs) == link:
         return recorded, 1.0
+    if link.kind == IDENTITY and str(link.loss).startswith("rank"):
+        return _RANKERS.get(link.loss, recorded if recorded[:5] == "rank:" else "rank:ndcg"), 1.0
     if link.kind in (IDENTITY, SHARES):
         return "reg:squarederror", 1.0
     if link.kind == EXP:
-        return {"gamma": "reg:gamma", "tweedie": "reg:tweedie"}.get(link.loss, "count:poisson"), 1.0
+        alike = (name for name, (each, _) in _OBJECTIVES.items() if each == link)
+        return next(alike, "count:poisson"), 1.0
+    if link.kind in (STEP, GAPS):
+        return "binary:hinge" if link.kind == STEP else "reg:expectileerror", 1.0
     if link.kind == SORTED:
-        reason = "XGBoost cannot sort several quantiles to keep them from crossing"
+        reason = "XGBoost cannot sort several quantiles or expectiles to keep them from crossing"
         raise refusal("XGBoost", f"{reason}. {_RAW_SCORES_HINT}")
     if isinstance(link.loss, Hinge) and n_outputs == 1:
         return "binary:hinge", 1.0
+    if link.kind not in (MARGIN, SIGMOIDS):
+        raise refusal("XGBoost", f"XGBoost has no {link.kind} link. {_RAW_SCORES_HINT}")
     is_softmax, rate = link.kind == MARGIN and n_outputs > 1, link.sigmoid_rate
     if rate is None or (is_softmax and not isinstance(link.loss, Logistic)):
         reason = f"XGBoost has no link like that of the {link.loss.name} loss"
@@ -99,16 +130,22 @@ def objective_for(model: Model) -> tuple[str, float]:
 
 def objective_block(objective: str, settings: Mapping[str, Any], n_outputs: int) -> dict[str, Any]:
     """`settings` are by XGBoost's names, and may hold others."""
-    block: dict[str, Any] = {"name": objective}
-    given = {name: each for name, each in settings.items() if each is not None}
-    for group, defaults in _OBJECTIVES[objective][1].items():
-        block[group] = {name: as_text(given.get(name, each)) for name, each in defaults.items()}
+    block: dict[str, Any] = {"name": objective} | parameter_groups(objective, settings)
     if objective.startswith("multi:"):
         block["softmax_multiclass_param"] = {"num_class": str(n_outputs)}
     if objective.startswith("rank:"):
-        block["lambdarank_param"] = {k: as_text(v) for k, v in given.items() if "lambdarank" in k}
         block["lambda_rank_param"] = {}  # its name before 2.0
+        if block["lambdarank_param"]["lambdarank_unbiased"] == "1":
+            block |= {name: np.array(settings.get(name, ()), np.float32) for name in PROPENSITIES}
     return block
+
+
+def parameter_groups(objective: str, settings: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    given = {name: each for name, each in settings.items() if each is not None}
+    return {
+        group: {name: as_text(given.get(name, each)) for name, each in defaults.items()}
+        for group, defaults in _OBJECTIVES[objective][1].items()
+    }
 
 
 def settings_in(block: dict[str, Any]) -> dict[str, str]:
@@ -118,12 +155,20 @@ def settings_in(block: dict[str, Any]) -> dict[str, str]:
 
 def for_training(settings: dict[str, str]) -> dict[str, Any]:
     """Those that go on when the model is trained further."""
-    values = {name: floats_in(name, settings[name]) for name in _FOR_TRAINING if name in settings}
-    return {name: each.tolist() if len(each) > 1 else each.item() for name, each in values.items()}
+    kept: dict[str, Any] = {name: settings[name] for name in _NAMES if name in settings}
+    for name in filter(settings.__contains__, _NUMBERS):
+        values = floats_in(name, settings[name]).tolist()
+        kept[name] = values if len(values) > 1 else values[0]
+    kept |= {name: count(settings, name) for name in _COUNTS if name in settings}
+    if kept.get("lambdarank_num_pair_per_sample") == ALL_PAIRS:
+        del kept["lambdarank_num_pair_per_sample"]
+    return kept
 
 
 def as_text(value: Any) -> str:
     """A parameter as XGBoost writes it."""
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        value = value.lower() == "true"
     if isinstance(value, bool | np.bool_):
         return str(int(value))
     if isinstance(value, float | np.floating):
@@ -143,27 +188,5 @@ def floats_in(name: str, text: str) -> np.ndarray:
     return values
 
 
-def margins_of(objective: str, base_score: np.ndarray) -> np.ndarray:
-    """`base_score` is float32, and in the units of a prediction but for many classes."""
-    if objective.endswith(":logistic"):
-        require(((base_score >= 0) & (base_score <= 1)).all(), "base_score is not a probability")
-        share = base_score.clip(_LEAST_SHARE, np.float32(1) - _LEAST_SHARE)
-        return -log((np.float32(1) / share - np.float32(1)).astype(np.float64))
-    if _OBJECTIVES[objective][0].kind == EXP:
-        require((base_score > 0).all(), "base_score is not positive")
-        return log(base_score.astype(np.float64))
-    return base_score.astype(np.float64)
-
-
-def base_score_near(objective: str, margins: np.ndarray) -> np.ndarray:
-    if objective.endswith(":logistic"):
-        return (1 / (1 + exp(-margins.clip(-13.8, 13.8)))).astype(np.float32)
-    is_logarithm = _OBJECTIVES[objective][0].kind == EXP
-    base_score = exp(margins.clip(-87, 87)) if is_logarithm else margins.clip(-3e38, 3e38)
-    return base_score.astype(np.float32)
-
-
-def slack_of(objective: str) -> float:
-    """The error of a margin near zero that has been through `base_score`."""
-    is_curved = objective.endswith(":logistic") or _OBJECTIVES[objective][0].kind == EXP
-    return 1e-6 if is_curved else 0.0
+def is_logarithmic(objective: str) -> bool:
+    return _OBJECTIVES[objective][0].kind == EXP

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,15 @@ import numpy as np
 from fastmargin._data.schema import numeric_schema
 from fastmargin._model.atomic import FilePath
 from fastmargin._model.ensemble import Ensemble
+from fastmargin._model.exchange.common import offsets
 from fastmargin._model.exchange.xgboost import objectives
+from fastmargin._model.exchange.xgboost.base_scores import (
+    base_score_near,
+    margins_of,
+    read_base_scores,
+)
 from fastmargin._model.exchange.xgboost.categories import read_labels
+from fastmargin._model.exchange.xgboost.dropout import read_weights
 from fastmargin._model.exchange.xgboost.notes import ATTRIBUTE, read_notes
 from fastmargin._model.exchange.xgboost.parsing import count, field, numbers, parse, texts
 from fastmargin._model.exchange.xgboost.tree_reader import read_trees
@@ -88,22 +95,18 @@ def _read(document: Any) -> Saved:
     )
     require(((outputs >= 0) & (outputs < n_outputs)).all(), "tree_info names an unknown output")
     typed = [j for j, each in enumerate(types) if each == "c"]
-    trees = read_trees(items, outputs, typed, notes)
+    weights = read_weights(booster, forest, len(items))
+    trees, copies = read_trees(items, outputs, typed, notes, weights)
     require(
         n_outputs <= max(_MOST_OUTPUTS_WITHOUT_TREES, trees.value.size), "it has too many outputs"
     )
-    dropout = forest if "weight_drop" in forest else booster  # which 3.4 moved
-    if is_dart := "weight_drop" in dropout:
-        weights = numbers(dropout, "weight_drop", floats=True)
-        require(len(weights) == len(trees), "weight_drop does not have a value for each tree")
-        trees = replace(trees, value=trees.value * weights[trees.tree_of_nodes(), np.newaxis])
 
     objective = objectives.saved_name(field(block, "name", str))
     link = objectives.link_of(objective, n_outputs)
-    base_scores = _base_scores(shape, objective, n_outputs, len(trees))
+    base_scores = read_base_scores(shape, objective, n_outputs, len(trees))
     if notes.base_scores is not None and len(notes.base_scores) == n_outputs:
-        said = objectives.base_score_near(objective, notes.base_scores)
-        if np.array_equal(objectives.margins_of(objective, said), base_scores):
+        said = base_score_near(objective, notes.base_scores)
+        if np.array_equal(margins_of(objective, said), base_scores):
             base_scores = notes.base_scores
     ensemble = Ensemble(trees, base_scores, n_columns, absent_is_missing=True)
     ensemble.validate()
@@ -117,20 +120,22 @@ def _read(document: Any) -> Saved:
         )
     settings, n_parallel = objectives.settings_in(block), count(sizes, "num_parallel_tree", "1")
     training = objectives.for_training(settings)
-    training |= {"booster": "dart"} if is_dart else {}
+    training |= {} if weights is None else {"booster": "dart"}
     training |= {"num_parallel_tree": n_parallel} if n_parallel > 1 else {}
+    training |= {"multi_strategy": "multi_output_tree"} if trees.value.shape[1] > 1 else {}
+    described = {"objective": objective, "settings": settings, "feature_types": types}
+    if known := [name for name in objectives.PROPENSITIES if name in block]:
+        described["propensities"] = {name: numbers(block, name, True).tolist() for name in known}
     model = Model(
         numeric_schema(n_columns, tuple(names) or None),
         ensemble,
         link,
-        _trees_per_round(forest, trees, n_parallel * n_outputs),
+        _trees_per_round(forest, trees, copies, n_parallel * n_outputs),
         np.arange(max(2, n_outputs)) if link.kind == MARGIN else None,
         peer_inputs=inputs,
         weighted=True,  # the files have no counts, and XGBoost's SHAP values go by cover
-        parameters={
-            objectives.PARAMETERS: training,
-            objectives.FILE: {"objective": objective, "settings": settings, "feature_types": types},
-        },
+        parameters={objectives.PARAMETERS: training, objectives.FILE: described},
+        tree_weights=weights,
     )
     estimator_type, classes = _of_the_estimator(attributes.get("scikit_learn", "{}"))
     classes = classes if notes.classes is None else notes.classes
@@ -148,19 +153,11 @@ def _columns(learner: dict, shape: dict) -> tuple[int, list[str], list[str]]:
     return n_columns, names, types
 
 
-def _base_scores(shape: dict, objective: str, n_outputs: int, n_trees: int) -> np.ndarray:
-    """Before 3.1 there was one for all outputs."""
-    given = objectives.floats_in("base_score", field(shape, "base_score", str))
-    require(len(given) in (1, n_outputs), "base_score does not have a value for each output")
-    require((np.abs(given) < 3.4028235677e38).all(), "base_score is not a finite float32")
-    if not n_trees and shape.get("boost_from_average") == "1" and "[" in shape["base_score"]:
-        return given + np.zeros(n_outputs)  # until it is estimated, it serves as a margin
-    return objectives.margins_of(objective, given.astype(np.float32)) + np.zeros(n_outputs)
-
-
-def _trees_per_round(forest: dict, trees: Trees, n_values: int) -> int:
+def _trees_per_round(forest: dict, trees: Trees, copies: np.ndarray, n_values: int) -> int:
     """Rounds were not marked before 2.0."""
-    sizes = np.unique(np.diff(numbers(forest, "iteration_indptr")))
+    firsts = numbers(forest, "iteration_indptr")
+    require(((firsts >= 0) & (firsts <= len(copies))).all(), "a round starts outside its trees")
+    sizes = np.unique(np.diff(offsets(copies)[firsts]))
     require(len(sizes) <= 1, "its rounds differ in their number of trees, which is not supported")
     size = int(sizes[0]) if len(sizes) else n_values // trees.value.shape[1]
     require(size > 0 and len(trees) % size == 0, "its trees do not make whole rounds")

@@ -1,6 +1,8 @@
 """The trees of an XGBoost model, as our trees. They keep XGBoost's order of nodes."""
 
 from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -8,16 +10,39 @@ from fastmargin._model.exchange.common import offsets, runs
 from fastmargin._model.exchange.xgboost.notes import Notes, restored
 from fastmargin._model.exchange.xgboost.numbering import DELETED, is_mirrored
 from fastmargin._model.exchange.xgboost.parsing import count, field, gather
+from fastmargin._model.exchange.xgboost.rounds import for_each_output
 from fastmargin._model.exchange.xgboost.thresholds import to_conditions, to_thresholds
 from fastmargin._model.storage.checks import require
 from fastmargin._model.trees import LEAF, Trees
 
 
-def read_trees(items: list, outputs: np.ndarray, categorical: list[int], notes: Notes) -> Trees:
-    """They are still to be validated."""
+def read_trees(
+    items: list, outputs: np.ndarray, categorical: list[int], notes: Notes, weights: Any
+) -> tuple[Trees, np.ndarray]:
+    """The trees, which are still to be validated, and how many of them each item became.
+
+    Vector leaves among single values become a tree for each output. `weights` are DART's, or None.
+    """
     require(set(map(type, items)) <= {dict}, "a tree is not an object")
     ids = [tree.get("id") for tree in items]
     require(ids == list(range(len(items))), "the ids of the trees do not count from 0")
+    widths = [
+        count(field(tree, "tree_param", dict), "size_leaf_vector", "1") or 1 for tree in items
+    ]
+    if len(set(widths)) <= 1:
+        trees = _read_alike(items, outputs, categorical, notes, weights, max(widths, default=1))
+        return trees, np.ones(len(items), np.int64)
+    require(weights is None and len({1, *widths}) == 2, "its leaves differ in size")
+    parts = []
+    for start, stop in pairwise([0, *np.flatnonzero(np.diff(widths)) + 1, len(items)]):
+        some = items[start:stop], outputs[start:stop]
+        parts.append(for_each_output(_read_alike(*some, categorical, Notes(), None, widths[start])))
+    return Trees.concatenate(parts), np.array(widths)
+
+
+def _read_alike(
+    items: list, outputs: np.ndarray, categorical: list[int], notes: Notes, weights: Any, width: int
+) -> Trees:
     left, sizes = gather(items, "left_children")
     require(sizes.all(), "a tree has no nodes")
     starts, is_inner = offsets(sizes), left != -1
@@ -55,17 +80,19 @@ def read_trees(items: list, outputs: np.ndarray, categorical: list[int], notes: 
         missing_left=default_left.astype(bool) & is_inner,
         left=(left * is_inner).astype(np.int32),
         right=(right * is_inner).astype(np.int32),
-        value=_values(items, starts, is_inner, conditions, right),
+        value=_values(items, starts, is_inner, conditions, right, width),
         gain=np.where(is_inner, of_nodes("loss_changes", True, True), 0).astype(np.float64),
         count=np.zeros(len(left), np.int64),
         weight=of_nodes("sum_hessian", True, True).astype(np.float64),
         level_starts=level_starts,
         levels=levels,
     )
+    factors = np.ones(len(left)) if weights is None else np.repeat(weights, sizes)
+    if weights is not None:
+        trees.value[:] *= factors[:, np.newaxis]
     if notes.leaves is not None:
         leaves = np.flatnonzero(is_kept & ~is_inner)
-        values = restored(trees.value[leaves].ravel(), notes.leaves, lambda v: v.astype(np.float32))
-        trees.value[leaves] = values.reshape(-1, trees.value.shape[1])
+        trees.value[leaves] = _exact_leaves(trees.value[leaves], factors[leaves], notes.leaves)
     mirrored = np.flatnonzero(is_mirrored(trees))
     trees.left[mirrored], trees.right[mirrored] = right[mirrored], left[mirrored]
     trees.missing_left[mirrored] ^= True
@@ -80,14 +107,24 @@ def _thresholds(columns: np.ndarray, conditions: np.ndarray, notes: Notes) -> np
     return thresholds
 
 
+def _exact_leaves(values: np.ndarray, factors: np.ndarray, exact: np.ndarray) -> np.ndarray:
+    divisors = np.where(factors > 0, factors, 1).repeat(values.shape[1])
+
+    def as_written(some: np.ndarray) -> np.ndarray:
+        return (some / divisors[: len(some)]).astype(np.float32)
+
+    return restored(values.ravel(), exact, as_written).reshape(values.shape)
+
+
 def _values(
-    items: list, starts: np.ndarray, is_inner: np.ndarray, conditions: np.ndarray, right: np.ndarray
+    items: list,
+    starts: np.ndarray,
+    is_inner: np.ndarray,
+    conditions: np.ndarray,
+    right: np.ndarray,
+    width: int,
 ) -> np.ndarray:
     """A single value stands in a leaf's condition. Since 3.2, vectors have a table of their own."""
-    shapes = [field(tree, "tree_param", dict) for tree in items]
-    width = max(1, count(shapes[0], "size_leaf_vector", "1")) if items else 1
-    kinds = {str(shape.get("size_leaf_vector", "1")) for shape in shapes}
-    require(kinds <= ({"0", "1"} if width == 1 else {str(width)}), "its leaves differ in size")
     weights, found = gather(items, "base_weights", True)
     is_whole = np.array_equal(found, np.diff(starts) * width)
     if width == 1:

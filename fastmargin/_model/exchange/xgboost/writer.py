@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from fastmargin._data.reading.names import distinct_names, joined_names
 from fastmargin._model.atomic import FilePath
 from fastmargin._model.exchange import common
 from fastmargin._model.exchange.common import column_name, refusal
-from fastmargin._model.exchange.xgboost import objectives
+from fastmargin._model.exchange.xgboost import dropout, objectives
+from fastmargin._model.exchange.xgboost.base_scores import margins_of, with_base_score
 from fastmargin._model.exchange.xgboost.categories import write_labels
 from fastmargin._model.exchange.xgboost.encoding import to_json, to_ubjson
 from fastmargin._model.exchange.xgboost.notes import Notes
@@ -51,17 +51,19 @@ def write_xgboost(
     written alone, and `single_base` moves any others into the trees.
     With `exact`, the notes keep what float32 loses, so that we read back the same predictions.
     """
+    common.refuse_linear_leaves(model, "XGBoost")
     common.refuse_encoded_quantities(model, "XGBoost")
     if common.zero_is_missing(model):
         raise refusal("XGBoost", "it takes zeros as missing values")
     schema, objective = model.schema, objectives.saved_name(objective)
-    trees, base_score = _with_base_score(model, objective, single_base)
+    trees, base_score = with_base_score(model, objective, single_base)
+    weights = dropout.file_weights(model)
     numeric = np.flatnonzero(trees.is_threshold_split())
     columns, thresholds = trees.column[numeric], trees.threshold[numeric]
     blurred = blurred_columns(columns, thresholds)
-    records, order = write_trees(trees, schema.n_columns)
+    records, order = write_trees(dropout.unweighted(trees, weights), schema.n_columns)
     notes = _unrounded(trees, order, blurred, exact)
-    margins, said = model.ensemble.base_scores, objectives.margins_of(objective, base_score)
+    margins, said = model.ensemble.base_scores, margins_of(objective, base_score)
     if exact and trees is model.ensemble.trees and (margins != said).any():
         notes.base_scores = margins
     labels = model.category_labels()
@@ -79,7 +81,7 @@ def write_xgboost(
         "attributes": {**attributes, **notes.as_attributes()},
         "feature_names": distinct_names(joined_names(schema.names or ())),
         "feature_types": feature_types(model) or [],
-        "gradient_booster": {"model": forest, "name": "gbtree"},
+        "gradient_booster": dropout.as_booster(forest, weights),
         "learner_model_param": model_shape(model, objective, base_score, not np.ptp(base_score)),
         "objective": objective_of(model, objective),
     }
@@ -139,9 +141,10 @@ def objective_of(model: Model, objective: str) -> dict[str, Any]:
     ours = model.parameters.get("fastmargin", {})
     settings = {"quantile_alpha": ours.get("quantile")}
     settings |= {"tweedie_variance_power": ours.get("tweedie_power")}
-    settings |= _recorded(model, "settings", dict) | {
-        **model.parameters.get(objectives.PARAMETERS, {})
-    }
+    settings |= {"aft_loss_distribution": ours.get("distribution")}
+    settings |= {"aft_loss_distribution_scale": ours.get("scale")}
+    settings |= _recorded(model, "settings", dict) | _recorded(model, "propensities", dict)
+    settings |= model.parameters.get(objectives.PARAMETERS, {})
     return objectives.objective_block(objective, settings, model.n_outputs)
 
 
@@ -169,20 +172,3 @@ def _go_without_saying(classes: np.ndarray | None, objective: str, n_outputs: in
         return False
     codes = np.arange(n_outputs if objective.startswith("multi:") else 2)
     return classes.dtype == codes.dtype and np.array_equal(classes, codes)
-
-
-def _with_base_score(model: Model, objective: str, single: bool) -> tuple[Trees, np.ndarray]:
-    """What `base_score` cannot say of the base goes into the first tree of each output."""
-    trees, margins = model.ensemble.trees, model.ensemble.base_scores
-    said = np.zeros_like(margins) if single and np.ptp(margins) else margins
-    base_score = objectives.base_score_near(objective, said)
-    rest = margins - objectives.margins_of(objective, base_score)
-    if np.allclose(margins - rest, margins, rtol=2e-7, atol=objectives.slack_of(objective)):
-        return trees, base_score
-    value, width = trees.value.copy(), trees.value.shape[1]
-    for output, tree in zip(*np.unique(trees.outputs, return_index=True), strict=True):
-        value[trees.starts[tree] : trees.starts[tree + 1]] += rest[output : output + width]
-        rest[output : output + width] = 0
-    if rest.any():
-        raise refusal("XGBoost", "it has no tree to hold what base_score cannot")
-    return replace(trees, value=value), base_score

@@ -3,13 +3,12 @@
 import copy
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from fastmargin._model.exchange.common import take_trees
 from fastmargin._model.link import Link, squeezed
-from fastmargin._model.trees import Trees
 from fastmargin._parameters import Choice, Integer, check_value
 from fastmargin.compat._shared.inputs import named
 from fastmargin.compat.xgboost._booster import dumps, shap
@@ -163,8 +162,10 @@ class Booster(Evaluation, Inspection):
             raise ValueError(f"A slice must take one or more rounds, in order; got {rounds}.")
         part, model = self.copy(), self._model.rounds(chosen[0], chosen[-1] + 1)
         if chosen.step > 1:
-            trees = [self._model.rounds(k, k + 1).ensemble.trees for k in chosen]
-            model = replace(model, ensemble=replace(model.ensemble, trees=Trees.concatenate(trees)))
+            whole, size = self._model, model.trees_per_round
+            kept = (np.array(chosen)[:, None] * size + np.arange(size)).ravel()
+            weights = None if whole.tree_weights is None else whole.tree_weights[kept]
+            model = whole.with_trees(take_trees(whole.ensemble.trees, kept), weights)
         part._latest = model
         part.set_attr(best_iteration=None, best_score=None)
         return part

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmargin._model.exchange.xgboost import objectives, writer
+from fastmargin._model.exchange.xgboost.base_scores import base_score_near
 from fastmargin._model.exchange.xgboost.objectives import as_text
 from fastmargin._model.exchange.xgboost.parsing import field, parse
 from fastmargin._model.model import Model
@@ -35,7 +36,7 @@ def write_config(model: Model, objective: str, n_jobs: int | None) -> str:
     if not (metrics or settings["disable_default_eval_metric"]) and objective in OBJECTIVES:
         power = {"tweedie_variance_power": float(settings["tweedie_variance_power"])}
         metrics = [OBJECTIVES[objective][0].format(**power)]
-    base_score = objectives.base_score_near(objective, model.ensemble.base_scores)
+    base_score = base_score_near(objective, model.ensemble.base_scores)
     has_vectors = trees.value.shape[1] > 1
     learner = {
         "generic_param": {"device": "cpu", "n_jobs": threads, "nthread": threads}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmargin._model.ensemble import Ensemble
+from fastmargin._model.exchange.xgboost.dropout import file_weights, unweighted
 from fastmargin._model.exchange.xgboost.numbering import node_numbers
 from fastmargin._model.exchange.xgboost.thresholds import to_conditions, to_thresholds
 from fastmargin._model.model import Model
@@ -27,8 +28,11 @@ def leaf_nodes(ensemble: Ensemble, leaves: np.ndarray) -> np.ndarray:
 
 
 def numbered(model: Model) -> list[tuple[list[Node], list[int]]]:
-    """Each tree's nodes, with XGBoost's conditions for thresholds, and its numbers for them."""
-    trees = model.ensemble.trees
+    """Each tree's nodes, with XGBoost's conditions for thresholds, and its numbers for them.
+
+    As in XGBoost, the leaves are shown without DART's weights.
+    """
+    trees = unweighted(model.ensemble.trees, file_weights(model))
     conditions = to_conditions(np.nan_to_num(trees.threshold))
     # XGBoost asks x < condition, and we ask x <= threshold.
     is_imported = (to_thresholds(conditions) == trees.threshold) & (trees.threshold < np.inf)

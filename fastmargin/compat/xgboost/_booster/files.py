@@ -9,7 +9,7 @@ import numpy as np
 import fastmargin
 from fastmargin._estimators.boosting.imported import estimator_for
 from fastmargin._model.atomic import FilePath, write_atomically
-from fastmargin._model.exchange.xgboost.objectives import PARAMETERS
+from fastmargin._model.exchange.xgboost.objectives import FOR_TRAINING, PARAMETERS
 from fastmargin._model.exchange.xgboost.reader import Source, read_xgboost
 from fastmargin._model.exchange.xgboost.writer import is_json_path, write_xgboost
 from fastmargin._parameters import Choice, check_value
@@ -18,7 +18,7 @@ from fastmargin.compat._shared.errors import warn_caller
 from fastmargin.compat._shared.trained import Trained, with_native_link
 from fastmargin.compat.xgboost._booster.config import read_config, write_config
 
-_OF_THE_OBJECTIVE = ("quantile_alpha", "tweedie_variance_power", "huber_slope", "scale_pos_weight")
+_KEPT = (*FOR_TRAINING, "booster", "num_parallel_tree", "multi_strategy")
 _SAVED = ("_objective", "_attributes", "_labels")
 _OUR_FORMAT = b"\x89FAST"
 
@@ -98,8 +98,8 @@ class Files(Trained):
         if not isinstance(saved, dict) or saved.keys() - {"_renamed"} != {*_SAVED, "_link"}:
             raise ValueError(f"{path!r} is not from save_model: use fastmargin.load.")
         model = format_1.upgraded(format_1.from_native(native, saved.pop("_link")))
-        # XGBoost's files keep the objective's parameters, and no others.
+        # XGBoost's files keep the objective's parameters and the kind of trees, and no others.
         given = model.parameters.get(PARAMETERS, {})
-        kept = {name: given[name] for name in _OF_THE_OBJECTIVE if name in given}
+        kept = {name: given[name] for name in _KEPT if name in given}
         model = replace(model, parameters={**model.parameters, PARAMETERS: kept})
         self.__setstate__(saved | {"_latest": model, "_session": None, "_n_jobs": native.n_jobs})

@@ -32,7 +32,9 @@ def as_graphs(
 
         def describe_node(node: Node) -> dict[str, Any]:
             entry = entries[node.node]
-            facts = [f"{key}={entry[key]:.9g}" for key in ("leaf", "gain", "cover") if key in entry]
+            facts = [
+                f"{key}={_brief(entry[key])}" for key in ("leaf", "gain", "cover") if key in entry
+            ]
             if node.is_leaf:
                 return {**style.leaves, "label": "\n".join(facts)}
             return {**style.splits, "label": "\n".join([question_of(entry), *facts])}
@@ -47,6 +49,10 @@ def as_graphs(
         return tree_plots.digraph(nodes, describe_node, describe_edge, graph_attr=style.graph)
 
     return [graph(*each) for each in numbered(model)]
+
+
+def _brief(value: Any) -> str:
+    return f"[{', '.join(map(_brief, value))}]" if isinstance(value, list) else f"{value:.9g}"
 
 
 def as_dot(model: Model, columns: Columns, with_stats: bool) -> list[str]:
