@@ -80,7 +80,7 @@ class Grower(Measured):
 
     def prepare(self, shape, threads):
         session = _session(shape, threads, self.n_leaves)
-        rows, self.team, self.grower = session.training, session.team, session.grower
+        rows, self.team, self.grower = session.training, session.team, session.kind.grower
         self.scores, self.derivatives = rows.scores.copy(), np.empty_like(session.derivatives)
         self.units = rows.objective.derivatives(rows.targets, rows.scores, self.derivatives)
 
@@ -105,7 +105,7 @@ class Routing(Grower):
         self.updater = ScoreUpdater(session.train, session.base_scores, self.team)
 
     def run(self):
-        _repeat(self.team, self.updater.add, self.tree, 0)
+        _repeat(self.team, self.updater.add, [self.tree], [0], self.updater.scores)
 
 
 class RawScores(Measured):

@@ -29,6 +29,7 @@ class Dataset:
     absent_is_missing: bool  # whether an entry that a sparse matrix leaves out is NaN or zero
     cluster: Cluster
     earlier_scores: np.ndarray | None  # (outputs, rows), of a model to continue
+    earlier_table: Table | None = None  # as that model reads the rows, if DART may drop its trees
     values: Table | None = None  # a copy of the table, which only linear leaves read
 
     @classmethod
@@ -59,7 +60,8 @@ class Dataset:
             targets=self.targets.take(rows),
             row_ids=None if renumber else ids,
             earlier_scores=None if self.earlier_scores is None else self.earlier_scores[:, rows],
-            values=None if self.values is None else _snapshot(take_rows(self.values, rows)),
+            earlier_table=_snapshot(self.earlier_table, rows),
+            values=_snapshot(self.values, rows),
         )
 
     def with_targets(self, targets: Targets) -> "Dataset":
@@ -81,12 +83,16 @@ class Dataset:
             absent_is_missing=data.absent_is_missing,
             cluster=data.cluster,
             earlier_scores=data.earlier_scores,
-            values=_snapshot(data.table) if keeps_values else None,
+            earlier_table=_snapshot(data.earlier_table),
+            values=_snapshot(data.table if keeps_values else None),
         )
 
 
-def _snapshot(table: Table) -> Table:
+def _snapshot(table: Table | None, rows: np.ndarray | None = None) -> Table | None:
     """A copy laid out as linear leaves read it: dense by column, sparse by row."""
+    if table is None:
+        return None
+    table = table if rows is None else take_rows(table, rows)
     if isinstance(table, list):
         return [column.copy() for column in table]
     return np.array(table, order="F") if isinstance(table, np.ndarray) else table.tocsr(copy=True)

@@ -56,6 +56,7 @@ class EncodedData:
     absent_is_missing: bool = False
     # A model to continue scores the values, since its thresholds need not be edges of new bins.
     earlier_scores: np.ndarray | None = None
+    earlier_table: Table | None = None  # as that model reads the rows, if DART may drop its trees
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,16 @@ class WeightedTargets:
         return WeightedTargets(Targets(self.y, weight, self.offset), self.team, self.cluster)
 
     @lazy
+    def columns(self) -> list["WeightedTargets"]:
+        """The same rows with each of several targets alone."""
+        return [self.for_output(k, y) for k, y in enumerate(self.values)]
+
+    def for_output(self, output: int, y: np.ndarray) -> "WeightedTargets":
+        """The same rows and weights, with other targets for one of the outputs."""
+        offset = None if self.offset is None else self.offset[output : output + 1]
+        return WeightedTargets(Targets(y, self.weight, offset), self.team, self.cluster)
+
+    @lazy
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest target. All machines agree, so all refuse them together."""
         ends = np.array([-self.values.min(initial=np.inf), self.values.max(initial=-np.inf)])

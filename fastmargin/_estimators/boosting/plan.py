@@ -26,6 +26,8 @@ from fastmargin._objectives.typical_row import typical_weight
 from fastmargin._training import parameters as boosting
 from fastmargin._training.monitoring import Callback, Monitor, Patience
 from fastmargin._training.refit import refit_leaves
+from fastmargin._training.rounds.kinds import make_round
+from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.session import Session, continued
 from fastmargin._training.settings import TreeSettings
 
@@ -52,7 +54,7 @@ class BoosterPlan:
         """Refuse bad parameters, and warn of those that can have no effect."""
         rules.check_parameters(self.booster, RULES)
         self.booster._check_parameters()
-        self._warn_of_idle_stopping(has_validation)
+        self._warn_of_idle_parameters(has_validation)
 
     def fit(
         self,
@@ -73,17 +75,24 @@ class BoosterPlan:
         objective, costs = self.objective(data), self.costs(data.classes)
         if earlier is not None:
             _check_same_loss(objective, earlier, "With warm_start")
-        settings = self.settings(data, team)
+        settings, rounds = self.settings(data, team), self.rounds(data)
         monitor = self.monitor(objective, data.classes, bool(others), callbacks)
         if earlier is not None:
             monitor.history = copy.deepcopy(booster.history_)
 
+        def scored(each: EncodedData) -> EncodedData:
+            if earlier is not None and rounds.boosting == "dart":
+                each = replace(each, earlier_table=each.table)
+            return continued(each, earlier, team)
+
         def train() -> Model:
-            rows = Dataset.build(continued(data, earlier, team), self.bin_settings(), team)
-            held = {k: rows.like(continued(v, earlier, team), team) for k, v in others.items()}
+            rows = Dataset.build(scored(data), self.bin_settings(), team)
+            held = {name: rows.like(scored(each), team) for name, each in others.items()}
             if monitor.patience is not None and not held:
                 rows, held["validation"] = self._split(rows, settings.seed)
-            session = Session(rows, objective, settings, team, earlier=earlier)
+            session = Session(
+                rows, objective, settings, team, kind_of_round=make_round(rounds), earlier=earlier
+            )
             # Scoring the training rows takes time, so it is done only for a reader.
             is_read = booster.metric is not None or ((callbacks or booster.verbose) and not held)
             watched = {"training": session.training} if is_read else {}
@@ -134,6 +143,12 @@ class BoosterPlan:
             raise ValueError("monotonic_cst has no meaning with more than two classes.")
         return settings
 
+    def rounds(self, data: EncodedData) -> RoundSettings:
+        rounds = RoundSettings.from_parameters(self._tree_parameters(), data.classes)
+        for when, names in rounds.idle_parameters().items():
+            self.booster._warn_if_set(names, when)
+        return rounds
+
     def monitor(
         self,
         objective: Objective,
@@ -173,12 +188,16 @@ class BoosterPlan:
         wish = self.booster.early_stopping
         return has_validation if wish == "auto" else bool(wish)
 
-    def _warn_of_idle_stopping(self, has_validation: bool) -> None:
+    def _warn_of_idle_parameters(self, has_validation: bool) -> None:
         warn, stops = self.booster._warn_if_set, self._stops_early(has_validation)
         if not stops:
             warn(["n_iter_no_change", "tol"], "without early stopping")
         if not stops or has_validation:
             warn(["validation_fraction"], "unless the fit holds rows out itself")
+        if self.booster.monotonic_cst is None:
+            warn(["monotonic_method", "monotonic_penalty"], "without monotonic_cst")
+        if not self.booster.linear_leaves:
+            warn(["linear_l2"], "without linear_leaves")
 
     def _split(self, rows: Dataset, seed: int) -> tuple[Dataset, Dataset]:
         fraction = self.booster.validation_fraction

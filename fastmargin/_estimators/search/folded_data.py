@@ -47,6 +47,7 @@ class FoldedData:
             folds=self._folds(plan.bin_settings()),
             objective=objective,
             settings=plan.settings(data, self._team),
+            rounds=plan.rounds(data),
             n_estimators=plan.booster.n_estimators,
             metric=monitor.metrics[0],
             patience=monitor.patience,

@@ -17,6 +17,8 @@ from fastmargin._model.model import Model
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.metrics import EvalSet, Metric
 from fastmargin._training.monitoring import Patience
+from fastmargin._training.rounds.kinds import make_round
+from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.session import Session, boost
 from fastmargin._training.settings import TreeSettings
 
@@ -45,6 +47,7 @@ class Candidate:
     folds: Sequence[Fold]
     objective: Objective
     settings: TreeSettings
+    rounds: RoundSettings
     n_estimators: int
     metric: Metric
     patience: Patience | None  # None keeps every round
@@ -105,7 +108,10 @@ class Run:
         if min(settings.max_features, settings.max_features_per_tree) < 1:
             # Folds that draw different features make a better average.
             settings = replace(settings, seed=(settings.seed + self._fold) % 2**64)
-        self.session = Session(fold.training, candidate.objective, settings, self._team)
+        rows, rounds = fold.training, make_round(candidate.rounds)
+        self.session = Session(
+            rows, candidate.objective, settings, self._team, kind_of_round=rounds
+        )
         self._validation = self.session.watch(fold.validation)
         self._measure()
         metric, first = candidate.metric, self.losses[0]

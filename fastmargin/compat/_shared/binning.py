@@ -58,8 +58,10 @@ class BinnedMatrix:
         absent_is_missing: bool,
         team: Team,
         sample: np.ndarray | None = None,
+        drops_earlier: bool = False,
     ) -> None:
         self.columns, self._absent_is_missing = columns, absent_is_missing
+        self._drops_earlier = drops_earlier
         table = columns.learn(data.named_X(), data.missing)
         self.whole = Dataset.build(self._encoded(table, team), settings, team, sample)
 
@@ -83,6 +85,7 @@ class BinnedMatrix:
             earlier_scores=None
             if columns.earlier is None
             else columns.earlier.scores(table, team).T,
+            earlier_table=table if self._drops_earlier else None,
         )
 
 
@@ -92,6 +95,7 @@ def binned_by_codes(
     bins: BinSettings | int,
     team: Team,
     earlier: Model | None = None,
+    drops_earlier: bool = False,
 ) -> BinnedMatrix:
     """The matrix as it was first binned, unless it must now be binned in another way."""
     memory = {} if data.memory is None or earlier else data.memory
@@ -99,7 +103,9 @@ def binned_by_codes(
     request.append(settings := as_settings(bins))
     if memory.get("request") != request:
         columns = CodedColumns(rules, earlier)
-        matrix = BinnedMatrix(data, columns, settings, rules.absent_is_missing, team)
+        matrix = BinnedMatrix(
+            data, columns, settings, rules.absent_is_missing, team, None, drops_earlier
+        )
         memory.update(request=request, matrix=matrix)
     return memory["matrix"]
 
@@ -127,7 +133,8 @@ class Binning:
             columns = LabelledColumns(recipe.categorical_features, earlier)
             self._matrix = BinnedMatrix(data, columns, bins, False, self.team, sample)
         else:
-            self._matrix = binned_by_codes(data, rules, bins, self.team, earlier)
+            drops = earlier is not None and recipe.parameters.get("boosting") == "dart"
+            self._matrix = binned_by_codes(data, rules, bins, self.team, earlier, drops)
         self.columns = self._matrix.columns
         self.schema, self.earlier = self.columns.schema, self.columns.earlier
         if recipe.category_options and self.schema.is_categorical.any():

@@ -53,8 +53,8 @@ class CodedColumns:
     """Learned from X. `schema` and `levelled` are for training, and `convert` undoes them."""
 
     def __init__(self, rules: ColumnRules, earlier: Model | None) -> None:
-        if earlier is not None and (earlier.averaged or _inputs_of(earlier).zero_is_missing):
-            refuse("continuing a model trained with zero_as_missing or as a random forest")
+        if earlier is not None and _inputs_of(earlier).zero_is_missing:
+            refuse("continuing this model, which was trained with zero_as_missing")
         self._rules, self.earlier = rules, earlier
 
     def learn(self, X: Any, missing: float) -> Table:

@@ -16,7 +16,9 @@ from fastmargin._objectives.custom import CustomObjective
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._parameters import check_value
-from fastmargin._training.rounds.plain import PlainRound
+from fastmargin._training.plain_trees import Tree
+from fastmargin._training.rounds.kinds import make_round
+from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.session import Session
 from fastmargin._training.settings import TreeSettings
 from fastmargin.compat._shared.binning import Binning
@@ -43,17 +45,17 @@ class PeerSession(Session):
             self.objective,
             _settings(recipe, train),
             binning.team,
-            kind_of_round=PlainRound(recipe.loss.unsplit(labels)),
+            kind_of_round=make_round(_rounds(recipe), recipe.loss.unsplit(labels)),
             base_scores=self.base_scores,
             earlier=binning.earlier,
             convert=binning.columns.convert,
             parameters={"fastmargin": {**recipe.parameters, **ours}},
         )
 
-    def add_trees(self, trees: list[bytearray], in_training_scores: bool = False) -> None:
+    def add_trees(self, trees: list[Tree], in_training_scores: bool = False) -> None:
         if self._stand_ins is not None:
             for tree in trees:
-                send_missing(tree, self._stand_ins)
+                send_missing(self.kind.nodes(tree), self._stand_ins)
         super().add_trees(trees, in_training_scores)
 
     def watch_data(self, data: Data) -> EvalSet:
@@ -68,7 +70,7 @@ class PeerSession(Session):
 
     def follow(self, recipe: Recipe) -> None:
         """Grow the later trees by another recipe with the same loss and bins."""
-        self.configure(_settings(recipe, self.train))
+        self.configure(_settings(recipe, self.train), _rounds(recipe))
         self.binning = self.binning.with_recipe(recipe)
         self.parameters = {"fastmargin": {**self.parameters["fastmargin"], **recipe.parameters}}
 
@@ -149,11 +151,21 @@ def _settings(recipe: Recipe, train: Dataset) -> TreeSettings:
         counts_by_hessian=recipe.counts_by_hessian,
         max_features_per_level=recipe.max_features_per_level,
         interactions=_regrouped(settings.interactions, recipe.ungrouped),
-        **recipe.exact_settings,
+        **_exact(recipe, TreeSettings),
     )
     if recipe.round_columns is None:
         return settings
     return _with_whole_shares(settings, len(train.bins.columns), recipe.round_columns)
+
+
+def _rounds(recipe: Recipe) -> RoundSettings:
+    rounds = RoundSettings.from_parameters(recipe.parameters)
+    return replace(rounds, **_exact(recipe, RoundSettings))
+
+
+def _exact(recipe: Recipe, kind: type[TreeSettings | RoundSettings]) -> dict[str, Any]:
+    fields = kind.__dataclass_fields__
+    return {name: value for name, value in recipe.exact_settings.items() if name in fields}
 
 
 def _with_whole_shares(

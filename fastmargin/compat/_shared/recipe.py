@@ -68,12 +68,12 @@ class Loss:
 @dataclass(frozen=True)
 class Recipe:
     loss: Loss
-    parameters: Mapping[str, Any]  # by the names in `_training.settings.RULES`
+    parameters: Mapping[str, Any]  # by the names in `_training.parameters.RULES`
     n_jobs: int | None = None
     categorical_features: Any = "auto"
     max_step: float = math.inf
     counts_by_hessian: bool = False
-    # Fields of TreeSettings that overrule `parameters`, where those cannot say what the peer does.
+    # Fields of TreeSettings or RoundSettings, where `parameters` cannot say what the peer does.
     exact_settings: Mapping[str, Any] = field(default_factory=dict)
     max_features_per_level: float = 1.0
     # From a share of the columns to their number. We and LightGBM take the nearest.

@@ -116,7 +116,7 @@ class HistGradientBoosting(BaseEstimator):
         binning = Binning(self._recipe(), everyone, earlier, sample=sample)
         self._describe(binning)
         session = PeerSession(binning, training)
-        session.configure(replace(session.settings, levels_by_support=True))
+        session.configure(replace(session.settings, category_rule="sklearn"))
         self._boost(session, validation)
         return self
 
