@@ -1,0 +1,1 @@
+"""Derivatives and metrics of ranked queries. May import `objectives` and `runtime`."""

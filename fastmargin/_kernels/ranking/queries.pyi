@@ -1,0 +1,6 @@
+import numpy as np
+
+class Queries:
+    n_rows: int
+    n_queries: int
+    def __init__(self, rows: np.ndarray, starts: np.ndarray) -> None: ...
