@@ -52,7 +52,8 @@ cdef inline void listed_pairs(void* context, Batch* batch) noexcept nogil:
         if work.sampled_pairs:
             memcpy(sorter.values, work.gains + query.start, query.size * sizeof(double))
             rank_values(&sorter, query.size, by_gain)
-        pairs.query, pairs.ranking, pairs.lambdas = query, ranking_of(work, query, &sorter, order), 0
+        pairs.query, pairs.lambdas = query, 0
+        pairs.ranking = ranking_of(work, query, &sorter, order)
         memset(pairs.sums, 0, 2 * query.size * sizeof(double))
         for i in range(query.size):
             pairs.ranks[order[i]] = <int32_t>i

@@ -60,7 +60,7 @@ cdef inline void rank_by_counting(const double* values, int size, int32_t* order
     cdef ShortWord word
     cdef int i, group, whole = <int>padded(size)
     for i in range(whole):
-        word.real = <float>(values[0] - values[i])
+        word.real = <float>(values[0] - values[i]) + <float>0  # which makes the two zeros one
         key = <int32_t>(word.bits ^ (<uint32_t>(<int32_t>word.bits >> 31) >> 1))
         keys[i] = (key & -(1 << PLACE_BITS) | i) if i < size else 0x7FFFFFFF
         ranks[i] = 0

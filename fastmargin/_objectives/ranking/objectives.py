@@ -104,9 +104,7 @@ class LambdaRank(RankingObjective):
 
     def check(self, targets: WeightedTargets) -> None:
         if not 1e-9 <= self._width <= 1e9:
-            raise ValueError(
-                f"To rank, margin_width (1 / sigmoid) must be from 1e-9 to 1e9, not {self._width:g}."
-            )
+            raise ValueError("To rank, margin_width (or sigmoid) must be from 1e-9 to 1e9.")
         self._swap_terms(targets)
 
     def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
