@@ -53,8 +53,7 @@ class PlainTrees:
         """
         self.grower.set_learning_rate(job.rate / self.objective.hessian_factor)
         if not self.objective.renews_leaves:
-            rows = {} if job.rows is None else {"rows": job.rows}
-            return self.grower.grow(job.derivatives, job.units, job.draw, added_to, **rows)
+            return self.grower.grow(job.derivatives, job.units, job.draw, added_to, job.rows)
         trees = [self.grow_alone(job, output) for output in range(len(job.derivatives))]
         if added_to is not None:
             self.add(trees, range(len(trees)), self.train, added_to)
@@ -64,8 +63,7 @@ class PlainTrees:
         """One output's tree, not added to any scores. `grower.leaf_of_row` then describes it."""
         rows = job.rows if job.rows is None or job.rows.ndim == 1 else job.rows[output]
         derivatives = job.derivatives[output : output + 1]
-        options = {} if rows is None else {"rows": rows}
-        (tree,) = self.grower.grow(derivatives, job.units, job.draw + output, None, **options)
+        (tree,) = self.grower.grow(derivatives, job.units, job.draw + output, None, rows)
         if self.objective.renews_leaves:  # `max_step` bounds only Newton's steps
             leaves = Leaves(job.scores[output], self.grower.leaf_of_row, leaf_count(tree))
             steps = self.objective.leaf_values(self.targets, output, leaves)

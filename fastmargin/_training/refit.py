@@ -56,7 +56,8 @@ def refit_leaves(
             new = decay * old + (1 - decay) * np.broadcast_to(rate, size)[tree - first] * steps
             is_kept = keeps_unreached & (np.bincount(leaf, minlength=len(nodes)) == 0)
             value[nodes, 0] = np.where(is_kept, old, new)
-            scores[output] += value[nodes, 0].take(leaf)
+            if not model.averaged:  # a forest's trees do not see each other
+                scores[output] += value[nodes, 0].take(leaf)
     if not np.isfinite(value).all():
         raise FloatingPointError("Refitting diverged; raise the decay or add a penalty.")
     return replace(model, ensemble=replace(model.ensemble, trees=replace(trees, value=value)))

@@ -1,6 +1,7 @@
 """The scores of a data set's rows, as trees are added."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from fastmargin._kernels.routing import router
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
+from fastmargin._model.model import Model
+from fastmargin._model.trees import Trees
 
 
 class ScoreUpdater:
@@ -37,6 +40,16 @@ class ScoreUpdater:
     ) -> None:
         """Add each tree, times its factor, to its output's row of `scores`."""
         self._router.add(trees, outputs, scores, factors)
+
+    def add_earlier(
+        self, earlier: Model, trees: np.ndarray, scores: np.ndarray, factors: np.ndarray
+    ) -> None:
+        """As `add`, for some trees of the continued model, whose splits need not lie on bins."""
+        whole = earlier.ensemble
+        part = Trees.concatenate([whole.trees.select(tree, tree + 1) for tree in trees])
+        zeros = np.zeros(whole.n_outputs)
+        ensemble = replace(whole, trees=part.scaled(factors), base_scores=zeros)
+        scores += ensemble.raw_scores(self.data.earlier_table, self.team).T
 
     def leaves(self, tree: bytearray) -> np.ndarray:
         """Each row's leaf as uint16, numbered as the grower numbers them."""

@@ -1,5 +1,7 @@
 """A small problem for each kind of objective, on which to run sessions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastmargin._data.dataset import Dataset
@@ -7,6 +9,7 @@ from fastmargin._data.reader import RawData, Reader
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._objectives.classification import classification_objective
 from fastmargin._objectives.regression import regression_objective
+from fastmargin._training.rounds.kinds import make_round
 from fastmargin._training.session import Session, boost, continued
 from fastmargin._training.settings import TreeSettings
 from fastmargin.losses import Logistic
@@ -30,13 +33,18 @@ class Problem:
             y, y_val = np.digitize([y, y_val], [-0.5, 0.5])
         reader = Reader(name == "classes", self.objective.n_outputs)
         data = reader.read(RawData(self.X, y))
-        self.train = Dataset.build(continued(data, earlier, self.team), 64, self.team)
         others = reader.after(data).read(RawData(self.X_val, y_val))
-        self.validation = self.train.like(continued(others, earlier, self.team), self.team)
+        self.train = Dataset.build(self._continued(data), 64, self.team)
+        self.validation = self.train.like(self._continued(others), self.team)
 
-    def session(self, n_rounds=0, settings=SETTINGS, **options):
+    def session(self, n_rounds=0, settings=SETTINGS, rounds=None, **options):
+        if rounds is not None:
+            options["kind_of_round"] = make_round(rounds)
         parts = self.train, self.objective, settings, self.team
         return run(Session(*parts, earlier=self.earlier, **options), n_rounds)
+
+    def _continued(self, data):
+        return continued(replace(data, earlier_table=data.table), self.earlier, self.team)
 
 
 def run(session, n_rounds):

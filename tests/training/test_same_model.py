@@ -9,7 +9,7 @@ from fastmargin import FastMarginClassifier, FastMarginRegressor
 from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.boosting import grower
 from fastmargin._kernels.runtime import paths
-from fastmargin._training import session, thread_layout
+from fastmargin._training import plain_trees, thread_layout
 
 CASES = {
     "many classes": (FastMarginClassifier, 9, {"early_stopping": True}),
@@ -41,13 +41,13 @@ def fitted_bytes(case, n_jobs):
 
 @pytest.fixture
 def growers_made(monkeypatch):
-    made, make = [], session.make_grower
+    made, make = [], plain_trees.make_grower
 
     def record(*args):
         made.append(make(*args))
         return made[-1]
 
-    monkeypatch.setattr(session, "make_grower", record)
+    monkeypatch.setattr(plain_trees, "make_grower", record)
     return made
 
 

@@ -1,6 +1,8 @@
 """From settings to a kind of round and a kind of tree."""
 
 from fastmargin._training.plain_trees import PlainTrees
+from fastmargin._training.rounds.dart import DartRound
+from fastmargin._training.rounds.forest import ForestRound
 from fastmargin._training.rounds.plain import PlainRound
 from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.rounds.unsplit import UnsplitTrees
@@ -9,9 +11,8 @@ from fastmargin._training.settings import TreeSettings
 
 def make_round(settings: RoundSettings, unsplit: UnsplitTrees | None = None) -> PlainRound:
     """Each session needs its own."""
-    if settings.boosting != "plain":
-        raise NotImplementedError(settings.boosting)
-    return PlainRound(unsplit, settings)
+    kinds = {"plain": PlainRound, "dart": DartRound, "forest": ForestRound}
+    return kinds[settings.boosting](unsplit, settings)
 
 
 def kind_of_trees(settings: TreeSettings) -> type[PlainTrees]:

@@ -8,6 +8,7 @@ from fastmargin._kernels.boosting.grown import leaf_count, records
 from fastmargin._model.model import Model
 from fastmargin._objectives.base import Units
 from fastmargin._training.plain_trees import Tree, TreeJob
+from fastmargin._training.rounds.sampling import Sampler, make_sampler
 from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.rounds.unsplit import UnsplitTrees
 from fastmargin._training.scores import ScoreUpdater
@@ -26,13 +27,14 @@ class PlainRound:
         self, unsplit: UnsplitTrees | None = None, settings: RoundSettings | None = None
     ) -> None:
         self.unsplit, self.settings = unsplit or UnsplitTrees(), settings or RoundSettings()
-        self.sampler = None
+        self.sampler: Sampler | None = None
         self._n_dropped = 0  # trees, which have used up their random draws
         # The grower adds its trees to the scores at little cost, but none can be taken back.
         self._adds_while_growing = True
 
     def start(self, session: "Session") -> None:
         """Called with a new session, and again when its rows, loss or these settings change."""
+        self.sampler = make_sampler(self.settings, session)
 
     def run(self, session: "Session") -> None:
         scores = session.training.scores
@@ -51,7 +53,9 @@ class PlainRound:
         for _ in range(n_parallel):
             draw = n_before + self._n_dropped + len(trees)
             job = TreeJob(scores, session.derivatives, units, rate / n_parallel, draw)
-            trees += kind.grow(job if self.sampler is None else self.sampler(job), added_to)
+            if self.sampler is not None:
+                job = self.sampler.sample(job, session)
+            trees += kind.grow(job, added_to)
         if n_parallel > 1:  # the trees of one output stay together
             step = len(trees) // n_parallel
             trees = [tree for first in range(step) for tree in trees[first::step]]
@@ -70,7 +74,15 @@ class PlainRound:
     def rescore(self, session: "Session", rows: ScoreUpdater) -> None:
         """Work out some rows' scores afresh, from the trees so far."""
         rows.reset(session.base_scores)
-        session.kind.add(session.grown, session.outputs(len(session.grown)), rows, rows.scores)
+        self.add_grown(session, rows)
+
+    def add_grown(
+        self, session: "Session", rows: ScoreUpdater, factors: np.ndarray | None = None
+    ) -> None:
+        """Add the session's own trees, times the last of the factors."""
+        trees = session.grown
+        own = None if factors is None else factors.ravel()[factors.size - len(trees) :]
+        session.kind.add(trees, session.outputs(len(trees)), rows, rows.scores, own)
 
     def undo(self, session: "Session", trees: list[Tree]) -> None:
         """Clear the scores of the latest round, whose trees the session has just given up."""

@@ -13,7 +13,7 @@ from fastmargin import FastMarginClassifier, FastMarginRegressor
 from fastmargin._kernels.binning.samples import run_tasks
 from fastmargin._kernels.runtime.backoff import Backoff
 from fastmargin._kernels.runtime.team import Team
-from fastmargin._training import session
+from fastmargin._training import plain_trees
 from fastmargin.compat import lightgbm
 
 
@@ -67,7 +67,11 @@ def folds_that_share_a_team(n_jobs):
 @pytest.mark.parametrize("fit", [classes, quantiles, folds_that_share_a_team])
 def test_resizing_between_any_rounds_keeps_the_model(fit, any_thread_count, monkeypatch):
     expected = fit(1)
-    counts, sizes, make_grower = itertools.cycle([1, 4, 4, 2, 2, 3, 1]), set(), session.make_grower
+    counts, sizes, make_grower = (
+        itertools.cycle([1, 4, 4, 2, 2, 3, 1]),
+        set(),
+        plain_trees.make_grower,
+    )
 
     def record(*args):
         grower = make_grower(*args)
@@ -75,7 +79,7 @@ def test_resizing_between_any_rounds_keeps_the_model(fit, any_thread_count, monk
         return grower
 
     monkeypatch.setattr(Backoff, "threads", lambda *_: next(counts))
-    monkeypatch.setattr(session, "make_grower", record)
+    monkeypatch.setattr(plain_trees, "make_grower", record)
     assert fit(4) == expected
     assert sizes >= {1, 2, 3}
 
