@@ -1,6 +1,6 @@
 """Two ways to learn, beside the trees, how much a row's clicks owe to where it was shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,14 +18,13 @@ class AdditiveBias:
 
     rate: float
     l2: float = 0.0  # for each row
-    start: tuple[float, ...] = ()  # by position; the others start at 0
+    kept: np.ndarray | None = field(default=None, compare=False)  # to start from and learn in
 
     def values(self, targets: WeightedTargets) -> np.ndarray:
         """The biases so far, by the positions' codes."""
-        if "position_bias" not in targets.memo:
-            values = targets.memo["position_bias"] = np.zeros(len(_rows_by_position(targets)))
-            values[: len(self.start)] = self.start[: len(values)]
-        return targets.memo["position_bias"]
+        if self.kept is not None:
+            return self.kept[: len(_rows_by_position(targets))]
+        return _biases(targets)
 
     def learn(self, targets: WeightedTargets, derivatives: np.ndarray, units: Units) -> None:
         """A shrunken Newton step from the rows' (rows, 2) derivatives."""
@@ -62,6 +61,11 @@ class ClickPropensities:
 @remembered
 def _rows_by_position(targets: WeightedTargets) -> np.ndarray:
     return np.bincount(np.asarray(targets.positions))
+
+
+@remembered
+def _biases(targets: WeightedTargets) -> np.ndarray:
+    return np.zeros(len(_rows_by_position(targets)))
 
 
 @remembered

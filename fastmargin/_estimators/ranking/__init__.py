@@ -1,0 +1,1 @@
+"""The estimator that orders the rows of each query."""

@@ -1,0 +1,82 @@
+"""A ranker's queries, positions and named metrics, as the core takes them."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastmargin._data.reader import RawData
+from fastmargin._data.reading.categories import as_list, factorize
+from fastmargin._data.reading.labels import Kind, kind_of_value
+from fastmargin._data.schema import count_rows
+from fastmargin._data.targets import Targets, as_codes, as_groups, as_values, as_weights
+from fastmargin._objectives.metrics import Metric
+from fastmargin._objectives.ranking import metrics
+from fastmargin._objectives.ranking.position_bias import AdditiveBias
+from fastmargin._objectives.ranking.queries import Gains
+
+_METRIC = re.compile(r"(ndcg|map|precision)(?:@([1-9]\d*))?")
+_BIAS_RATE = 0.1  # of the Newton step that each position's bias takes in a round
+
+
+def _query_codes(groups: Any, n_rows: int, name: str = "groups") -> np.ndarray:
+    if groups is None:
+        raise ValueError(
+            f"A ranker needs {name}, the label of each row's query. For scikit-learn's searches "
+            "and pipelines to pass it on, call sklearn.set_config(enable_metadata_routing=True)."
+        )
+    coded = factorize(as_groups(groups, n_rows, name))
+    if np.ma.is_masked(groups) or Kind.EMPTY in map(kind_of_value, as_list(coded.labels)):
+        raise ValueError(f"{name} contains NaN or another missing label: each row needs a query.")
+    return np.asarray(coded.codes, np.int32)
+
+
+def named_metric(name: str, gains: Gains) -> Metric:
+    """Ties are averaged, so that the order of the rows cannot flatter a model."""
+    if name == "concordance":
+        return Metric(name, metrics.concordance, greater_is_better=True)
+    if not (match := _METRIC.fullmatch(name)):
+        raise ValueError(
+            "A metric is a callable, 'loss', 'concordance', or 'ndcg', 'map' or 'precision' with "
+            f"an optional cut-off, as in 'ndcg@10'; got {name!r}."
+        )
+    k = int(match[2]) if match[2] else None
+    measures = {
+        "ndcg": metrics.ndcg(k, gains, averages_ties=True),
+        "map": metrics.average_precision(k, averages_ties=True),
+        "precision": metrics.precision(k, averages_ties=True),
+    }
+    return Metric(name, measures[match[1]], greater_is_better=True)
+
+
+class Positions:
+    """The bias that a fit learns, by the positions' codes, and the position behind each code."""
+
+    def __init__(self, positions: Any, n_rows: int, l2: float, earlier: dict[float, float]) -> None:
+        self.by_row, self._earlier = as_values(positions, n_rows, "positions"), earlier
+        codes: Any = as_codes(self.by_row, n_rows, "positions")
+        self._by_code = self.by_row[np.unique(codes, return_index=True)[1]].tolist()
+        self._biases = np.array([earlier.get(each, 0.0) for each in self._by_code])
+        self.bias = AdditiveBias(_BIAS_RATE, l2, self._biases)
+
+    def learned(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions in order, and their biases."""
+        biases = self._earlier | dict(zip(self._by_code, self._biases.tolist(), strict=True))
+        positions, values = zip(*sorted(biases.items()), strict=True)
+        return np.array(positions), np.array(values)
+
+
+def with_queries(raw: RawData, positions: Positions | None = None) -> RawData:
+    groups = _query_codes(raw.groups, count_rows(raw.X), f"groups{raw.suffix}")
+    return replace(raw, groups=groups, positions=positions and positions.by_row)
+
+
+def weighty_targets(y: Any, weight: Any, groups: Any, n_rows: int) -> tuple[Targets, np.ndarray]:
+    """The targets of the rows of positive weight, as in a fit, and which rows those are."""
+    weight = as_weights(weight, n_rows)
+    kept = np.arange(n_rows) if weight is None else np.flatnonzero(weight)
+    if not len(kept):
+        raise ValueError("There are no rows of positive sample_weight to score.")
+    targets = Targets(as_values(y, n_rows), weight, None, _query_codes(groups, n_rows))
+    return targets.take(kept), kept
