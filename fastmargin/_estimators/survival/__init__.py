@@ -1,0 +1,1 @@
+"""The booster of censored times, and the forms in which people hold them."""
