@@ -76,6 +76,19 @@ def softplus(scores: np.ndarray) -> np.ndarray:
     return Logistic().value(-scores)
 
 
+def inverse_softplus(values: np.ndarray) -> np.ndarray:
+    """Of positive values."""
+    small = np.minimum(values, 1e-5)
+    rise = np.where(values < 1e-5, small - small * small / 2, 1 - loss_functions.exp(-values))
+    return values + loss_functions.log(rise)
+
+
+def gap_scores(predictions: np.ndarray) -> np.ndarray:
+    """The scores from which the GAPS link gives one row of increasing predictions."""
+    gaps = np.maximum(np.diff(predictions) - LEAST_GAP, LEAST_GAP)
+    return np.concatenate([predictions[:1], inverse_softplus(gaps)])
+
+
 def top_class(scores: np.ndarray) -> np.ndarray:
     """The position of each row's most probable class."""
     return scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)

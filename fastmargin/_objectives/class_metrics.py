@@ -7,20 +7,31 @@ import numpy as np
 
 from fastmargin._kernels.objectives.areas import area
 from fastmargin._kernels.objectives.loss_functions import log
-from fastmargin._model.link import MARGIN
+from fastmargin._model.link import MARGIN, SIGMOIDS
 from fastmargin._objectives.classification import margin_mean
-from fastmargin._objectives.metrics import EvalSet, Measure, pointwise
-from fastmargin.losses import Logistic
+from fastmargin._objectives.metrics import EvalSet, Measure, mean_of_formula, pointwise
+from fastmargin.losses import Logistic, MarginLoss
 
 
 def log_loss(rows: EvalSet) -> float:
     """Of the probabilities of the link's margin loss, clipped at 1e-15."""
-    return margin_mean("log_loss", rows.objective.link.loss, rows.targets, rows.scores)
+    link = rows.objective.link
+    if link.kind == SIGMOIDS and _has_many_classes(rows):
+        return cross_entropy(1e-15)(rows)
+    return _mean_over_labels("log_loss", link.loss, rows)
 
 
 def error_rate(rows: EvalSet) -> float:
-    """The prediction is the first class with the top score."""
-    return margin_mean("errors", Logistic(), rows.targets, rows.scores)
+    """The prediction is the first class with the top score. Several labels count each alone."""
+    return _mean_over_labels("errors", Logistic(), rows)
+
+
+def _mean_over_labels(measure: str, loss: MarginLoss, rows: EvalSet) -> float:
+    if rows.targets.y.ndim == 1:
+        return margin_mean(measure, loss, rows.targets, rows.scores)
+    labels = enumerate(rows.targets.columns)
+    means = [margin_mean(measure, loss, each, rows.scores[k : k + 1]) for k, each in labels]
+    return math.fsum(means) / len(means)
 
 
 def cross_entropy(least: float) -> Measure:
@@ -37,6 +48,12 @@ def cross_entropy(least: float) -> Measure:
         return targets.mean(-log(np.maximum(_of_true_class(rows, rows.predictions()), least)))
 
     return measure
+
+
+def kullback_leibler(rows: EvalSet) -> float:
+    """The cross entropy, less that of the labels themselves."""
+    entropy = mean_of_formula("cross_entropy", 1e-300, rows.targets.values, rows.targets)
+    return cross_entropy(1e-12)(rows) - entropy
 
 
 def top_k_error(k: int = 1) -> Measure:
@@ -79,18 +96,45 @@ def area_under(curve: str, undefined: float = math.nan, by_share: bool = False) 
     return measure
 
 
-def pairwise_auc(rows: EvalSet) -> float:
+def pairwise_auc(rows: EvalSet, costs: np.ndarray | None = None) -> float:
     """The mean over the pairs of classes of how well their scores' difference tells them apart.
 
-    It is NaN if a class is absent.
+    A matrix of the `costs` of mistakes, with a zero diagonal, weighs all scores into that
+    difference. It is NaN if a class is absent.
     """
     targets, found = rows.targets, []
     for i, j in itertools.combinations(range(len(rows.scores)), 2):
         pair = np.flatnonzero((targets.codes == i) | (targets.codes == j))
         lead, is_first = rows.scores[i, pair] - rows.scores[j, pair], targets.codes[pair] == i
+        if costs is not None:
+            gaps = costs[i] - costs[j]
+            lead = (gaps[i] - gaps[j]) * (gaps[:, np.newaxis] * rows.scores[:, pair]).sum(axis=0)
         weight = None if targets.weight is None else targets.weight[pair]
         found.append(area("roc", lead, is_first.view(np.uint8), weight, targets.scale))
     return math.fsum(found) / len(found)
+
+
+def median_significance(share: float) -> Measure:
+    """The approximate median significance of the top `share` of the rows, as in the Higgs contest.
+
+    A share that takes none or all of them gives the best of any threshold. As in XGBoost, the last
+    row is never taken.
+    """
+
+    def measure(rows: EvalSet) -> float:
+        targets, predicted = rows.targets, rows.predictions()
+        n_top = int(np.float32(share) * np.float32(targets.n_rows)) or targets.n_rows
+        order = np.argsort(-predicted, kind="stable")
+        top = order[:-1][:n_top]
+        weight = np.ones(len(top)) if targets.weight is None else targets.weight[top]
+        signal = np.cumsum(weight * (targets.y[top] > 0.5))
+        background = np.cumsum(weight * (targets.y[top] <= 0.5)) + 10
+        squares = 2 * ((signal + background) * log(1 + signal / background) - signal)
+        is_cut = np.diff(predicted[order]) != 0
+        counted = squares[is_cut] if n_top == targets.n_rows else squares[-1:]
+        return math.sqrt(counted.max(initial=0))
+
+    return measure
 
 
 def _has_many_classes(rows: EvalSet) -> bool:

@@ -62,15 +62,25 @@ def pointwise(formula: str, parameter: Any = 0.0, least: float = -math.inf) -> M
     """
 
     def measure(rows: EvalSet) -> float:
-        targets, predicted = rows.targets, rows.scores
+        predicted = rows.scores
         if rows.objective.link.kind != IDENTITY:
             predicted = np.ascontiguousarray(np.atleast_2d(rows.predictions().T))
-        parameters = np.full(len(predicted), parameter, np.float64)
-        given = parameters, predicted, targets.values, targets.weight, targets.scale, targets.team
-        totals = paths.fastest(pointwise_metrics).total(formula, *given, least)
-        return targets.mean_of_totals(totals)
+        return mean_of_formula(formula, parameter, predicted, rows.targets, least)
 
     return measure
+
+
+def mean_of_formula(
+    formula: str,
+    parameter: Any,
+    predicted: np.ndarray,
+    targets: WeightedTargets,
+    least: float = -math.inf,
+) -> float:
+    """From predictions as (outputs, rows)."""
+    parameters = np.full(len(predicted), parameter, np.float64)
+    given = parameters, predicted, targets.values, targets.weight, targets.scale, targets.team
+    return targets.mean_of_totals(paths.fastest(pointwise_metrics).total(formula, *given, least))
 
 
 def root_of(measure: Measure) -> Measure:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmargin._kernels.objectives.loss_functions import log
-from fastmargin._model.link import IDENTITY, MARGIN, SIGMOIDS, Link
+from fastmargin._model.link import IDENTITY, MARGIN, SIGMOIDS, STEP, Link
 from fastmargin._objectives.base import Objective, Units
-from fastmargin._objectives.metrics import EvalSet, pointwise
+from fastmargin._objectives.metrics import EvalSet, mean_of_formula, pointwise
 from fastmargin._objectives.regression import RegressionObjective
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._parameters import Real
@@ -37,6 +37,7 @@ LOSSES = {
     "pseudo_huber": _Loss(_mean),
     "squared_log": _Loss(_mean, Real(-1, brackets="()")),
     "cross_entropy": _Loss(_log_odds, Real(0, 1, "[]"), Link(SIGMOIDS, Logistic())),
+    "hinge": _Loss(lambda *_: 0.0, link=Link(STEP, "hinge")),  # which curves only where it slopes
 }
 
 
@@ -50,6 +51,8 @@ class PointwiseObjective(RegressionObjective):
         return super().derivatives(targets, scores, out)
 
     def mean_loss(self, targets: WeightedTargets, scores: np.ndarray) -> float:
+        if self.link.kind == STEP:
+            return mean_of_formula(self.family, self.parameters, scores, targets)
         return pointwise(self.family, self.parameters)(EvalSet(self, targets, scores))
 
     stopping_loss = mean_loss

@@ -226,7 +226,7 @@ def regression_objective(
         "squared_error": (SquaredError, "squared", [0] * n_targets),
         "absolute_error": (AbsoluteError, "pinball", 0.5),
         "relative_error": (RelativeError, "pinball", 0.5),
-        "quantile": (Quantiles, "pinball", loss == "quantile" and _checked_quantiles(quantile)),
+        "quantile": (Quantiles, "pinball", loss == "quantile" and checked_levels(loss, quantile)),
         "huber": (Huber, "huber", huber_delta),
         "poisson": (Tweedie, "tweedie", 1),
         "gamma": (Tweedie, "tweedie", 2),
@@ -243,12 +243,12 @@ def regression_objective(
     )
 
 
-def _checked_quantiles(quantile: float | Sequence[float]) -> np.ndarray:
-    levels = np.atleast_1d(np.asarray(quantile))
+def checked_levels(name: str, given: float | Sequence[float]) -> np.ndarray:
+    levels = np.atleast_1d(np.asarray(given))
     numeric = levels.ndim == 1 and levels.size and levels.dtype.kind in "fiu"
     if not (numeric and (np.diff(levels, prepend=0, append=1) > 0).all()):
         raise ValueError(
-            "quantile must be a number strictly between 0 and 1, or an increasing sequence of "
-            f"them, not {quantile!r}."
+            f"{name} must be a number strictly between 0 and 1, or an increasing sequence of "
+            f"them, not {given!r}."
         )
     return levels

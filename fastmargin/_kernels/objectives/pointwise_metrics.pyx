@@ -18,6 +18,8 @@ cdef enum Formula:  # and the parameter that each output has
     RELATIVE  # the least size of target to divide by
     SQUARED_LOG
     PINBALL  # the quantile
+    EXPECTILE  # the level
+    HINGE  # of a score, against a label of 0 or 1
     HUBER  # the error at which the loss bends, as in the next two
     PSEUDO_HUBER
     FAIR
@@ -31,7 +33,8 @@ FORMULAS = {
     "squared": SQUARED, "absolute": ABSOLUTE, "relative": RELATIVE, "squared_log": SQUARED_LOG,
     "pinball": PINBALL, "huber": HUBER, "pseudo_huber": PSEUDO_HUBER, "fair": FAIR,
     "tweedie": TWEEDIE, "gamma_deviance": GAMMA_DEVIANCE, "cross_entropy": CROSS_ENTROPY,
-    "shifted_gamma_deviance": SHIFTED_GAMMA_DEVIANCE, "error": ERROR,
+    "shifted_gamma_deviance": SHIFTED_GAMMA_DEVIANCE, "error": ERROR, "expectile": EXPECTILE,
+    "hinge": HINGE,
 }
 
 
@@ -119,6 +122,12 @@ cdef void add_losses(
     elif formula == PINBALL:
         for i in range(count):
             out[i] += (y[i] - p[i]) * (a if y[i] > p[i] else a - 1)
+    elif formula == EXPECTILE:
+        for i in range(count):
+            out[i] += square(y[i] - p[i]) * (a if y[i] > p[i] else 1 - a)
+    elif formula == HINGE:
+        for i in range(count):
+            out[i] += at_least(1 - (2 * y[i] - 1) * p[i], 0)
     elif formula == HUBER:
         for i in range(count):
             term = at_most(fabs(p[i] - y[i]), a)

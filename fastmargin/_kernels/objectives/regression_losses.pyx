@@ -10,7 +10,7 @@ from fastmargin._kernels.runtime.accumulator cimport ACCUMULATOR
 from fastmargin._kernels.runtime.blocks cimport (
     BLOCK, Weights, accumulate_block, narrowed, store_derivatives, sweep, weights_of
 )
-from fastmargin._kernels.runtime.elementary cimport at_least, at_most, clip, exp, log
+from fastmargin._kernels.runtime.elementary cimport at_least, at_most, clip, exp, log, log1p
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
 from fastmargin._kernels.runtime.team cimport Team
 
@@ -20,6 +20,7 @@ from fastmargin._kernels.runtime.exact_sums import accumulators
 cdef enum Family:  # and the parameter that each output has
     SQUARED  # none
     PINBALL  # the quantile
+    EXPECTILE  # the level
     HUBER  # delta
     TWEEDIE  # the power, from 1 (Poisson) to 2 (gamma)
     # These have derivatives alone. Their mean loss is the metric of the same name.
@@ -28,11 +29,13 @@ cdef enum Family:  # and the parameter that each output has
     SQUARED_LOG  # none
     CROSS_ENTROPY  # none
     RELATIVE  # the least size of target to divide by
+    HINGE  # none
+    INTENSITY  # none; the weights are exposures
 
 cdef dict FAMILIES = {
     "squared": SQUARED, "pinball": PINBALL, "huber": HUBER, "tweedie": TWEEDIE, "fair": FAIR,
     "pseudo_huber": PSEUDO_HUBER, "squared_log": SQUARED_LOG, "cross_entropy": CROSS_ENTROPY,
-    "relative": RELATIVE,
+    "relative": RELATIVE, "expectile": EXPECTILE, "hinge": HINGE, "intensity": INTENSITY,
 }
 
 
@@ -146,6 +149,9 @@ cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) no
             for i in range(count):
                 out[2 * i], out[2 * i + 1] = narrowed(scores[i] * scale - y[i] * scale), 1
         return
+    if work.family == INTENSITY:
+        derive_intensities(work, start, count)
+        return
     for output in range(work.outputs):
         for i in range(count):
             hessian[i] = 1
@@ -159,6 +165,15 @@ cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) no
             for i in range(count):
                 gradient[i] = 1 - parameter if scores[i] > y[i] else -parameter
                 gradient[i] = term if scores[i] == y[i] else gradient[i]
+        elif work.family == EXPECTILE:
+            for i in range(count):
+                hessian[i] = parameter if y[i] > scores[i] else 1 - parameter
+                gradient[i] = hessian[i] * (scores[i] * scale - y[i] * scale)
+        elif work.family == HINGE:
+            for i in range(count):
+                term = 2 * y[i] - 1
+                hessian[i] = 1.0 if term * scores[i] < 1 else 0.0
+                gradient[i] = -term * hessian[i]
         elif work.family == RELATIVE:
             for i in range(count):
                 term = 1.0 if scores[i] > y[i] else -1.0
@@ -195,6 +210,25 @@ cdef void derive_block(void* context, Py_ssize_t start, int count, int _rank) no
         store_derivatives(
             work.out + 2 * output * work.rows, gradient, hessian, 1, work.weights, start, count
         )
+
+
+cdef void derive_intensities(Problem* work, Py_ssize_t start, int count) noexcept nogil:
+    """Of one output, whose chance of an event is 1 - exp(-weight * softplus(score))."""
+    cdef const double* y = work.y + start
+    cdef double gradient[BLOCK]
+    cdef double hessian[BLOCK]
+    cdef double weight, odds, events, spared, slope, ratio
+    cdef Py_ssize_t i
+    for i in range(count):
+        gradient[i] = 1.0 if work.weights.values == NULL else work.weights.values[start + i]
+    for i in range(count):
+        weight, odds = gradient[i], exp(clip(work.scores[start + i], 300))
+        events, slope = weight * log1p(odds), weight * odds / (1 + odds)
+        spared = exp(-events)
+        ratio = slope / (events - 0.5 * events * events if events < 1e-5 else 1 - spared)
+        gradient[i] = slope - y[i] * ratio
+        hessian[i] = at_least(gradient[i] / (1 + odds) + y[i] * spared * ratio * ratio, 0)
+    store_derivatives(work.out, gradient, hessian, 1, Weights(NULL, 1), start, count)
 
 
 cdef inline void fill_powers(
@@ -245,6 +279,9 @@ cdef void add_block(void* context, Py_ssize_t start, int count, int rank) noexce
         elif work.family == PINBALL:
             for i in range(count):
                 losses[i] *= parameter if losses[i] > 0 else parameter - 1
+        elif work.family == EXPECTILE:
+            for i in range(count):
+                losses[i] *= losses[i] * (parameter if losses[i] > 0 else 1 - parameter)
         elif work.family == HUBER:
             for i in range(count):
                 inner = at_most(fabs(losses[i]), parameter * scale)
