@@ -6,12 +6,12 @@ import math
 import numpy as np
 import scipy.special
 
-from fastmargin._kernels.explain import saabas, tree_shap
+from fastmargin._kernels.explain import linear_shap, saabas, tree_shap
 from fastmargin._kernels.predict.query import Query
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.memory import require_memory
 from fastmargin._kernels.runtime.team import Team
-from fastmargin._model.trees import LEAF, Trees
+from fastmargin._model.trees import CONSTANT, LEAF, Trees
 
 # Time and memory grow with a path's length times its number of columns.
 MOST_PATH_COLUMNS = 2_000
@@ -33,7 +33,14 @@ class Explainer:
         amounts[~amounts.any(axis=1)] = 1
         self._shares = amounts / amounts.sum(axis=1, keepdims=True)
         self._outputs = trees.outputs
-        self._means = _tree_means(trees, children, self._shares)
+        self._term_means = _term_means(trees) if trees.has_linear_leaves else None
+        self._most_terms, value = 0, trees.value
+        if self._term_means is not None:
+            sizes, parts = np.diff(trees.term_starts), trees.term_coefficients * self._term_means
+            at_means = np.bincount(trees.node_of_terms(), parts, len(value))
+            self._most_terms = sizes.max() - 1
+            value = np.where(sizes > 0, at_means, value[:, 0])[:, np.newaxis]
+        self._means = _tree_means(trees, value, children, self._shares)
 
     def expected_scores(self, base_scores: np.ndarray, start: int, stop: int) -> np.ndarray:
         scores = base_scores.copy()
@@ -42,6 +49,8 @@ class Explainer:
         return scores
 
     def write_path_changes(self, query: Query, team: Team, result: np.ndarray) -> None:
+        if self._term_means is not None:
+            raise ValueError("Approximate contributions are not defined for linear leaves.")
         saabas.explain(query, team, result, self._shares)
 
     def write_contributions(
@@ -51,12 +60,17 @@ class Explainer:
         kernel = paths.fastest(tree_shap)
         depths, columns = np.empty((2, n_trees), np.int32)
         kernel.measure_paths(query, depths, columns)
-        _refuse_long_paths(depths, columns)
+        _refuse_long_paths(depths, np.maximum(columns, self._most_terms))
         sizes = np.maximum(1, (columns + 1) // 2)
         distinct, which = np.unique(sizes, return_inverse=True)
         starts = (np.cumsum(distinct) - distinct)[which].astype(np.int32)
         rules = np.hstack([np.empty((2, 0)), *map(_gauss_legendre, distinct.tolist())])
         kernel.explain(query, team, result, self._shares, depths, starts, sizes, rules)
+        if self._term_means is not None:
+            most = (columns.max(initial=1) + self._most_terms + 1) // 2
+            rules = np.hstack([*map(_gauss_legendre, range(1, most + 1))])
+            linear = paths.fastest(linear_shap)
+            linear.explain(query, team, result, self._shares, self._term_means, rules, most)
 
 
 def blank_interactions(n_rows: int, n_outputs: int, n_columns: int, dtype: type) -> np.ndarray:
@@ -69,7 +83,17 @@ def blank_interactions(n_rows: int, n_outputs: int, n_columns: int, dtype: type)
     return np.zeros(shape, dtype)
 
 
-def _tree_means(trees: Trees, children: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _term_means(trees: Trees) -> np.ndarray:
+    means = np.where(trees.term_columns == CONSTANT, 1.0, trees.means_of_terms())
+    if np.isnan(means).any():
+        raise ValueError(
+            "SHAP values of linear leaves need the mean of each leaf's columns, which this model "
+            "lacks: LightGBM's files do not record them. Train the model with fastmargin."
+        )
+    return means
+
+
+def _tree_means(trees: Trees, value: np.ndarray, children: np.ndarray, shares: np.ndarray) -> np.ndarray:
     reach = np.ones(len(trees.column))
     reach[children] = shares
     ancestors = trees.parents()
@@ -79,7 +103,7 @@ def _tree_means(trees: Trees, children: np.ndarray, shares: np.ndarray) -> np.nd
     leaves = np.flatnonzero(trees.column == LEAF)
     owners = trees.tree_of_nodes()[leaves]
     return np.column_stack(
-        [np.bincount(owners, reach[leaves] * part[leaves], len(trees)) for part in trees.value.T]
+        [np.bincount(owners, reach[leaves] * part[leaves], len(trees)) for part in value.T]
     )
 
 

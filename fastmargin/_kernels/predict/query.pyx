@@ -47,6 +47,13 @@ cdef class Query:
         if not every:
             for i in range(map.first_split[rows.first_tree], map.first_split[rows.stop_tree]):
                 rows.wanted[map.splits[i].slot] = True
+        if not every and map.terms.starts != NULL:
+            for i in range(
+                map.terms.starts[map.first_node[rows.first_tree]],
+                map.terms.starts[map.first_node[rows.stop_tree]],
+            ):
+                if map.terms.slots[i] >= 0:
+                    rows.wanted[map.terms.slots[i]] = True
         for i in range(map.n_slots):
             if every or rows.wanted[i]:
                 rows.wanted[rows.n_wanted] = i

@@ -16,6 +16,12 @@ cdef struct LevelSet:
     const uint64_t* bits  # NULL where the codes are too far apart to be worth a bit each
 
 
+cdef struct Terms:  # of linear leaves; a leaf's first term is its constant
+    const int64_t* starts  # of each node, and one more; NULL if no leaf is linear
+    const double* coefficients
+    int32_t* slots
+
+
 cdef struct Map:  # Routes as threads see them
     Py_ssize_t n_trees
     Py_ssize_t n_slots
@@ -26,6 +32,7 @@ cdef struct Map:  # Routes as threads see them
     int32_t* root  # of each tree, coded like a child
     const int32_t* output  # of each tree
     const double* value  # of each node
+    Terms terms
     Split* splits
     LevelSet* sets
     int32_t* column  # of each slot, increasing
@@ -41,7 +48,8 @@ cdef class Routes:
     cdef readonly Py_ssize_t most_leaves
 
     cdef const void* borrow(self, array, dtype, Py_ssize_t length) except? NULL
-    cdef int find_slots(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1
+    cdef int find_slots(self, columns) except -1
+    cdef int link_terms(self, trees, Py_ssize_t n_nodes) except -1
     cdef int link_splits(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1
     cdef int fill_sets(self, Py_ssize_t n_sets) except -1
     cdef int check_range(self, Py_ssize_t start, Py_ssize_t stop) except -1
@@ -85,3 +93,16 @@ cdef inline int goes_right(const Map* map, const Split* split, double value) noe
     if not value >= 0:
         return split.rule & 1
     return not holds(&map.sets[(split.rule >> 1) - 1], value)
+
+
+cdef inline double leaf_output(
+    const Map* map, Py_ssize_t node, const double* row, Py_ssize_t pitch
+) noexcept nogil:
+    """What a leaf of a model with terms gives a row, whose slots are `pitch` values apart."""
+    cdef Py_ssize_t first = map.terms.starts[node], stop = map.terms.starts[node + 1], term
+    if first == stop:
+        return map.value[node]
+    cdef double total = map.terms.coefficients[first]
+    for term in range(first + 1, stop):
+        total += map.terms.coefficients[term] * row[map.terms.slots[term] * pitch]
+    return total if total - total == 0 else map.value[node]

@@ -25,7 +25,11 @@ cdef class Routes:
         map.value = <const double*>self.borrow(trees.value, np.float64, n_nodes * map.width)
         column = <const int32_t*>self.borrow(trees.column, np.int32, n_nodes)
         check_trees_fit(map, n_nodes)
-        self.find_slots(trees, column, n_nodes)
+        if trees.has_linear_leaves:
+            self.find_slots(np.append(trees.column, trees.term_columns))
+            self.link_terms(trees, n_nodes)
+        else:
+            self.find_slots(trees.column)
         self.link_splits(trees, column, n_nodes)
 
     cdef const void* borrow(self, array, dtype, Py_ssize_t length) except? NULL:
@@ -41,23 +45,24 @@ cdef class Routes:
         PyBuffer_Release(&view)
         return data
 
-    cdef int find_slots(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1:
+    cdef int find_slots(self, columns) except -1:
         cdef Map* map = &self.map
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, count = len(columns)
+        cdef const int32_t* column = <const int32_t*>self.borrow(columns, np.int32, count)
         cdef int32_t last = -1
-        for i in range(n_nodes):
+        for i in range(count):
             last = max(last, column[i])
         if last >= self.n_columns:
             raise ValueError(f"A tree splits on column {last} of {self.n_columns}.")
         if last >= MOST_LISTED_COLUMNS:
-            used = np.setdiff1d(trees.column, [-1])
+            used = np.setdiff1d(columns, [-1])
             map.n_slots = len(used)
             map.column = <int32_t*>self.borrow(used, np.int32, map.n_slots)
             return 0
         map.n_listed = min(self.n_columns, MOST_LISTED_COLUMNS)
         map.slot_of = <int32_t*>self.arena.zeros(map.n_listed + 1, sizeof(int32_t)) + 1
-        map.column = <int32_t*>self.arena.take(min(n_nodes, last + 1), sizeof(int32_t))
-        for i in range(n_nodes):
+        map.column = <int32_t*>self.arena.take(min(count, last + 1), sizeof(int32_t))
+        for i in range(count):
             map.slot_of[max(column[i], -1)] = 1
         for i in range(map.n_listed):
             if map.slot_of[i]:
@@ -65,6 +70,19 @@ cdef class Routes:
                 map.n_slots += 1
             else:
                 map.slot_of[i] = -1
+        return 0
+
+    cdef int link_terms(self, trees, Py_ssize_t n_nodes) except -1:
+        cdef Terms* terms = &self.map.terms
+        cdef Py_ssize_t i, count = len(trees.term_columns)
+        cdef const int32_t* column = <int32_t*>self.borrow(trees.term_columns, np.int32, count)
+        terms.starts = <int64_t*>self.borrow(trees.term_starts, np.int64, n_nodes + 1)
+        terms.coefficients = <double*>self.borrow(trees.term_coefficients, np.float64, count)
+        terms.slots = <int32_t*>self.arena.take(count, sizeof(int32_t))
+        if terms.starts[0] != 0 or terms.starts[n_nodes] != count or self.map.width != 1:
+            raise ValueError("The terms do not fit the leaves.")
+        for i in range(count):
+            terms.slots[i] = slot_of(&self.map, column[i])
         return 0
 
     cdef int link_splits(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1:

@@ -8,9 +8,9 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.predict.lanes cimport Block, fill_lanes
-from fastmargin._kernels.predict.query cimport Query, Rows
+from fastmargin._kernels.predict.query cimport Query, Rows, prepare_block, read_block, release_block
 from fastmargin._kernels.predict.routes cimport Map
-from fastmargin._kernels.predict.sweep_plan cimport ROWS, Layout, SweepPlan, Test
+from fastmargin._kernels.predict.sweep_plan cimport PITCH, ROWS, Layout, SweepPlan, Term, Test
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
@@ -37,6 +37,7 @@ cdef struct Worker:
     Block block
     uint8_t* labels  # of a group of trees
     double* totals  # of one output
+    double* values  # of the block, for linear leaves
 
 
 cdef struct Sweep:
@@ -83,6 +84,9 @@ cdef int allocate(Worker* worker, const Sweep* sweep, Arena arena) except -1:
     worker.block.doubles = <double*>arena.zeros(ROWS, sizeof(double))
     worker.labels = <uint8_t*>arena.take(GROUP, ROWS)
     worker.totals = <double*>arena.take(ROWS, sizeof(double))
+    if sweep.layout.formulas != NULL:
+        worker.values = <double*>arena.zeros(sweep.rows.map.n_slots + 1, PITCH * sizeof(double))
+        prepare_block(sweep.rows, worker.values, PITCH)
     return 0
 
 
@@ -113,7 +117,11 @@ cdef void sweep_blocks(void* context, Member* member) noexcept nogil:
         if count <= 0:
             return
         fill_lanes(sweep.layout, rows, start, count, &worker.block)
-        if rows.map.width > 1:
+        if sweep.layout.formulas != NULL:
+            read_block(rows, start, count, worker.values, PITCH)
+            add_linear_leaves(sweep, worker, sweep.scores + start * n_outputs, count)
+            release_block(rows, start, count, worker.values, PITCH)
+        elif rows.map.width > 1:
             add_wide_leaves(sweep, worker, sweep.scores + start * n_outputs, count)
         else:
             for k in range(n_outputs):
@@ -156,15 +164,45 @@ cdef void add_wide_leaves(
     cdef const double* values
     cdef const double* leaf
     cdef double* row
-    if sweep.base != NULL:
-        for i in range(count):
-            memcpy(scores + i * n_outputs, sweep.base, n_outputs * sizeof(double))
+    start_at_base(sweep, scores, count)
     for tree in range(sweep.rows.first_tree, sweep.rows.stop_tree):
         values = label_rows(sweep, worker, tree, 0, count)
         for i in range(count):
             row, leaf = scores + i * n_outputs + map.output[tree], values + worker.labels[i] * width
             for k in range(width):
                 row[k] += leaf[k]
+
+
+cdef void add_linear_leaves(
+    const Sweep* sweep, Worker* worker, double* scores, Py_ssize_t count
+) noexcept nogil:
+    """Each row's sum has the terms and the order that it has in a walk."""
+    cdef const Map* map = sweep.rows.map
+    cdef Py_ssize_t tree, i, k, size, n_outputs = map.n_outputs
+    cdef const uint8_t* labels = worker.labels
+    cdef const double* x = worker.values
+    cdef const double* values
+    cdef const Term* terms
+    cdef const Term* own
+    cdef double* out
+    cdef double total
+    start_at_base(sweep, scores, count)
+    for tree in range(sweep.rows.first_tree, sweep.rows.stop_tree):
+        values, out = label_rows(sweep, worker, tree, 0, count), scores + map.output[tree]
+        terms, size = sweep.layout.formulas[tree].terms, sweep.layout.formulas[tree].size
+        for i in range(count):
+            own = terms + labels[i] * size
+            total = own[0].coefficient
+            for k in range(1, size):
+                total += own[k].coefficient * x[own[k].place + i]
+            out[i * n_outputs] += total if total - total == 0 else values[labels[i]]
+
+
+cdef inline void start_at_base(const Sweep* sweep, double* scores, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, n_outputs = sweep.rows.map.n_outputs
+    if sweep.base != NULL:
+        for i in range(count):
+            memcpy(scores + i * n_outputs, sweep.base, n_outputs * sizeof(double))
 
 
 cdef const double* label_rows(

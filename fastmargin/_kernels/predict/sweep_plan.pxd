@@ -5,6 +5,7 @@ from fastmargin._kernels.runtime.arena cimport Arena
 
 cdef enum:
     ROWS = 256  # in a block
+    PITCH = ROWS + 8  # between the slots of a block of values, which so share no cache set
     BUCKET = 16  # cuts
     WINDOW = 255  # the cuts that a byte can tell apart
     MISSING = 0xFFFF  # as a numeric rank
@@ -32,12 +33,23 @@ cdef struct Test:  # a split, with each byte written four times so that a load r
     uint32_t label  # of the rows here. Left keeps it; right of a tree's nth split is labelled n
 
 
+cdef struct Term:
+    double coefficient
+    Py_ssize_t place  # of its slot in a block of values, which ends with a slot of zeros
+
+
+cdef struct Formulas:  # a tree's leaves by label, each padded with zeros to as many terms
+    Term* terms
+    Py_ssize_t size
+
+
 cdef struct Layout:  # a SweepPlan as threads see it
     Scale* scales
     Py_ssize_t n_lanes
     Test* tests  # one for each split
     uint8_t* masked  # for each tree: whether any of its masks matters
     double* values  # by label; a tree's start at (first split + tree) * width
+    Formulas* formulas  # for each tree; NULL if no leaf is linear
 
 
 cdef class SweepPlan:

@@ -8,6 +8,7 @@ from fastmargin._kernels.predict.routes cimport Split, LevelSet, Map
 
 cdef enum:
     MOST_LEAVES = 256
+    MOST_TERMS = 64
     MOST_BIT_BYTES = 1 << 25
     FOUR_TIMES = 0x01010101
 
@@ -17,7 +18,7 @@ cdef class SweepPlan:
 
 
 def plan_sweep(Routes routes not None):
-    """A plan, or None where the trees, cuts or level codes are too many for one."""
+    """A plan, or None where the trees, terms, cuts or level codes are too many for one."""
     if routes.most_leaves > MOST_LEAVES:
         return None
     cdef SweepPlan plan = SweepPlan()
@@ -34,9 +35,13 @@ def plan_sweep(Routes routes not None):
     layout.tests = <Test*>arena.take(n_splits, sizeof(Test))
     layout.masked = <uint8_t*>arena.zeros(map.n_trees, 1)
     layout.values = <double*>arena.take((n_splits + map.n_trees) * map.width, sizeof(double))
+    if map.terms.starts != NULL and not reserve_formulas(map, layout, arena):
+        return None
     for slot in range(map.n_slots):
         scale = &layout.scales[slot]
         scale.first_lane, n_splits = layout.n_lanes, ends[slot + 1] - ends[slot]
+        if n_splits == 0:  # only a term reads it, which no fit gives
+            return None
         if map.splits[order[0]].rule < 2:
             fits = plan_cuts(map, order, n_splits, scale, layout.tests, arena)
         else:
@@ -223,3 +228,31 @@ cdef void label_leaves(const Map* map, Layout* layout) noexcept:
             for i in range(n_splits + 1):
                 values[i * width + k] = map.value[~holder[i] * width + k]
         values += (n_splits + 1) * width
+        if layout.formulas != NULL:
+            for i in range(n_splits + 1):
+                write_formula(map, ~holder[i], layout.formulas[tree], i)
+
+
+cdef bint reserve_formulas(const Map* map, Layout* layout, Arena arena) except -1:
+    cdef Py_ssize_t tree, node, size, n_leaves
+    layout.formulas = <Formulas*>arena.take(map.n_trees, sizeof(Formulas))
+    for tree in range(map.n_trees):
+        size, n_leaves = 1, map.first_split[tree + 1] - map.first_split[tree] + 1
+        for node in range(map.first_node[tree], map.first_node[tree + 1]):
+            size = max(size, map.terms.starts[node + 1] - map.terms.starts[node])
+        if size > MOST_TERMS:
+            return False
+        layout.formulas[tree] = Formulas(<Term*>arena.take(n_leaves * size, sizeof(Term)), size)
+    return True
+
+
+cdef void write_formula(
+    const Map* map, Py_ssize_t node, Formulas formulas, Py_ssize_t label
+) noexcept:
+    cdef Term* terms = formulas.terms + label * formulas.size
+    cdef Py_ssize_t first = map.terms.starts[node], k
+    for k in range(formulas.size):  # adding -0.0 changes no bit
+        terms[k] = Term(map.value[node] if k == 0 else -0.0, map.n_slots * PITCH)
+    for k in range(map.terms.starts[node + 1] - first):
+        terms[k] = Term(map.terms.coefficients[first + k], map.terms.slots[first + k])
+        terms[k].place *= PITCH

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.predict.query cimport Query, Rows, prepare_block, read_block, release_block
-from fastmargin._kernels.predict.routes cimport Split, Map, goes_right
+from fastmargin._kernels.predict.routes cimport Split, Map, goes_right, leaf_output
 from fastmargin._kernels.runtime.system cimport prefetch
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
 
@@ -107,10 +107,12 @@ cdef bint walk_trees(
                 break
             steps[0] += active
             active = step_all(rows.map, block, walk.pitch, &walkers, active)
-        if walk.scores != NULL:
+        if walk.scores == NULL:
+            write_nodes(walk, walkers.reached, tree, n_trees, start, count)
+        elif rows.map.terms.starts == NULL:
             add_values(walk, walkers.reached, tree, n_trees, start, count)
         else:
-            write_nodes(walk, walkers.reached, tree, n_trees, start, count)
+            add_linear_leaves(walk, block, walkers.reached, tree, n_trees, start, count)
         tree += n_trees
     return True
 
@@ -192,6 +194,20 @@ cdef inline void add_values(
                 value = map.value + ~reached[row] * width
                 for k in range(width):
                     scores[row * n_outputs + k] += value[k]
+        reached += count
+
+
+cdef void add_linear_leaves(
+    const Walk* walk, const double* block, const int32_t* reached, Py_ssize_t first_tree,
+    Py_ssize_t n_trees, Py_ssize_t start, Py_ssize_t count,
+) noexcept nogil:
+    cdef const Map* map = walk.rows.map
+    cdef Py_ssize_t tree, row, n_outputs = map.n_outputs
+    cdef double* scores
+    for tree in range(n_trees):
+        scores = walk.scores + start * n_outputs + map.output[first_tree + tree]
+        for row in range(count):
+            scores[row * n_outputs] += leaf_output(map, ~reached[row], block + row, walk.pitch)
         reached += count
 
 

@@ -1,0 +1,1 @@
+"""A ridge regression in each leaf of a tree. May import `boosting`, `binning` and `runtime`."""
