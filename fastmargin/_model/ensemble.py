@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from fastmargin._data.table import Table
+from fastmargin._data.zeros import with_zeros_missing
 from fastmargin._kernels.predict import sweep, walk
 from fastmargin._kernels.predict.query import Query
 from fastmargin._kernels.predict.routes import Routes
 from fastmargin._kernels.predict.sweep_plan import SweepPlan, plan_sweep
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.peer_inputs import columns_to_fill
 from fastmargin._model.shapley import Explainer, blank_interactions
 from fastmargin._model.trees import LEAF, Trees
 
@@ -32,6 +34,7 @@ class Ensemble:
     base_scores: np.ndarray  # float64, one for each output
     n_columns: int
     absent_is_missing: bool = False
+    zero_is_missing: tuple[int, ...] = ()  # the columns in which it is
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "base_scores", np.array(self.base_scores, np.float64, ndmin=1))
@@ -49,6 +52,8 @@ class Ensemble:
             raise ValueError("The base scores are not one finite number for each output.")
         if not 0 <= self.n_columns < 2**31:
             raise ValueError(f"A model cannot have {self.n_columns} columns.")
+        if not all(type(j) is int and 0 <= j < self.n_columns for j in self.zero_is_missing):
+            raise ValueError("A column whose zeros are missing does not exist.")
         self.trees.validate(self.n_columns, self.n_outputs)
 
     def prepare(self) -> None:
@@ -132,6 +137,10 @@ class Ensemble:
         return vars(self).setdefault("_routes", Routes(self.trees, self.n_columns, self.n_outputs))
 
     @cached_property
+    def _columns_to_fill(self) -> list[int]:
+        return [] if self.absent_is_missing else columns_to_fill(self.trees, self.zero_is_missing)
+
+    @cached_property
     def _sweep_plan(self) -> SweepPlan | None:
         return plan_sweep(self._routes)
 
@@ -151,4 +160,6 @@ class Ensemble:
 
     def _query(self, table: Table, start: int, stop: int | None) -> Query:
         stop = len(self.trees.outputs) if stop is None else stop
-        return Query(self._routes, table, start, stop, self.absent_is_missing)
+        if zeros := self.zero_is_missing:
+            table = with_zeros_missing(table, zeros, self._columns_to_fill)
+        return Query(self._routes, table, start, stop, self.absent_is_missing or bool(zeros))

@@ -20,7 +20,10 @@ def sparse_contributions(
     """`Ensemble.contributions` as a matrix of (rows, columns + 1) for each output."""
     trees, n_rows = ensemble.trees, row_count(table)
     used = np.union1d(trees.used_columns(), [0])  # a table needs one column at least
-    narrow = replace(ensemble, trees=trees.narrowed(used), n_columns=len(used))
+    zeros = tuple(np.flatnonzero(np.isin(used, ensemble.zero_is_missing)).tolist())
+    narrow = replace(
+        ensemble, trees=trees.narrowed(used), n_columns=len(used), zero_is_missing=zeros
+    )
     table = _take_columns(table, used)
     step = max(_FEWEST_BLOCK_ROWS, _BLOCK_VALUES // (ensemble.n_outputs * (len(used) + 1)))
     blocks = []

@@ -33,7 +33,8 @@ def used_columns(model: Model) -> list[int]:
 
 
 def zero_is_missing(model: Model) -> tuple[int, ...]:
-    return () if model.peer_inputs is None else model.peer_inputs.zero_is_missing
+    inputs = model.peer_inputs
+    return model.ensemble.zero_is_missing or (() if inputs is None else inputs.zero_is_missing)
 
 
 def column_name(model: Model, column: int) -> str:

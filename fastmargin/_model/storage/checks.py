@@ -56,6 +56,7 @@ def check_ensemble(ensemble: Ensemble) -> None:
     require(
         type(ensemble.trees) is Trees
         and type(ensemble.n_columns) is int
+        and type(ensemble.zero_is_missing) is tuple
         and isinstance(ensemble.absent_is_missing, bool | np.bool_),
         "an ensemble has a field of the wrong type",
     )

@@ -76,7 +76,10 @@ RECORDS = {
         optional="term_starts term_columns term_coefficients term_means",
     ),
     "ensemble": Record(
-        Ensemble, "trees base_scores n_columns absent_is_missing", checks.check_ensemble
+        Ensemble,
+        "trees base_scores n_columns absent_is_missing",
+        checks.check_ensemble,
+        optional="zero_is_missing",
     ),
     "schema": Record(
         Schema,
