@@ -93,7 +93,9 @@ def _term_means(trees: Trees) -> np.ndarray:
     return means
 
 
-def _tree_means(trees: Trees, value: np.ndarray, children: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _tree_means(
+    trees: Trees, value: np.ndarray, children: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
     reach = np.ones(len(trees.column))
     reach[children] = shares
     ancestors = trees.parents()

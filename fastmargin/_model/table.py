@@ -12,7 +12,8 @@ def tree_table(model: Model) -> dict[str, np.ndarray]:
 
     Nodes are counted from their tree's root, and -1 is no node. `categories` are the labels that go
     left. Without names or labels, positions and codes stand in. Leaves with several values have the
-    columns `value_0`, `value_1` and so on.
+    columns `value_0`, `value_1` and so on. With linear leaves, `constant` and `coefficients`, a
+    dict by feature, give each leaf's function, and `value` serves rows that lack such a feature.
     """
     trees, schema = model.ensemble.trees, model.schema
     threshold = np.where(trees.column != LEAF, trees.threshold, np.nan)
@@ -32,19 +33,33 @@ def tree_table(model: Model) -> dict[str, np.ndarray]:
         "parent": np.where(node > 0, trees.parents() - roots, -1),
         "left": np.where(inner, trees.left, -1),
         "right": np.where(inner, trees.right, -1),
-        "feature": _features(trees, schema.names),
+        "feature": _features(trees.column, schema.names),
         "threshold": threshold,
         "categories": _categories(trees, model.category_labels()),
         "missing": np.array([None, "right", "left"])[inner * (1 + trees.missing_left)],
         **dict(zip(value_names, trees.value.T.copy(), strict=True)),
+        **(_functions(trees, schema.names) if trees.has_linear_leaves else {}),
         "gain": np.where(inner, trees.gain, np.nan),
         "count": trees.count.copy(),
         "weight": trees.weight.copy(),
     }
 
 
-def _features(trees: Trees, names: tuple | None) -> np.ndarray:
-    used, which = np.unique(trees.column, return_inverse=True)
+def _functions(trees: Trees, names: tuple | None) -> dict[str, np.ndarray]:
+    constant = np.where(trees.column == LEAF, trees.value[:, 0], np.nan)
+    coefficients = np.full(len(constant), None)
+    features = _features(trees.term_columns, names).tolist()
+    numbers, starts = trees.term_coefficients.tolist(), trees.term_starts.tolist()
+    for node in np.flatnonzero(trees.column == LEAF).tolist():
+        slopes = slice(starts[node] + 1, starts[node + 1])
+        coefficients[node] = dict(zip(features[slopes], numbers[slopes], strict=True))
+        if starts[node] < starts[node + 1]:
+            constant[node] = numbers[starts[node]]
+    return {"constant": constant, "coefficients": coefficients}
+
+
+def _features(columns: np.ndarray, names: tuple | None) -> np.ndarray:
+    used, which = np.unique(columns, return_inverse=True)
     named = (None if j == LEAF else j if names is None else names[j] for j in used.tolist())
     return np.fromiter(named, object, len(used))[which]
 

@@ -96,7 +96,7 @@ cdef inline void credit_leaf(const Job* job, Worker* worker, Py_ssize_t output) 
         for i in range(ROWS):
             product[i], total[i] = job.weights[q], worker.excess
         for k in range(worker.n_players):
-            include(&worker.players[k], job.points[q], product, total)
+            multiply_in(&worker.players[k], job.points[q], product, total)
         for k in range(worker.n_players):
             player = &worker.players[k]
             for i in range(ROWS):
@@ -108,7 +108,9 @@ cdef inline void credit_leaf(const Job* job, Worker* worker, Py_ssize_t output) 
         report(job, worker, output, player, player, player.credit)
 
 
-cdef inline void include(Player* player, double t, double* product, double* total) noexcept nogil:
+cdef inline void multiply_in(
+    Player* player, double t, double* product, double* total
+) noexcept nogil:
     cdef double stopped = player.z * (1 - t), passing = stopped + t, inverse = 1 / passing
     cdef double rise = (1 - player.z) * inverse, fall = -1 / (1 - t)
     cdef double known = t * inverse, slope = player.z * inverse * inverse

@@ -48,8 +48,8 @@ def explain(
     if len(rules) != 2 or rules.shape[1] != most_points * (most_points + 1) // 2:
         raise ValueError("Expected a quadrature rule of each size.")
     job.rows, job.side, job.has_pairs = rows, query.routes.n_columns + 1, result.ndim == 4
-    shape = (map.n_outputs, job.side, job.side) if job.has_pairs else (map.n_outputs, job.side)
-    job.result = <double*>query.writable(result, True, shape)
+    shape = [map.n_outputs] + [job.side] * (1 + job.has_pairs)
+    job.result = <double*>query.writable(result, True, tuple(shape))
     job.shares, job.means = &shares[0, 0], &means[0]
     job.points, job.weights = &rules[0, 0], &rules[1, 0]
     job.edge_into = <Py_ssize_t*>query.arena.take(n_nodes + n_splits, sizeof(Py_ssize_t)) + n_nodes

@@ -92,6 +92,13 @@ cdef class LeafRows:
         job.n_leaves, job.leaf_of_row, job.bounds = n_leaves, &leaves[0], &bounds[0, 0]
         self.team.run_tasks(sort_block, job, job.n_blocks, self.team.size)
 
+    @property
+    def n_left_out(self):
+        cdef Py_ssize_t block, count = self.job.n_rows
+        for block in range(self.job.n_blocks if self.job.n_leaves else 0):
+            count -= bounds_of(&self.job, block)[self.job.n_leaves] - bounds_of(&self.job, block)[0]
+        return count
+
     def fit(self, terms, const float[:, ::1] derivatives, double l2, double rate, bint own_level):
         """Write the coefficients and means of `terms`, from a gradient and Hessian for each row.
 

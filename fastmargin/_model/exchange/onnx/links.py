@@ -4,9 +4,10 @@ import numpy as np
 
 from fastmargin import losses
 from fastmargin._kernels.objectives.curve import CELLS_PER_DOUBLING, knots
+from fastmargin._model import link as links
 from fastmargin._model.exchange.common import refusal
 from fastmargin._model.exchange.onnx.graph import Graph
-from fastmargin._model.link import EXP, MARGIN, SHARES, SIGMOIDS, SORTED
+from fastmargin._model.link import MARGIN, SHARES, SIGMOIDS
 from fastmargin._model.model import Model
 
 OUTPUT_NAMES = ("predictions", "label", "probabilities")
@@ -31,11 +32,33 @@ def add_outputs(graph: Graph, scores: str, model: Model, dtype: np.dtype) -> Non
 
 
 def predictions(graph: Graph, scores: str, model: Model) -> str:
-    if model.link.kind == EXP:
+    kind = model.link.kind
+    if kind == links.IDENTITY:
+        return scores
+    if kind == links.EXP:
         return graph("Exp", graph("Min", scores, 709.0))
-    if model.link.kind == SORTED:
+    if kind == links.SORTED:
         return graph("TopK", scores, [model.n_outputs], n_results=2, largest=0)
-    return _probabilities(graph, scores, model) if model.link.kind in (MARGIN, SIGMOIDS) else scores
+    if kind == links.SOFTPLUS:
+        return _softplus(graph, scores)
+    if kind == links.SIGNED_SQUARE:
+        return graph("Mul", scores, graph("Abs", scores))
+    if kind == links.STEP:
+        return graph.cast(graph("Greater", scores, 0.0), np.float64)
+    if kind == links.GAPS:
+        gaps = graph("Add", _softplus(graph, scores), links.LEAST_GAP)
+        return graph("CumSum", graph("Where", np.arange(model.n_outputs) == 0, scores, gaps), 1)
+    if kind in (MARGIN, SIGMOIDS, SHARES):
+        return _probabilities(graph, scores, model)
+    raise refusal("ONNX", f"the link {kind!r} has no graph. Pass raw_score=True")
+
+
+def _softplus(graph: Graph, scores: str) -> str:
+    """ONNX has no log1p, so what rounding takes from 1 + x is added back."""
+    small = graph("Exp", graph("Neg", graph("Abs", scores)))
+    near_one = graph("Add", small, 1.0)
+    lost = graph("Div", graph("Sub", small, graph("Sub", near_one, 1.0)), near_one)
+    return graph("Add", graph("Max", scores, 0.0), graph("Add", graph("Log", near_one), lost))
 
 
 def class_count(model: Model) -> int:

@@ -17,6 +17,7 @@ from fastmargin._model.exchange import common
 from fastmargin._model.exchange.common import BARE_LEAF
 from fastmargin._model.exchange.onnx.graph import Graph
 from fastmargin._model.exchange.onnx.inputs import MISSING_CODE, Reader
+from fastmargin._model.exchange.onnx.linear_leaves import sum_linear_leaves
 from fastmargin._model.exchange.onnx.older_trees import sum_in_version_3
 from fastmargin._model.model import Model
 from fastmargin._model.trees import LEAF, Trees
@@ -33,11 +34,18 @@ Set = tuple[int, tuple[float, ...]]  # a column, and the codes that go left
 
 def add_scores(graph: Graph, model: Model, read: Reader, older: bool = False) -> str:
     """The raw scores, as (rows, outputs). `older` keeps to version 3 of ai.onnx.ml."""
-    return graph("Add", _sum_of_trees(graph, model, read, older), model.ensemble.base_scores)
-
-
-def _sum_of_trees(graph: Graph, model: Model, read: Reader, older: bool) -> str:
     trees = model.ensemble.trees if len(model.ensemble.trees) else BARE_LEAF
+    sum_of_trees = functools.partial(_sum_of_trees, graph, model, read, older)
+    if trees.has_linear_leaves:
+        total = sum_linear_leaves(graph, trees, model.n_outputs, read, sum_of_trees)
+    else:
+        total = sum_of_trees(trees, model.n_outputs)
+    return graph("Add", total, model.ensemble.base_scores)
+
+
+def _sum_of_trees(
+    graph: Graph, model: Model, read: Reader, older: bool, trees: Trees, n_outputs: int
+) -> str:
     trees = trees if older else common.single_output_trees(trees)
     nodes = np.flatnonzero(trees.is_set_split())
     sets = [_set_of(trees, node, model) for node in nodes.tolist()]
@@ -46,10 +54,8 @@ def _sum_of_trees(graph: Graph, model: Model, read: Reader, older: bool) -> str:
 
     def total(features: str, trees: Trees, sets: list[Set]) -> str:
         if older:
-            return sum_in_version_3(graph, features, trees, model.n_outputs)
-        return graph(
-            "TreeEnsemble", features, n_targets=model.n_outputs, **_attributes(trees, sets)
-        )
+            return sum_in_version_3(graph, features, trees, n_outputs)
+        return graph("TreeEnsemble", features, n_targets=n_outputs, **_attributes(trees, sets))
 
     in_one_tree = max(map(len, of_trees))
     most_sets = max(MOST_SETS, in_one_tree if older else 0)
