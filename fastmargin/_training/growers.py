@@ -1,5 +1,7 @@
 """The kernel that grows trees, with its threads, its memory and the width of its cells."""
 
+from typing import Any
+
 import numpy as np
 
 from fastmargin._data.dataset import Dataset
@@ -24,16 +26,38 @@ def make_grower(
 ) -> grower.Grower:
     """For the threads that the team has now. Make and use it inside `team.hold`."""
     team, cluster, bins, sizes = targets.team, train.cluster, train.bins, train.bins.sizes
-    n_rows, factor = targets.all_rows, objective.hessian_factor
-    n_leaves = settings.most_leaves(n_rows)
+    n_leaves = settings.most_leaves(targets.all_rows)
     trees_at_once = 1 if objective.renews_leaves else objective.n_outputs
     layout = thread_layout.choose_layout(
         train.codes, bins, n_leaves, trees_at_once, team.active, cluster.distributed
     )
     one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * layout.n_grids
     monotone, groups = settings.monotone, settings.interactions
+    return paths.fastest(grower).Grower(
+        RowLayout(features, layout.block_ends, team),
+        kernel_settings(targets, objective, settings),
+        team,
+        cluster,
+        n_grids=layout.n_grids,
+        n_shards=layout.n_shards,
+        n_slots=min(n_leaves, max(2, HISTOGRAM_BYTES // one_histogram)),
+        least_kept=layout.least_kept,
+        most_trees=trees_at_once,
+        scan_costs=layout.scan_costs,
+        monotone=None if monotone is None else monotone[bins.columns],
+        groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),
+        row_ids=train.row_ids,
+    )
+
+
+def kernel_settings(
+    targets: WeightedTargets, objective: Objective, settings: TreeSettings
+) -> dict[str, Any]:
+    """The fields of the kernels' `Settings`."""
+    n_rows, factor = targets.all_rows, objective.hessian_factor
+    n_leaves = settings.most_leaves(n_rows)
     # The step G / (factor H + l2) is G / (H + l2 / factor), shrunk by the factor.
-    kernel_settings = {
+    return {
         "learning_rate": settings.learning_rate / factor,
         "l1": settings.l1_regularization,
         "l2": settings.l2_regularization / factor,
@@ -55,21 +79,6 @@ def make_grower(
         "levels_by_support": settings.levels_by_support or settings.category_rule == "sklearn",
         "depthwise": settings.depthwise,
     }
-    return paths.fastest(grower).Grower(
-        RowLayout(features, layout.block_ends, team),
-        kernel_settings,
-        team,
-        cluster,
-        n_grids=layout.n_grids,
-        n_shards=layout.n_shards,
-        n_slots=min(n_leaves, max(2, HISTOGRAM_BYTES // one_histogram)),
-        least_kept=layout.least_kept,
-        most_trees=trees_at_once,
-        scan_costs=layout.scan_costs,
-        monotone=None if monotone is None else monotone[bins.columns],
-        groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),
-        row_ids=train.row_ids,
-    )
 
 
 def _count_bits(targets: WeightedTargets) -> int:
