@@ -11,12 +11,14 @@ from fastmargin._estimators.forests.estimators import (
     FastTreeClassifier,
     FastTreeRegressor,
 )
+from fastmargin._estimators.ranking.ranker import FastMarginRanker
 from fastmargin._estimators.saving import _restore as _restore
 from fastmargin._estimators.saving import load
 from fastmargin._estimators.search.cross_validated import (
     FastMarginClassifierCV,
     FastMarginRegressorCV,
 )
+from fastmargin._estimators.survival.estimator import FastMarginSurvival
 from fastmargin._estimators.toolbox.density import DensityClassifier
 from fastmargin._estimators.toolbox.histogram_boost import HistogramBoostClassifier
 from fastmargin._estimators.toolbox.kernel import KernelMarginClassifier
@@ -37,8 +39,10 @@ __all__ = [
     "FastForestRegressor",
     "FastMarginClassifier",
     "FastMarginClassifierCV",
+    "FastMarginRanker",
     "FastMarginRegressor",
     "FastMarginRegressorCV",
+    "FastMarginSurvival",
     "FastTreeClassifier",
     "FastTreeRegressor",
     "HistogramBoostClassifier",

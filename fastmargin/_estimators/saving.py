@@ -20,6 +20,8 @@ from fastmargin._model.storage.records import RECORD_NAMES, RECORDS
 ESTIMATORS = {
     "FastMarginClassifier": "fastmargin._estimators.boosting.classifier",
     "FastMarginRegressor": "fastmargin._estimators.boosting.regressor",
+    "FastMarginRanker": "fastmargin._estimators.ranking.ranker",
+    "FastMarginSurvival": "fastmargin._estimators.survival.estimator",
     "FastMarginClassifierCV": "fastmargin._estimators.search.cross_validated",
     "FastMarginRegressorCV": "fastmargin._estimators.search.cross_validated",
     "FastForestClassifier": "fastmargin._estimators.forests.estimators",

@@ -1,4 +1,4 @@
-"""The `fit` that the boosted classifier and regressor share."""
+"""The `fit` that the boosters share."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -86,6 +86,9 @@ class BaseBooster(BoostedEstimator, BoosterParameters, ABC):
     @abstractmethod
     def _metric(self, name: str) -> Metric:
         """Any metric but "loss", or a ValueError that lists the names."""
+
+    def _default_metric(self) -> str:
+        return "loss"
 
     def _warn_if_set(self, names: list[str], when: str) -> None:
         defaults = type(self).__init__.__kwdefaults__ or {}

@@ -33,9 +33,9 @@ def metric_among(known: Sequence[Metric], name: Any) -> Metric:
 def chosen_metrics(
     metric: Any, objective: Objective, classes: np.ndarray | None, named: Callable[[str], Metric]
 ) -> list[Metric]:
-    """From None (the loss), a name, a function of (y_true, y_pred), or a list of those."""
+    """From a name, a function of (y_true, y_pred), or a list of those."""
     chosen = []
-    for choice in metric if isinstance(metric, list | tuple) else [metric or "loss"]:
+    for choice in metric if isinstance(metric, list | tuple) else [metric]:
         if callable(choice):
             name = getattr(choice, "__name__", "custom")
             chosen.append(Metric(name, functools.partial(_call, choice, classes)))
@@ -57,5 +57,6 @@ def _call(function: Any, classes: np.ndarray | None, rows: EvalSet) -> float:
     if targets.cluster.distributed:
         raise ValueError("This metric needs every row in one place, so it cannot be distributed.")
     y_true = targets.y.T.copy() if classes is None else classes[targets.y]
-    weights = {} if targets.weight is None else {"sample_weight": targets.weight.copy()}
-    return float(function(y_true, rows.predictions(), **weights))
+    by_row = {"sample_weight": targets.weight, "groups": targets.groups}
+    further = {name: values.copy() for name, values in by_row.items() if values is not None}
+    return float(function(y_true, rows.predictions(), **further))

@@ -157,7 +157,8 @@ class BoosterPlan:
         callbacks: Sequence[Callback] = (),
     ) -> Monitor:
         booster, stops = self.booster, self._stops_early(has_validation)
-        metrics = chosen_metrics(booster.metric, objective, classes, booster._metric)
+        metric = booster._default_metric() if booster.metric is None else booster.metric
+        metrics = chosen_metrics(metric, objective, classes, booster._metric)
         if callable(booster.loss) and booster.metric is None:
             if stops or has_validation:
                 raise ValueError("A custom loss needs a metric to score validation data.")

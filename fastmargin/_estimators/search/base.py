@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -67,7 +68,8 @@ class BaseSearch(BoostedEstimator, ABC):
         listed = None if self.param_grid is None else listed_candidates(self.param_grid, base)
         data = BoosterPlan(base).reader().read(raw)
         splits = make_splits(self.cv, raw, data, base.random_state)
-        shared, n_rows = {}, len(data.targets.y)
+        data = replace(data, targets=replace(data.targets, groups=None))  # they are no queries
+        shared, n_rows = {}, len(data.targets)
         if self.estimator is None or listed is None:
             shared = thorough_settings(base, n_rows)
         base.set_params(**shared)
