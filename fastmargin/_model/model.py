@@ -67,11 +67,13 @@ class Model:
         return self.ensemble.raw_scores(table, team, start * size, stop and stop * size)
 
     def staged_scores(self, table: Table, team: Team) -> Iterator[np.ndarray]:
-        """The scores after each round."""
-        scores = np.tile(self.ensemble.base_scores, (row_count(table), 1))
-        for start in range(0, len(self.ensemble.trees), self.trees_per_round):
-            self.ensemble.add_scores(scores, table, team, start, start + self.trees_per_round)
-            yield scores.copy()
+        """The scores after each round. Those of a forest are the mean of its rounds so far."""
+        base, size, n_rounds = self.ensemble.base_scores, self.trees_per_round, self.n_rounds
+        scores = np.tile(base, (row_count(table), 1))
+        for done in range(1, n_rounds + 1):
+            self.ensemble.add_scores(scores, table, team, (done - 1) * size, done * size)
+            is_partial = self.averaged and done < n_rounds
+            yield base + (scores - base) * (n_rounds / done) if is_partial else scores.copy()
 
     def rounds(self, start: int, stop: int, with_base: bool = True) -> "Model":
         """The model of some rounds alone. Those of a forest are averaged among themselves."""

@@ -26,6 +26,7 @@ class TreeJob(NamedTuple):
     rate: float  # shrinks the steps
     draw: int  # numbers the first tree's random draws, and the others count on from it
     rows: np.ndarray | None = None  # uint8 (rows,), or (trees, rows): those that the trees see
+    is_reweighted: bool = False  # those rows stand for all others only by their derivatives
 
 
 class PlainTrees:
@@ -65,10 +66,14 @@ class PlainTrees:
         derivatives = job.derivatives[output : output + 1]
         (tree,) = self.grower.grow(derivatives, job.units, job.draw + output, None, rows)
         if self.objective.renews_leaves:  # `max_step` bounds only Newton's steps
-            leaves = Leaves(job.scores[output], self.grower.leaf_of_row, leaf_count(tree))
+            leaves = Leaves(job.scores[output], self.rows_to_renew(job, tree), leaf_count(tree))
             steps = self.objective.leaf_values(self.targets, output, leaves)
             set_leaf_steps(tree, steps, math.inf, job.rate)
         return tree
+
+    def rows_to_renew(self, job: TreeJob, nodes: bytearray) -> np.ndarray:
+        """Each row's leaf in the latest tree. Rows drawn by their errors would bias a quantile."""
+        return self.train.leaves(nodes) if job.is_reweighted else self.grower.leaf_of_row
 
     def add(
         self,

@@ -12,6 +12,7 @@ from fastmargin._model.model import Model
 from fastmargin._model.trees import LEAF
 from fastmargin._objectives.base import Leaves, Objective, Units
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._training.linear_leaves_refit import TermRefit
 from fastmargin._training.settings import TreeSettings
 
 
@@ -38,29 +39,48 @@ def refit_leaves(
     if targets.offset is not None:
         scores += targets.offset
     value, derivatives = trees.value.copy(), np.empty((*scores.shape, 2), np.float32)
-    for first, rate in zip(range(0, len(trees), size), rates, strict=True):
+    terms = None
+    if trees.has_linear_leaves:
+        terms = TermRefit(model.ensemble, table, team, objective, settings, decay)
+    for first, round_rates in zip(range(0, len(trees), size), rates, strict=True):
         units = objective.derivatives(targets, scores, derivatives)
-        reached = replace(model.ensemble, trees=trees.select(first, first + size)).leaves(
-            table, team
-        )
-        for tree, leaf in enumerate(np.ascontiguousarray(reached.T), first):
-            start, output = trees.starts[tree], trees.outputs[tree]
+        seen = scores.copy() if renews and objective.renews_leaves else None
+        own = replace(model.ensemble, trees=trees.select(first, first + size))
+        for tree, leaf in enumerate(np.ascontiguousarray(own.leaves(table, team).T), first):
+            start, rate = trees.starts[tree], np.broadcast_to(round_rates, size)[tree - first]
             nodes = start + np.flatnonzero(trees.column[start : trees.starts[tree + 1]] == LEAF)
-            if renews and objective.renews_leaves:
-                leaves = Leaves(scores[output], leaf.astype(np.uint16), len(nodes))
-                steps = objective.leaf_values(targets, output, leaves)
-            else:
-                sums = _leaf_sums(derivatives[output], units, leaf, len(nodes), targets)
-                steps = _newton_steps(sums[0], sums[1] * objective.hessian_factor, settings)
-            old = value[nodes, 0]
-            new = decay * old + (1 - decay) * np.broadcast_to(rate, size)[tree - first] * steps
             is_kept = keeps_unreached & (np.bincount(leaf, minlength=len(nodes)) == 0)
-            value[nodes, 0] = np.where(is_kept, old, new)
-            if not model.averaged:  # a forest's trees do not see each other
-                scores[output] += value[nodes, 0].take(leaf)
+            for output, values in enumerate(value.T, trees.outputs[tree]):
+                if seen is not None:
+                    leaves = Leaves(seen[output], leaf.astype(np.uint16), len(nodes))
+                    steps = objective.leaf_values(targets, output, leaves)
+                else:
+                    sums = _leaf_sums(derivatives[output], units, leaf, len(nodes), targets)
+                    steps = _newton_steps(sums[0], sums[1] * objective.hessian_factor, settings)
+                old = values[nodes]
+                values[nodes] = np.where(is_kept, old, decay * old + (1 - decay) * rate * steps)
+                if terms is not None:
+                    terms.refit(nodes, leaf, derivatives[output], units, rate, steps, is_kept)
+                if model.averaged:  # a forest's trees do not see each other
+                    continue
+                if terms is None:
+                    scores[output] += values[nodes].take(leaf)
+                else:
+                    terms.add(values[nodes], scores[output])
     if not np.isfinite(value).all():
         raise FloatingPointError("Refitting diverged; raise the decay or add a penalty.")
-    return replace(model, ensemble=replace(model.ensemble, trees=replace(trees, value=value)))
+    trees = replace(trees, value=value)
+    if terms is not None:
+        trees = replace(trees, term_coefficients=terms.coefficients)
+    return model.with_trees(trees, model.tree_weights)
+
+
+def rates_of_trees(model: Model, settings: TreeSettings) -> np.ndarray:
+    """The share of its step that each tree of a model so trained holds: (rounds, trees a round)."""
+    n_rounds, size = model.n_rounds, model.trees_per_round
+    n_parallel = size * model.ensemble.trees.value.shape[1] // model.n_outputs
+    rates = [1 / n_rounds if model.averaged else settings.rate_at(k) for k in range(n_rounds)]
+    return np.c_[rates] * model.weights_of_trees().reshape(n_rounds, size) / n_parallel
 
 
 def _leaf_sums(

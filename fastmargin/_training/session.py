@@ -17,6 +17,7 @@ from fastmargin._model.trees import Trees
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._training.missing_values import as_binned, check_continuable
 from fastmargin._training.plain_trees import Tree
 from fastmargin._training.rounds.kinds import kind_of_trees
 from fastmargin._training.rounds.plain import PlainRound
@@ -62,6 +63,7 @@ class Session:
             if (before := earlier.trees_per_round) != self.trees_per_round:
                 now = self.trees_per_round
                 raise ValueError(f"The model to continue has {before} trees a round, not {now}.")
+            check_continuable(earlier, train.bins)
             base_scores = earlier.ensemble.base_scores
         self.base_scores = objective.base_scores(targets) if base_scores is None else base_scores
         self.n_rounds = self.first_round = 0 if earlier is None else earlier.n_rounds
@@ -202,6 +204,7 @@ class Session:
         factor = self.objective.hessian_factor  # which the grower has folded into its settings
         trees = replace(trees, gain=trees.gain / factor, weight=trees.weight * factor)
         ensemble = Ensemble(trees, base_scores, train.schema.n_columns, train.absent_is_missing)
+        ensemble = as_binned(ensemble, train.bins, self.earlier)
         parts = train.schema, ensemble, self.objective.link, trees_per_round, train.classes
         weighted = self.objective.hessian_is_weight and train.targets.weight is not None
         return Model(*parts, parameters=self.parameters, weighted=weighted)

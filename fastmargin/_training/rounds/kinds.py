@@ -1,5 +1,6 @@
 """From settings to a kind of round and a kind of tree."""
 
+from fastmargin._training.linear_leaves import LinearTrees
 from fastmargin._training.plain_trees import PlainTrees
 from fastmargin._training.rounds.dart import DartRound
 from fastmargin._training.rounds.forest import ForestRound
@@ -16,11 +17,9 @@ def make_round(settings: RoundSettings, unsplit: UnsplitTrees | None = None) -> 
 
 
 def kind_of_trees(settings: TreeSettings) -> type[PlainTrees]:
-    if getattr(settings, "linear_leaves", False):
-        from fastmargin._training.linear_leaves import LinearTrees
-
+    if settings.linear_leaves:
         return LinearTrees
-    if getattr(settings, "vector_leaves", False):
+    if settings.vector_leaves:
         from fastmargin._training.vector_leaves import VectorTrees
 
         return VectorTrees

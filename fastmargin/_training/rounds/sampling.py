@@ -92,7 +92,7 @@ class BySize(Sampler):
             key = draws.stream(session.settings.seed, _ROW_STREAM, job.draw + k)
             self.kernels.draw_rows(key, train.row_ids, self.strata, chances, rows, team, *pairs)
         rows = self.rows[0] if n_samples == 1 else self.rows
-        return job._replace(derivatives=self.weighted, rows=rows)
+        return job._replace(derivatives=self.weighted, rows=rows, is_reweighted=True)
 
     @abstractmethod
     def factors(self, job: TreeJob, session: "Session") -> tuple[float, float, float]:
