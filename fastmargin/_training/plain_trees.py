@@ -53,7 +53,7 @@ class PlainTrees:
         The leaves hold Newton's steps, unless the objective knows better ones.
         """
         self.grower.set_learning_rate(job.rate / self.objective.hessian_factor)
-        if not self.objective.renews_leaves:
+        if not self.objective.renews_leaves and (job.rows is None or job.rows.ndim == 1):
             return self.grower.grow(job.derivatives, job.units, job.draw, added_to, job.rows)
         trees = [self.grow_alone(job, output) for output in range(len(job.derivatives))]
         if added_to is not None:
