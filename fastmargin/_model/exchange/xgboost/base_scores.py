@@ -8,7 +8,7 @@ from fastmargin._kernels.objectives.loss_functions import exp, log
 from fastmargin._model.exchange.common import refusal
 from fastmargin._model.exchange.xgboost.objectives import floats_in, is_logarithmic
 from fastmargin._model.exchange.xgboost.parsing import field
-from fastmargin._model.link import LEAST_GAP, softplus
+from fastmargin._model.link import LEAST_GAP, gap_scores, softplus
 from fastmargin._model.model import Model
 from fastmargin._model.storage.checks import require
 from fastmargin._model.trees import Trees
@@ -53,14 +53,8 @@ def margins_of(objective: str, base_score: np.ndarray) -> np.ndarray:
         require((base_score > 0).all(), "base_score is not positive")
         return log(base_score.astype(np.float64))
     if objective == "reg:expectileerror":
-        return margins_of_gaps(base_score.astype(np.float64))
+        return gap_scores(base_score.astype(np.float64))
     return base_score.astype(np.float64)
-
-
-def margins_of_gaps(expectiles: np.ndarray) -> np.ndarray:
-    """The reverse of the link of several expectiles. A gap counts as at least its least."""
-    gaps = np.maximum(np.diff(expectiles) - LEAST_GAP, LEAST_GAP)
-    return np.r_[expectiles[0], gaps + log(1 - exp(-gaps))]
 
 
 def base_score_near(objective: str, margins: np.ndarray) -> np.ndarray:

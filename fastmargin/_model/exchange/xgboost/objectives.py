@@ -76,7 +76,10 @@ _SEVERAL = {
 }
 # The objectives' parameters that a file passes on to further training, by their type.
 _NAMES = ("aft_loss_distribution", "lambdarank_pair_method")
-_NUMBERS = ["quantile_alpha", "expectile_alpha", "tweedie_variance_power", "huber_slope", "scale_pos_weight", "aft_loss_distribution_scale", "lambdarank_bias_norm"]
+_NUMBERS = (
+    *("quantile_alpha", "expectile_alpha", "tweedie_variance_power", "huber_slope"),
+    *("scale_pos_weight", "aft_loss_distribution_scale", "lambdarank_bias_norm"),
+)
 _COUNTS = [name for name in _LAMBDARANK["lambdarank_param"] if name not in (*_NAMES, *_NUMBERS)]
 FOR_TRAINING = (*_NAMES, *_NUMBERS, *_COUNTS)
 PROPENSITIES = ("ti+", "tj-")  # of a click, and of none, at each position

@@ -122,7 +122,6 @@ def _read(document: Any) -> Saved:
     training = objectives.for_training(settings)
     training |= {} if weights is None else {"booster": "dart"}
     training |= {"num_parallel_tree": n_parallel} if n_parallel > 1 else {}
-    training |= {"multi_strategy": "multi_output_tree"} if trees.value.shape[1] > 1 else {}
     described = {"objective": objective, "settings": settings, "feature_types": types}
     if known := [name for name in objectives.PROPENSITIES if name in block]:
         described["propensities"] = {name: numbers(block, name, True).tolist() for name in known}

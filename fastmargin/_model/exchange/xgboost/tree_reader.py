@@ -32,7 +32,10 @@ def read_trees(
     if len(set(widths)) <= 1:
         trees = _read_alike(items, outputs, categorical, notes, weights, max(widths, default=1))
         return trees, np.ones(len(items), np.int64)
-    require(weights is None and len({1, *widths}) == 2, "its leaves differ in size")
+    is_whole = len({1, *widths}) == 2 and max(widths) <= len(
+        items
+    )  # as in a round of single values
+    require(weights is None and is_whole, "its leaves differ in size")
     parts = []
     for start, stop in pairwise([0, *np.flatnonzero(np.diff(widths)) + 1, len(items)]):
         some = items[start:stop], outputs[start:stop]

@@ -11,10 +11,12 @@ from fastmargin._model.exchange.common import take_trees
 from fastmargin._model.link import Link, squeezed
 from fastmargin._parameters import Choice, Integer, check_value
 from fastmargin.compat._shared.inputs import named
+from fastmargin.compat._shared.options import refuse
 from fastmargin.compat.xgboost._booster import dumps, shap
 from fastmargin.compat.xgboost._booster.evaluation import Evaluation
 from fastmargin.compat.xgboost._booster.inspection import Inspection
 from fastmargin.compat.xgboost._matrix.matrix import as_matrix, as_table
+from fastmargin.compat.xgboost._parameters import drops_trees
 
 
 class Booster(Evaluation, Inspection):
@@ -59,6 +61,8 @@ class Booster(Evaluation, Inspection):
         matrix, session = as_matrix(data), self._session
         if pred_leaf and pred_contribs:
             raise ValueError("pred_leaf cannot go with pred_contribs.")
+        if training and drops_trees(self._settings()):
+            refuse("training=True under DART, which drops trees only in a round", "Pass an obj.")
         is_plain = not (pred_leaf or pred_contribs or pred_interactions or any(iteration_range))
         if is_plain and session and (kept := session.margins(matrix)) is not None:
             link = None if output_margin else session.objective.link

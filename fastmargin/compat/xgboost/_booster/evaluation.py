@@ -15,7 +15,6 @@ from fastmargin.compat.xgboost._matrix.fields import by_row
 from fastmargin.compat.xgboost._matrix.matrix import DMatrix, as_matrix
 from fastmargin.compat.xgboost._metrics import chosen_metrics
 from fastmargin.compat.xgboost._objectives import loss_for_scoring
-from fastmargin.compat.xgboost._parameters import Settings, by_main_name, with_defaults
 from fastmargin.compat.xgboost.config import get_config
 
 Figure = tuple[str, str, float]  # the names of the set and of the metric, and its value
@@ -58,11 +57,6 @@ class Evaluation(Rounds):
             pairs = returned if isinstance(returned, list) else [returned]
             custom += [(set_name, name, float(value)) for name, value in pairs]
         return own, custom
-
-    def _settings(self) -> Settings:
-        if self._session is not None:
-            return self._session.options
-        return with_defaults(by_main_name(self._parameters()))
 
     def _predicted(self, matrix: DMatrix) -> EvalSet:
         model, team = self._model, self._team()

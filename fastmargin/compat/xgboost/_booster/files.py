@@ -18,7 +18,7 @@ from fastmargin.compat._shared.errors import warn_caller
 from fastmargin.compat._shared.trained import Trained, with_native_link
 from fastmargin.compat.xgboost._booster.config import read_config, write_config
 
-_KEPT = (*FOR_TRAINING, "booster", "num_parallel_tree", "multi_strategy")
+_KEPT = (*FOR_TRAINING, "booster", "num_parallel_tree")
 _SAVED = ("_objective", "_attributes", "_labels")
 _OUR_FORMAT = b"\x89FAST"
 

@@ -7,9 +7,11 @@ from typing import Any, Self
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.model import Model
 from fastmargin._training.session import boost
+from fastmargin.compat._shared.options import refuse
 from fastmargin.compat.xgboost._booster.session import BoosterSession
 from fastmargin.compat.xgboost._booster.tuning import Tuning
 from fastmargin.compat.xgboost._matrix.matrix import DMatrix, as_matrix
+from fastmargin.compat.xgboost._parameters import drops_trees
 
 
 class Rounds(Tuning):
@@ -37,6 +39,8 @@ class Rounds(Tuning):
         """Add a round that is fitted to these gradients and Hessians, or to those of `fobj`."""
         if (grad is None, hess is None) != (fobj is not None,) * 2:
             raise ValueError("boost needs either both grad and hess, or else fobj.")
+        if fobj is None and drops_trees(self._settings()):
+            refuse("grad and hess under DART, which must know the dropped trees", "Pass fobj.")
         self.update(dtrain, iteration, fobj or (lambda *_: (grad, hess)))
 
     def reset(self) -> Self:

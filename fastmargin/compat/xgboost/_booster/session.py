@@ -3,6 +3,7 @@
 import contextlib
 import weakref
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from fastmargin._data.targets import as_offset
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.exchange.xgboost.objectives import FILE, PARAMETERS
+from fastmargin._model.exchange.xgboost.rounds import with_single_values
 from fastmargin._model.model import Model
 from fastmargin._objectives.metrics import EvalSet, Measure
 from fastmargin.compat._shared.binning import Binning
@@ -19,7 +21,9 @@ from fastmargin.compat._shared.fitting import PeerSession
 from fastmargin.compat.xgboost._matrix.matrix import DMatrix
 from fastmargin.compat.xgboost._metrics import chosen_metrics
 from fastmargin.compat.xgboost._objectives import make_loss
-from fastmargin.compat.xgboost._parameters import Settings, make_recipe, read_settings
+from fastmargin.compat.xgboost._objectives.ranking import learned_propensities
+from fastmargin.compat.xgboost._parameters import Settings, read_settings
+from fastmargin.compat.xgboost._recipe import has_vector_leaves, make_recipe
 from fastmargin.compat.xgboost.config import get_config
 
 
@@ -40,7 +44,9 @@ class BoosterSession(PeerSession):
     ) -> None:
         params = _with_max_bin(params, matrix)
         options: Settings = read_settings(params) | {"n_estimators": n_rounds}
-        self.options = options
+        recorded = {} if earlier is None else earlier.parameters.get(FILE, {})
+        options |= {"feature_weights": matrix._feature_weights}
+        self.options = options = options | {"propensities": recorded.get("propensities", {})}
         options["n_jobs"] = n_jobs or get_config()["nthread"]
         schema = None if earlier is None else earlier.schema
         is_unlabelled = is_custom and not matrix._is_labelled()
@@ -55,6 +61,8 @@ class BoosterSession(PeerSession):
         as_offset(data.offset, len(data.y), loss.objective.n_outputs, "base_margin")
         rules, n_columns = own._rules(), matrix.num_col() if schema is None else schema.n_columns
         recipe = make_recipe(options, loss, rules.categorical, n_columns)
+        if earlier is not None and not has_vector_leaves(options, loss):
+            earlier = with_single_values(earlier)
         binning = Binning(
             recipe, data if own is matrix else own._unlabelled(schema), earlier, rules
         )
@@ -62,9 +70,8 @@ class BoosterSession(PeerSession):
         matrix._require_names(binning.schema.names)
         super().__init__(binning, data)
         matrix._n_bins = recipe.parameters["max_bins"]
-        types = earlier and earlier.parameters.get(FILE, {}).get("feature_types")
-        described = {"feature_types": types or _types_in_order(matrix, binning.schema.names)}
-        self.parameters = {**self.parameters, PARAMETERS: params, FILE: described}
+        types = recorded.get("feature_types") or _types_in_order(matrix, binning.schema.names)
+        self.parameters = {**self.parameters, PARAMETERS: params, FILE: {"feature_types": types}}
         self._matrix, self._version = weakref.ref(matrix, on_loss), matrix._version
         self._is_custom = is_custom
         self._met: weakref.WeakKeyDictionary = weakref.WeakKeyDictionary()
@@ -72,6 +79,13 @@ class BoosterSession(PeerSession):
     @cached_property
     def measures(self) -> dict[str, Measure]:
         return chosen_metrics(self.options)
+
+    def model(self, n_rounds: int | None = None) -> Model:
+        model = super().model(n_rounds)
+        if not (learned := learned_propensities(self.objective, self.training.targets)):
+            return model
+        described = {**model.parameters[FILE], "propensities": learned}
+        return replace(model, parameters={**model.parameters, FILE: described})
 
     def serves(self, matrix: DMatrix, is_custom: bool) -> bool:
         return self._trains_on(matrix) and self._is_custom == is_custom
@@ -115,6 +129,15 @@ class BoosterSession(PeerSession):
         version, rows = self._met.get(matrix, (None, None))
         rows = self.training if self._trains_on(matrix) else version == matrix._version and rows
         return rows.scores.T.copy() if rows else None
+
+    def _require_same_rounds(self, earlier: Model) -> None:
+        """Vector leaves follow single values as a tree for each output."""
+        n_outputs, convert = self.objective.n_outputs, self.binning.columns.convert
+        is_mixed = self.kind.spans_outputs and earlier.ensemble.trees.value.shape[1] < n_outputs
+        if is_mixed and earlier.trees_per_round == self.trees_per_round * n_outputs:
+            self._convert = lambda model: with_single_values(convert(model))
+        else:
+            super()._require_same_rounds(earlier)
 
     def _trains_on(self, matrix: DMatrix) -> bool:
         return self._matrix() is matrix and self._version == matrix._version

@@ -13,27 +13,27 @@ from fastmargin.compat._shared.options import as_list, refuse
 from fastmargin.compat.xgboost._booster.files import Files
 from fastmargin.compat.xgboost._booster.session import BoosterSession
 from fastmargin.compat.xgboost._matrix.matrix import DMatrix
-from fastmargin.compat.xgboost._objectives import (
-    OBJECTIVES,
-    base_score_of,
-    given_margins,
-    loss_for_scoring,
-)
+from fastmargin.compat.xgboost._objectives import OBJECTIVES, loss_for_scoring
+from fastmargin.compat.xgboost._objectives.starts import base_score_of, given_margins
 from fastmargin.compat.xgboost._parameters import (
     HARMLESS,
     MAIN_NAMES,
+    OF_DART,
     Settings,
     by_main_name,
     with_defaults,
 )
 
-_OF_PREDICTIONS = frozenset(("objective", "base_score", "num_class", "quantile_alpha"))
+OF_PREDICTIONS = frozenset(
+    ("objective", "base_score", "num_class", "quantile_alpha", "expectile_alpha")
+)
 _OF_LATER_TREES = """
     learning_rate max_depth max_leaves grow_policy gamma subsample colsample_bytree
     colsample_bylevel colsample_bynode reg_alpha reg_lambda monotone_constraints
     interaction_constraints random_state eval_metric disable_default_eval_metric
+    sampling_method max_cat_to_onehot max_cat_threshold
 """
-_KEEP_THE_SESSION = HARMLESS.union(_OF_LATER_TREES.split())
+_KEEP_THE_SESSION = HARMLESS.union(_OF_LATER_TREES.split(), OF_DART)
 
 
 class Tuning(Files):
@@ -59,11 +59,11 @@ class Tuning(Files):
             now = wanted | {"eval_metric": params.get("eval_metric")}
             self._session.retune(params, {name: now[name] for name in changed})
             self._latest = None
-        elif changed & _OF_PREDICTIONS and self._is_blank():
+        elif changed & OF_PREDICTIONS and self._is_blank():
             self._latest, self._session, self._given = None, None, before
         elif changed and (self._session or self._latest):
             model, objective = self._model, self._objective
-            if changed & _OF_PREDICTIONS:
+            if changed & OF_PREDICTIONS:
                 settings = with_defaults(by_main_name(params))
                 model, objective = _restated(model, objective, settings), settings["objective"]
             self._latest = replace(model, parameters={**model.parameters, PARAMETERS: params})
@@ -74,7 +74,7 @@ class Tuning(Files):
 
     def load_model(self, fname: Source) -> None:
         """Read a model's file or buffer. Parameters that were set before then apply to it."""
-        overruled = frozenset() if self._is_blank() else _OF_PREDICTIONS
+        overruled = frozenset() if self._is_blank() else OF_PREDICTIONS
         given = {name: each for name, each in self._given.items() if name not in overruled}
         super().load_model(fname)
         self._given, self._cached, self._started_afresh = {}, None, False
@@ -84,6 +84,11 @@ class Tuning(Files):
         """Take the parameters of `save_config`, for further training."""
         self._detach()
         super().load_config(config)
+
+    def _settings(self) -> Settings:
+        if self._session is not None:
+            return self._session.options
+        return with_defaults(by_main_name(self._parameters()))
 
     def _is_blank(self) -> bool:
         made = self._session or self._latest
@@ -135,7 +140,9 @@ def _restated(model: Model, objective: str, settings: Settings) -> Model:
     is_kept = settings["base_score"] is None and name == objective
     if settings["base_score"] is None:
         settings = settings | {"base_score": base_score_of(objective, base_scores)}
-    has_targets = model.n_outputs > 1 and not name.startswith(("multi:", "reg:quantile"))
+    has_targets = model.n_outputs > 1 and not name.startswith(
+        ("multi:", "reg:quantileerror", "reg:expectileerror")
+    )
     is_many = has_targets and not objective.startswith("multi:") and settings["num_class"] < 2
     y = np.zeros((1, model.n_outputs) if is_many else 1)
     loss = loss_for_scoring(settings, y)

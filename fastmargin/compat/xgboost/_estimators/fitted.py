@@ -13,7 +13,7 @@ from fastmargin.compat._shared.options import refuse
 from fastmargin.compat.xgboost._booster.booster import Booster
 from fastmargin.compat.xgboost._estimators.parameters import Parameters
 from fastmargin.compat.xgboost._matrix.matrix import BorrowedMatrix
-from fastmargin.compat.xgboost._objectives import base_score_of
+from fastmargin.compat.xgboost._objectives.starts import base_score_of
 
 IterationRange = tuple[int, int] | None
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmargin._parameters import seed_from
 from fastmargin.compat._shared.estimator import OpenEstimator
+from fastmargin.compat.xgboost._booster.tuning import OF_PREDICTIONS
 
 _NOT_FOR_TRAIN = (
     "n_estimators",
@@ -20,14 +21,7 @@ _NOT_FOR_TRAIN = (
     "callbacks",
 )
 # The fitted booster takes any other parameter at once, for `update`.
-_ONLY_FOR_FIT = {
-    *_NOT_FOR_TRAIN,
-    "objective",
-    "base_score",
-    "num_class",
-    "quantile_alpha",
-    "eval_metric",
-}
+_ONLY_FOR_FIT = {*_NOT_FOR_TRAIN, *OF_PREDICTIONS, "eval_metric"}
 
 
 class Parameters(OpenEstimator):

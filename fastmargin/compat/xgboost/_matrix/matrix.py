@@ -21,7 +21,7 @@ from fastmargin.compat.xgboost._contents import (
 from fastmargin.compat.xgboost._matrix.fields import FIELDS, OF_QUERIES, OF_ROWS, by_row
 from fastmargin.compat.xgboost._matrix.queries import starts_of_runs
 from fastmargin.compat.xgboost._matrix.rows import Rows
-from fastmargin.compat.xgboost._parameters import bin_count
+from fastmargin.compat.xgboost._recipe import bin_count
 
 
 class DMatrix(Rows):

@@ -6,17 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from fastmargin._kernels.objectives.loss_functions import exp, log
+from fastmargin._kernels.objectives.loss_functions import exp
 from fastmargin._model.link import IDENTITY, Link
-from fastmargin._objectives.base import newton_steps
+from fastmargin._objectives.expectiles import expectile_objective
 from fastmargin._objectives.regression import Conventions
-from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._objectives.survival.cox import Cox
+from fastmargin._objectives.survival.failure_time import FailureTime
 from fastmargin._parameters import NON_NEGATIVE, POSITIVE, Real
 from fastmargin._training.rounds.unsplit import UnsplitTrees
 from fastmargin.compat._shared import recipe
 from fastmargin.compat._shared.options import refuse
-from fastmargin.compat._shared.recipe import Data, Loss, log_link, regression, smooth
-from fastmargin.compat.xgboost._parameters import EPSILON, Settings, numbers_in, quantile_levels
+from fastmargin.compat._shared.recipe import Data, Loss, regression, smooth
+from fastmargin.compat.xgboost._objectives.ranking import lambdarank
+from fastmargin.compat.xgboost._objectives.starts import (
+    from_a_step,
+    from_mean_or_step,
+    from_the_mean,
+    given_margins,
+    margin_of,
+)
+from fastmargin.compat.xgboost._parameters import EPSILON, Settings, levels_in
 
 _MEDIANS = replace(recipe.PLAIN, tie_side=0, quantile="weibull")
 
@@ -24,64 +33,42 @@ _MEDIANS = replace(recipe.PLAIN, tie_side=0, quantile="weibull")
 OBJECTIVES: dict[str, tuple[str, Callable[[Settings, np.ndarray], Loss]]] = {
     "reg:squarederror": ("rmse", lambda s, y: _squared_error(s, y)),
     "reg:linear": ("rmse", lambda s, y: _squared_error(s, y)),
-    "reg:squaredlogerror": ("rmsle", lambda s, y: _from_a_step(s, smooth("squared_log"))),
+    "reg:squaredlogerror": (
+        "rmsle",
+        lambda s, y: from_a_step(s, smooth("squared_log", n_targets=y[0].size)),
+    ),
     "reg:pseudohubererror": (
         "mphe",
-        lambda s, y: _from_a_step(s, smooth("pseudo_huber", abs(s["huber_slope"]))),
+        lambda s, y: from_a_step(s, smooth("pseudo_huber", abs(s["huber_slope"]), y[0].size)),
     ),
-    "reg:absoluteerror": ("mae", lambda s, y: regression("absolute_error", conventions=_MEDIANS)),
-    "reg:quantileerror": ("quantile", lambda s, y: _quantiles(quantile_levels(s))),
+    "reg:absoluteerror": ("mae", lambda s, y: regression("absolute_error", y[0].size, _MEDIANS)),
+    "reg:quantileerror": ("quantile", lambda s, y: _quantiles(levels_in(s, "quantile_alpha"))),
+    "reg:expectileerror": ("expectile", lambda s, y: _expectiles(levels_in(s, "expectile_alpha"))),
     "reg:logistic": ("rmse", lambda s, y: _soft_logistic(s, y)),
     "reg:gamma": (
         "gamma-deviance",
-        lambda s, y: _from_mean_or_step(s, log_link("gamma", POSITIVE, _favouring(s))),
+        lambda s, y: from_mean_or_step(s, _log_link("gamma", y, POSITIVE, _favouring(s))),
     ),
-    "reg:tweedie": (
-        "tweedie-nloglik@{tweedie_variance_power:g}",
-        lambda s, y: _from_the_mean(s, _tweedie(s)),
-    ),
+    "reg:tweedie": ("tweedie-nloglik", lambda s, y: from_the_mean(s, _tweedie(s, y))),
     "count:poisson": (
         "poisson-nloglik",
-        lambda s, y: _from_the_mean(s, log_link("poisson", NON_NEGATIVE)).adjusted(
+        lambda s, y: from_the_mean(s, _log_link("poisson", y, NON_NEGATIVE)).adjusted(
             hessian_factor=float(exp(min(s["max_delta_step"], 700)))
         ),
     ),
     "binary:logistic": ("logloss", lambda s, y: _logistic(s, y)),
     "binary:logitraw": ("logloss", lambda s, y: _logistic(s, y).adjusted(link=Link())),
+    "binary:hinge": ("error", lambda s, y: from_a_step(s, _hinge(y[0].size))),
     "multi:softprob": ("mlogloss", lambda s, y: _softmax(s["num_class"])),
     "multi:softmax": ("mlogloss", lambda s, y: _softmax(s["num_class"])),
+    "rank:ndcg": ("ndcg", lambda s, y: lambdarank(s, "ndcg", y)),
+    "rank:map": ("map", lambda s, y: lambdarank(s, "map", y)),
+    "rank:pairwise": ("ndcg", lambda s, y: lambdarank(s, "pairs", y)),
+    "survival:cox": ("cox-nloglik", lambda s, y: from_a_step(s, Loss(Cox(weighs_risk_sets=False)))),
+    "survival:aft": ("aft-nloglik", lambda s, y: _failure_time(s)),
 }
-_LOGISTIC = ("reg:logistic", "binary:logistic")
-_LOG_LINK = ("reg:gamma", "reg:tweedie", "count:poisson")
 _SQUARED = ("reg:squarederror", "reg:linear")
-_FOR_SEVERAL_TARGETS = (*_LOGISTIC, "binary:logitraw", *_SQUARED)
-_GREATEST_SHARE = 1 / (1 + 9 * 2.0**-23)  # what float32 makes of 1 - EPSILON in the log odds
-
-
-def margin_of(objective: str, base_score: Any) -> np.ndarray:
-    """`base_score` is in the units of a prediction, but for many classes."""
-    margin = np.asarray(base_score, np.float64)
-    if objective in _LOGISTIC and (abs(margin - 0.5) <= 0.5).all():
-        margin = np.clip(margin, EPSILON, _GREATEST_SHARE)
-    if objective in (*_LOGISTIC, *_LOG_LINK):
-        with np.errstate(all="ignore"):
-            margin = log(margin / (1 - margin) if objective in _LOGISTIC else margin)
-    if not np.isfinite(margin).all():
-        raise ValueError(f"base_score={base_score!r} is outside the range of {objective}.")
-    return margin
-
-
-def base_score_of(objective: str, margin: np.ndarray) -> np.ndarray:
-    if objective in _LOGISTIC:
-        return 1 / (1 + exp(-margin))
-    return exp(margin) if objective in _LOG_LINK else margin
-
-
-def given_margins(settings: Settings, n_outputs: int) -> np.ndarray:
-    base_score = numbers_in(settings, "base_score")
-    if len(base_score) not in (1, n_outputs):
-        raise ValueError(f"base_score needs one value or {n_outputs}; got {base_score}.")
-    return margin_of(settings["objective"], base_score.tolist())
+_FOR_ONE_TARGET = ("multi:", "rank:", "survival:cox", "reg:quantileerror", "reg:expectileerror")
 
 
 def make_loss(settings: Settings, data: Data, function: Any) -> Loss:
@@ -89,8 +76,8 @@ def make_loss(settings: Settings, data: Data, function: Any) -> Loss:
     name, n_classes = settings["objective"], settings["num_class"]
     if name not in OBJECTIVES:
         refuse(f"objective={name!r}")
-    if data.y.ndim > 1 and name not in _FOR_SEVERAL_TARGETS:
-        refuse(f"several targets under objective={name!r}")
+    if data.y.ndim > 1 and name.startswith(_FOR_ONE_TARGET):
+        raise ValueError(f"objective={name!r} takes one label for each row, not several targets.")
     if name.startswith("multi:") and n_classes < 2:
         raise ValueError(f"objective={name!r} needs a num_class of 2 or more.")
     loss = OBJECTIVES[name][1](settings, data.y)
@@ -115,44 +102,28 @@ def loss_for_scoring(settings: Settings, y: np.ndarray) -> Loss:
     return make_loss(unstarted, Data(None, y), lambda *_: None)
 
 
-def _from_the_mean(settings: Settings, loss: Loss) -> Loss:
-    def start(labels: WeightedTargets) -> np.ndarray:
-        name, means = settings["objective"], np.array([labels.mean(y) for y in labels.values])
-        means = means.clip(*labels.bounds)  # which rounding may have left
-        return margin_of(name, np.maximum(means, 1e-300) if name in _LOG_LINK else means)
-
-    return replace(loss, start=start)
-
-
-def _from_a_step(settings: Settings, loss: Loss) -> Loss:
-    def start(labels: WeightedTargets) -> np.ndarray:
-        steps = newton_steps(loss.objective, labels, EPSILON)
-        if settings["objective"] in _LOGISTIC:
-            return steps.clip(*margin_of(settings["objective"], [0, 1]))
-        return steps
-
-    return replace(loss, start=start)
-
-
-def _from_mean_or_step(settings: Settings, loss: Loss) -> Loss:
-    is_plain = abs(settings["scale_pos_weight"] - 1) <= EPSILON
-    return (_from_the_mean if is_plain else _from_a_step)(settings, loss)
-
-
 def _favouring(settings: Settings) -> Conventions:
     return replace(recipe.PLAIN, positive_weight=settings["scale_pos_weight"])
 
 
 def _squared_error(settings: Settings, y: np.ndarray) -> Loss:
     loss = regression(n_targets=y[0].size, conventions=_favouring(settings))
-    return _from_mean_or_step(settings, loss)
+    return from_mean_or_step(settings, loss)
 
 
-def _tweedie(settings: Settings) -> Loss:
+def _log_link(
+    name: str, y: np.ndarray, labels: Real, conventions: Conventions = recipe.PLAIN, **others: Any
+) -> Loss:
+    """Only the training labels have to be in range."""
+    unchecked = replace(conventions, checks_targets=False)
+    return replace(regression(name, y[0].size, unchecked, **others), allowed_labels=labels)
+
+
+def _tweedie(settings: Settings, y: np.ndarray) -> Loss:
     power = settings["tweedie_variance_power"]
     if power == 2 and not (settings["eval_metric"] or settings["disable_default_eval_metric"]):
         raise ValueError("tweedie_variance_power must be below 2 under the default eval_metric.")
-    return log_link("tweedie", NON_NEGATIVE, tweedie_power=power)
+    return _log_link("tweedie", y, NON_NEGATIVE, tweedie_power=power)
 
 
 def _logistic(settings: Settings, y: np.ndarray) -> Loss:
@@ -167,7 +138,11 @@ def _logistic(settings: Settings, y: np.ndarray) -> Loss:
 
 def _soft_logistic(settings: Settings, y: np.ndarray) -> Loss:
     loss = smooth("cross_entropy", n_targets=y[0].size).adjusted(conventions=_favouring(settings))
-    return _from_mean_or_step(settings, replace(loss, allowed_labels=Real(0, 1, "[]")))
+    return from_mean_or_step(settings, replace(loss, allowed_labels=Real(0, 1, "[]")))
+
+
+def _hinge(n_targets: int) -> Loss:
+    return replace(smooth("hinge", n_targets=n_targets), n_classes=2 if n_targets == 1 else 0)
 
 
 def _softmax(n_classes: int) -> Loss:
@@ -180,6 +155,21 @@ def _quantiles(levels: np.ndarray) -> Loss:
     loss = loss.adjusted(parameters=levels, n_outputs=len(levels), link=Link(IDENTITY, "quantile"))
     loss = replace(loss, parameters={"loss": "quantile", "quantile": levels.tolist()})
     return recipe.starting_on_a_label(loss)
+
+
+def _expectiles(levels: np.ndarray) -> Loss:
+    if (np.diff(levels) < 0).any():
+        raise ValueError(f"expectile_alpha must be in ascending order; got {levels.tolist()}.")
+    ours = {"loss": "expectile", "expectile": levels.tolist()}
+    return Loss(expectile_objective(levels.tolist(), stacked=True), ours)
+
+
+def _failure_time(settings: Settings) -> Loss:
+    """XGBoost clips the derivatives, and does not estimate where to start."""
+    noise, scale = settings["aft_loss_distribution"], settings["aft_loss_distribution_scale"]
+    objective = FailureTime(distribution=noise, scale=scale, limit=15.0, least_curvature=0.0)
+    ours = {"distribution": noise, "scale": scale}
+    return Loss(objective, ours, start=lambda _: margin_of("survival:aft", 0.5))
 
 
 def _derivatives(function: Any) -> Any:
