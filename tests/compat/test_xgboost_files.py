@@ -172,9 +172,12 @@ def test_xgboost_goes_on_from_our_model():
 @pytest.mark.parametrize(
     "params", [{"booster": "dart", "rate_drop": 0.5}, {"num_parallel_tree": 2}]
 )
-def test_what_we_cannot_train_is_not_continued_as_something_else(params):
-    with pytest.raises(NotImplementedError, match=next(iter(params))):
-        train(xgb_model=train(xgboost, verbosity=0, **params).save_raw())
+def test_a_file_goes_on_as_the_kind_of_model_that_it_is(params):
+    peer = train(xgboost, verbosity=0, **params)
+    booster = train(xgb_model=peer.save_raw())
+    assert len(booster.get_dump()) == 2 * len(peer.get_dump())
+    assert_close(booster[:4].inplace_predict(NEW), peer.inplace_predict(NEW))
+    assert_close(loaded(booster.save_raw()).inplace_predict(NEW), booster.inplace_predict(NEW))
 
 
 def test_dumps_number_nodes_as_xgboost_does():

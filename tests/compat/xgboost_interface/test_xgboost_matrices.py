@@ -126,8 +126,8 @@ def test_a_pickle_holds_the_data_once():
     [
         (lambda m: m.set_label(Y[:7]), "label has the shape"),
         (lambda m: m.set_info(feature_types=["q", "q", "category"]), "feature_types"),
-        (lambda m: m.set_info(qid=np.zeros(200)), "qid"),
-        (lambda m: m.set_group([200]), "group"),
+        (lambda m: m.set_info(qid=-np.arange(200)), "qid"),
+        (lambda m: m.set_group([201, -1]), "group"),
         (lambda m: m.get_float_info("labels"), "field"),
         (lambda m: m.slice(Y > 0), "positions"),
         (lambda m: m.save_binary("rows.buffer"), "binary data files"),
