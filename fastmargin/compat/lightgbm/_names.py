@@ -1,8 +1,10 @@
-"""LightGBM's parameters: their defaults, their aliases and what becomes of each."""
+"""LightGBM's parameters: their defaults, and what becomes of each."""
 
 from typing import Any
 
-from fastmargin.compat.lightgbm._seeds import SEEDS
+from fastmargin._model.exchange.lightgbm import parameters as saved
+from fastmargin.compat.lightgbm._config.aliases import MAIN_NAMES as MAIN_NAMES
+from fastmargin.compat.lightgbm._config.seeds import SEEDS
 
 FILE_OPTIONS: dict[str, Any] = {
     "header": False,
@@ -18,47 +20,34 @@ EARLY_ANSWERS: dict[str, Any] = {
     "pred_early_stop_margin": 10.0,
 }
 
-# The parameters that we honour.
+OF_BINS = ("max_bin", "max_bin_by_feature", "min_data_in_bin", "use_missing", "zero_as_missing")
+OF_OBJECTIVES = tuple(
+    """
+    is_unbalance scale_pos_weight sigmoid reg_sqrt alpha fair_c poisson_max_delta_step
+    tweedie_variance_power label_gain lambdarank_truncation_level lambdarank_norm
+    lambdarank_position_bias_regularization
+    """.split()  # noqa: SIM905
+)
+OF_METRICS = ("metric", "eval_at", "multi_error_top_k", "auc_mu_weights")
+_OF_ROUNDS = """
+    objective num_class boost_from_average num_iterations learning_rate boosting drop_rate max_drop
+    skip_drop xgboost_dart_mode uniform_drop data_sample_strategy top_rate other_rate bagging_freq
+    bagging_fraction pos_bagging_fraction neg_bagging_fraction bagging_by_query seed num_threads
+    early_stopping_round early_stopping_min_delta first_metric_only verbosity
+"""
+_OF_TREES = """
+    num_leaves max_depth min_data_in_leaf min_sum_hessian_in_leaf min_gain_to_split lambda_l1
+    lambda_l2 max_delta_step path_smooth feature_fraction feature_fraction_bynode feature_contri
+    extra_trees linear_tree linear_lambda interaction_constraints monotone_constraints
+    monotone_constraints_method monotone_penalty categorical_feature cat_smooth cat_l2
+    max_cat_threshold max_cat_to_onehot min_data_per_group
+"""
+
+# The parameters that we honour. A list is None until it is given, and so is a seed of one draw.
 DEFAULTS: dict[str, Any] = {
-    "objective": "regression",
-    "metric": None,
-    "num_class": 1,
-    "num_iterations": 100,
-    "learning_rate": 0.1,
-    "num_leaves": 31,
-    "max_depth": -1,
-    "min_data_in_leaf": 20,
-    "min_sum_hessian_in_leaf": 0.001,
-    "min_gain_to_split": 0.0,
-    "lambda_l1": 0.0,
-    "lambda_l2": 0.0,
-    "max_delta_step": 0.0,
-    "bagging_fraction": 1.0,
-    "bagging_freq": 0,
-    "feature_fraction": 1.0,
-    "feature_fraction_bynode": 1.0,
-    "max_bin": 255,
-    "categorical_feature": None,
-    "monotone_constraints": None,
-    "interaction_constraints": None,
-    "is_unbalance": False,
-    "scale_pos_weight": 1.0,
-    "boost_from_average": True,
-    "alpha": 0.9,
-    "fair_c": 1.0,
-    "poisson_max_delta_step": 0.7,
-    "tweedie_variance_power": 1.5,
-    "multi_error_top_k": 1,
-    "early_stopping_round": 0,
-    "early_stopping_min_delta": 0.0,
-    "first_metric_only": False,
-    "seed": 0,
-    **dict.fromkeys(SEEDS),
-    "num_threads": 0,
-    "verbosity": 1,
-    **EARLY_ANSWERS,
-    **FILE_OPTIONS,
-}
+    name: saved.DEFAULTS.get(name)
+    for name in (*OF_BINS, *OF_OBJECTIVES, *OF_METRICS, *(_OF_ROUNDS + _OF_TREES).split())
+} | {**dict.fromkeys(SEEDS), **EARLY_ANSWERS, **FILE_OPTIONS}
 
 # Those that a Dataset hands on to the boosters that train on it.
 OF_DATASETS = frozenset(
@@ -89,30 +78,12 @@ OF_DATASETS = frozenset(
 
 # Those that we lack, each with the values that ask for nothing.
 LACKING: dict[str, tuple] = {
-    "boosting": ("gbdt", "gbrt"),
-    "data_sample_strategy": ("bagging",),
-    "linear_tree": (False,),
-    "extra_trees": (False,),
-    "path_smooth": (0,),
-    "pos_bagging_fraction": (1,),
-    "neg_bagging_fraction": (1,),
-    "bagging_by_query": (False,),
-    "monotone_constraints_method": ("basic",),
-    "monotone_penalty": (0,),
-    "feature_contri": (),
     "forcedsplits_filename": (),
     "forcedbins_filename": (),
-    "max_bin_by_feature": (),
-    "min_data_in_bin": (1, 2, 3),
     "cegb_penalty_split": (0,),
     "cegb_penalty_feature_lazy": (),
     "cegb_penalty_feature_coupled": (),
-    "use_missing": (True,),
-    "zero_as_missing": (False,),
-    "sigmoid": (1,),
-    "reg_sqrt": (False,),
     "num_machines": (1,),
-    "auc_mu_weights": (),
     "task": ("train", "training"),
     "config": (),
     "input_model": (),
@@ -123,15 +94,6 @@ LACKING: dict[str, tuple] = {
     "predict_contrib": (False,),
     "start_iteration_predict": (0,),
     "num_iteration_predict": (-1,),
-}
-
-# Lacking too, but only data with categorical columns can tell. These are the defaults.
-CATEGORY_OPTIONS = {
-    "cat_smooth": 10,
-    "cat_l2": 10,
-    "max_cat_threshold": 32,
-    "max_cat_to_onehot": 4,
-    "min_data_per_group": 100,
 }
 
 _HARDWARE_AND_SPEED = """
@@ -146,91 +108,5 @@ _LOGS_AND_FILES = """
     output_model output_result convert_model convert_model_language save_binary two_round
     precise_float_parser data valid
 """
-_DETAILS_OF_WHAT_IS_REFUSED = """
-    cegb_tradeoff drop_rate eval_at label_gain
-    lambdarank_norm lambdarank_position_bias_regularization lambdarank_truncation_level
-    linear_lambda max_drop other_rate
-    refit_decay_rate skip_drop top_rate uniform_drop xgboost_dart_mode
-"""
+_DETAILS_OF_WHAT_IS_REFUSED = "cegb_tradeoff refit_decay_rate"
 HARMLESS = frozenset((_HARDWARE_AND_SPEED + _LOGS_AND_FILES + _DETAILS_OF_WHAT_IS_REFUSED).split())
-
-# Each line is a main name and then its aliases.
-_ALIASES = """
-    bagging_fraction bagging sub_row subsample
-    bagging_freq subsample_freq
-    bagging_seed bagging_fraction_seed
-    bin_construct_sample_cnt subsample_for_bin
-    boosting boost boosting_type
-    categorical_feature cat_column cat_feature categorical_column categorical_features
-    config config_file
-    convert_model convert_model_file
-    data train train_data data_filename train_data_file
-    data_random_seed data_seed
-    device_type device
-    drop_rate rate_drop
-    early_stopping_round early_stopping n_iter_no_change early_stopping_rounds
-    enable_bundle bundle is_enable_bundle
-    eval_at map_at ndcg_at map_eval_at ndcg_eval_at
-    extra_trees extra_tree
-    feature_contri fc fp feature_contrib feature_penalty
-    feature_fraction sub_feature colsample_bytree
-    feature_fraction_bynode colsample_bynode sub_feature_bynode
-    forcedsplits_filename fs forced_splits forced_splits_file forced_splits_filename
-    group_column group query group_id query_id query_column
-    header has_header
-    histogram_pool_size hist_pool_size
-    ignore_column blacklist ignore_feature
-    input_model model_in model_input
-    is_enable_sparse sparse is_sparse enable_sparse
-    is_provide_training_metric train_metric training_metric is_training_metric
-    is_unbalance unbalance unbalanced_sets
-    label_column label
-    lambda_l1 reg_alpha l1_regularization
-    lambda_l2 lambda reg_lambda l2_regularization
-    learning_rate eta shrinkage_rate
-    linear_tree linear_trees
-    local_listen_port port local_port
-    machine_list_filename mlist machine_list machine_list_file
-    machines nodes workers
-    max_bin max_bins
-    max_delta_step max_leaf_output max_tree_output
-    metric metrics metric_types
-    metric_freq output_freq
-    min_data_in_leaf min_data min_samples_leaf min_child_samples min_data_per_leaf
-    min_gain_to_split min_split_gain
-    min_sum_hessian_in_leaf min_hessian min_sum_hessian min_child_weight min_sum_hessian_per_leaf
-    monotone_constraints mc monotonic_cst monotone_constraint
-    monotone_constraints_method mc_method monotone_constraining_method
-    monotone_penalty mc_penalty ms_penalty monotone_splits_penalty
-    neg_bagging_fraction neg_bagging neg_sub_row neg_subsample
-    num_class num_classes
-    num_iterations n_iter nrounds max_iter num_tree num_round num_trees num_rounds n_estimators
-    num_iterations num_iteration num_boost_round
-    num_leaves max_leaf num_leaf max_leaves max_leaf_nodes
-    num_machines num_machine
-    num_threads n_jobs nthread nthreads num_thread
-    objective app loss application objective_type
-    output_model model_out model_output
-    output_result name_pred pred_name predict_name predict_result prediction_name
-    output_result prediction_result
-    pos_bagging_fraction pos_bagging pos_sub_row pos_subsample
-    pre_partition is_pre_partition
-    predict_contrib contrib is_predict_contrib
-    predict_leaf_index leaf_index is_predict_leaf_index
-    predict_raw_score raw_score predict_rawscore is_predict_raw_score
-    save_binary is_save_binary is_save_binary_file
-    seed random_seed random_state
-    snapshot_freq save_period
-    task task_type
-    top_k topk
-    tree_learner tree tree_type tree_learner_type
-    two_round two_round_loading use_two_round_loading
-    valid test test_data valid_data test_data_file valid_data_file valid_filenames
-    verbosity verbose
-    weight_column weight
-"""
-MAIN_NAMES = {
-    alias: main
-    for main, *aliases in map(str.split, _ALIASES.strip().splitlines())
-    for alias in aliases
-}

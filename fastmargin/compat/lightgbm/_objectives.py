@@ -9,14 +9,27 @@ import numpy as np
 
 from fastmargin._kernels.objectives.loss_functions import exp
 from fastmargin._model.link import IDENTITY, Link
+from fastmargin._objectives.classification import classification_objective
+from fastmargin._objectives.composite import on_square_roots, one_against_all
+from fastmargin._objectives.intensity import Intensity
+from fastmargin._objectives.ranking.objectives import LambdaRank, XeNdcg
+from fastmargin._objectives.ranking.position_bias import AdditiveBias
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._parameters import NON_NEGATIVE, POSITIVE, Real, check_value
 from fastmargin._training.rounds.unsplit import UnsplitTrees
 from fastmargin.compat._shared import recipe
-from fastmargin.compat._shared.options import refuse
+from fastmargin.compat._shared.options import finite, refuse, unsigned_seed
 from fastmargin.compat._shared.recipe import Data, Loss, log_link, regression, smooth
-from fastmargin.compat.lightgbm._metrics import metric_names, objective_name
+from fastmargin.compat.lightgbm._config.conflicts import TAKE_ROOTS
+from fastmargin.compat.lightgbm._config.seeds import own_seed
+from fastmargin.compat.lightgbm._metrics import (
+    is_ranking,
+    label_gains,
+    metric_names,
+    objective_name,
+)
 from fastmargin.compat.lightgbm._parameters import Settings
+from fastmargin.losses import Logistic
 
 _MEDIANS = replace(recipe.PLAIN, tie_side=0, weighted_quantile="ramped")
 _MEDIAN_LINK = Link(IDENTITY, "absolute_error")
@@ -45,11 +58,17 @@ OBJECTIVES: dict[str, Callable[[Settings], Loss]] = {
     "tweedie": lambda s: log_link(
         "tweedie", NON_NEGATIVE, tweedie_power=s["tweedie_variance_power"]
     ),
-    "binary_logloss": lambda s: recipe.binary(
-        start=recipe.log_odds, row_factors=_balance(s), as_codes=lambda y: (y > 0) * 1
-    ),
+    "binary_logloss": lambda s: _binary(s),
     "multi_logloss": lambda s: _softmax(s["num_class"]),
+    "multiclassova": lambda s: _one_against_all(s),
     "cross_entropy": lambda s: smooth("cross_entropy"),
+    "cross_entropy_lambda": lambda s: Loss(
+        Intensity(), counts_every_row=True, allowed_labels=Real(0, 1, "[]")
+    ),
+    "lambdarank": lambda s: Loss(_lambdarank(s)),
+    "rank_xendcg": lambda s: Loss(
+        XeNdcg(seed=unsigned_seed(int(s["seed"]) + (own_seed(s, "objective_seed") << 32)))
+    ),
 }
 
 
@@ -59,7 +78,9 @@ def make_loss(settings: Settings, data: Data) -> Loss:
         loss = _custom_loss(settings["objective"], settings["num_class"])
     elif name not in OBJECTIVES:
         refuse(f"objective={settings['objective']!r}")
-    elif (name == "multi_logloss") != (settings["num_class"] > 1):
+    elif is_ranking(settings) and data.groups is None:
+        raise ValueError("Ranking tasks require query information: give the Dataset a group.")
+    elif (name in ("multi_logloss", "multiclassova")) != (settings["num_class"] > 1):
         raise ValueError(
             "Number of classes must be 1 for non-multiclass training: leave num_class out."
             if settings["num_class"] > 1
@@ -68,6 +89,8 @@ def make_loss(settings: Settings, data: Data) -> Loss:
         )
     else:
         loss = OBJECTIVES[name](settings)
+    if settings["reg_sqrt"] and name in TAKE_ROOTS:
+        loss = _on_square_roots(loss)
     start = loss.start or loss.objective.base_scores
     starts_late = data.offset is None and not settings["boost_from_average"]
 
@@ -84,6 +107,9 @@ def _idle_outputs(name: str, loss: Loss, labels: WeightedTargets) -> tuple[int, 
     """A class that has none of the rows, or all of them, is not trained."""
     if name == "binary_logloss":
         return (0,) if labels.bounds[0] == labels.bounds[1] else ()
+    if name == "multiclassova":
+        counts = np.bincount(labels.codes, minlength=loss.n_classes)
+        return tuple(np.flatnonzero(counts % labels.n_rows == 0).tolist())
     shares = labels.class_shares(loss.n_classes) if name == "multi_logloss" else ()
     return tuple(k for k, share in enumerate(shares) if not _LEAST_SHARE < share < 1 - _LEAST_SHARE)
 
@@ -95,12 +121,59 @@ def _quantile(alpha: float) -> Loss:
     return recipe.starting_on_a_label(loss)
 
 
+def _on_square_roots(loss: Loss) -> Loss:
+    objective, start = on_square_roots(loss.objective), loss.start or loss.objective.base_scores
+    return replace(
+        loss, objective=objective, start=lambda labels: start(objective.problems(labels)[0])
+    )
+
+
+def _binary(s: Settings) -> Loss:
+    return Loss(
+        classification_objective(Logistic(1 / s["sigmoid"]), 1),
+        n_classes=2,
+        start=lambda labels: recipe.log_odds(labels) / s["sigmoid"],
+        row_factors=_binary_factors(s),
+        as_codes=lambda y: (y > 0) * 1,
+    )
+
+
+def _one_against_all(s: Settings) -> Loss:
+    def start(labels: WeightedTargets) -> np.ndarray:
+        return np.concatenate([*map(recipe.log_odds, objective.problems(labels))]) / s["sigmoid"]
+
+    n_classes = s["num_class"]
+    objective = one_against_all(Logistic(1 / s["sigmoid"]), n_classes, True, _binary_factors(s))
+    return Loss(objective, {}, n_classes, start, as_codes=np.trunc)
+
+
 def _softmax(n_classes: int) -> Loss:
     factor = n_classes / (n_classes - 1)
     loss = recipe.softmax(
         n_classes, factor, lambda shares: shares.clip(_LEAST_SHARE), centred=False
     )
     return replace(loss, as_codes=np.trunc)
+
+
+def _lambdarank(s: Settings) -> LambdaRank:
+    penalty = finite(s["lambdarank_position_bias_regularization"])
+    return LambdaRank(
+        gains=label_gains(s),
+        truncation=s["lambdarank_truncation_level"],
+        loss=Logistic(margin_width=1 / s["sigmoid"]),
+        loss_scale=s["sigmoid"],
+        by_score_gap=bool(s["lambdarank_norm"]),
+        normalize=bool(s["lambdarank_norm"]),
+        position_bias=AdditiveBias(rate=s["learning_rate"], l2=penalty),
+    )
+
+
+def _binary_factors(s: Settings) -> Callable[[np.ndarray], np.ndarray] | None:
+    """LightGBM's loss is `sigmoid` times ours of the margin width 1 / `sigmoid`."""
+    balance, sigmoid = _balance(s), float(s["sigmoid"])
+    if sigmoid == 1:
+        return balance
+    return lambda codes: sigmoid * (np.ones(len(codes)) if balance is None else balance(codes))
 
 
 def _balance(settings: Settings) -> Callable[[np.ndarray], np.ndarray] | None:

@@ -2,7 +2,17 @@
 
 from fastmargin._model.exchange.common import refusal
 from fastmargin._model.exchange.lightgbm.conventions import HEADER, PARAMETERS
-from fastmargin._model.link import EXP, IDENTITY, MARGIN, SHARES, SIGMOIDS, SORTED, Link
+from fastmargin._model.link import (
+    EXP,
+    IDENTITY,
+    MARGIN,
+    SHARES,
+    SIGMOIDS,
+    SIGNED_SQUARE,
+    SOFTPLUS,
+    SORTED,
+    Link,
+)
 from fastmargin._model.model import Model
 from fastmargin._model.storage.checks import require
 from fastmargin.losses import Logistic
@@ -16,6 +26,7 @@ _REGRESSION_LOSSES = {
     **{name: name for name in ("huber", "fair", "quantile", "mape", "custom")},
     **RANKING,
 }
+_LOG_LINKS = ("poisson", "gamma", "tweedie")
 _ALIASES = {
     "regression": "regression_l2 l2 mse mean_squared_error l2_root rmse root_mean_squared_error",
     "regression_l1": "l1 mae mean_absolute_error",
@@ -39,7 +50,7 @@ def saved_name(objective: str) -> str:
 def read_objective(header: dict[str, str], n_outputs: int) -> tuple[str, Link]:
     name, *words = header.get("objective", "").split() or ["custom"]
     name, options = saved_name(name), dict(word.partition(":")[::2] for word in words)
-    unknown = options.keys() - {"num_class", "sigmoid"}
+    unknown = options.keys() - {"num_class", "sigmoid", "sqrt"}
     require(not unknown, f"the objective's option {min(unknown, default='')[:40]} is not supported")
     many = name in ("multiclass", "multiclassova")
     require(
@@ -52,10 +63,19 @@ def read_objective(header: dict[str, str], n_outputs: int) -> tuple[str, Link]:
         return name, Link(SIGMOIDS if many else MARGIN, Logistic(1 / factor))
     if name in ("multiclass", "cross_entropy"):
         return name, Link(MARGIN, Logistic())
-    if name in ("poisson", "gamma", "tweedie"):
+    if name in _LOG_LINKS:
         return name, Link(EXP, name)
+    if name == "cross_entropy_lambda":
+        return name, Link(SOFTPLUS, name)
     require(name in _REGRESSION_LOSSES, f"the objective {name[:40]} is not supported")
-    return name, Link(IDENTITY, _REGRESSION_LOSSES[name])
+    is_root = "sqrt" in options and name in (
+        "regression",
+        "regression_l1",
+        "fair",
+        "quantile",
+        "mape",
+    )
+    return name, Link(SIGNED_SQUARE if is_root else IDENTITY, _REGRESSION_LOSSES[name])
 
 
 def objective_line(model: Model) -> tuple[str, float]:
@@ -68,10 +88,17 @@ def objective_line(model: Model) -> tuple[str, float]:
     if link.kind in (IDENTITY, SHARES):
         single = name if name in _REGRESSION_LOSSES else _usual_name(link)
         return (single if n_outputs == 1 else "custom"), 1.0
-    if link.kind == EXP:
-        return link.loss, 1.0
+    if link.kind == SIGNED_SQUARE and n_outputs == 1:
+        return f"{name if name in _REGRESSION_LOSSES else 'regression'} sqrt", 1.0
+    if link.kind == SOFTPLUS and n_outputs == 1:
+        return "cross_entropy_lambda", 1.0
+    if link.kind == EXP and n_outputs == 1:
+        return (link.loss if link.loss in _LOG_LINKS else "poisson"), 1.0
     if link.kind == SORTED:
         reason = "LightGBM cannot sort several quantiles to keep them from crossing"
+        raise refusal("LightGBM", f"{reason}. {_RAW_SCORES_HINT}")
+    if link.kind not in (MARGIN, SIGMOIDS):
+        reason = f"LightGBM has no {link.kind!r} link for {n_outputs} scores"
         raise refusal("LightGBM", f"{reason}. {_RAW_SCORES_HINT}")
     rate = link.sigmoid_rate
     if rate is None or (n_outputs > 1 and not isinstance(link.loss, Logistic)):

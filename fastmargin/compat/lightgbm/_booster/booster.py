@@ -21,7 +21,7 @@ from fastmargin.compat.lightgbm._dataset.dataset import Dataset, check_dataset
 from fastmargin.compat.lightgbm._dataset.naming import feature_names, is_auto, position_of
 from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._names import OF_DATASETS
-from fastmargin.compat.lightgbm._parameters import given_values, read_settings
+from fastmargin.compat.lightgbm._parameters import given_values, read_settings, with_categorical
 
 
 class Booster(Learning, Prediction, Leaves, Saving):
@@ -79,6 +79,7 @@ class Booster(Learning, Prediction, Leaves, Saving):
         self._check_same_columns(feature_name, categorical_feature)
         table = self._table(rows._matrix(), False, validate_features)
         model = refitted(self._model, self._shrinkage(), params, table, rows._read(), decay_rate)
+        params = with_categorical(params, model.categorical_columns())
         other = Booster(params | {"refit_decay_rate": decay_rate})
         other._latest, other._n_jobs, other._labels = model, self._n_jobs, self._labels
         other._numeric_categories = self._numeric_categories

@@ -9,7 +9,7 @@ from fastmargin._model.exchange.lightgbm.conventions import SHRINKAGE
 from fastmargin._model.exchange.lightgbm.layout import with_start
 from fastmargin._model.model import Model
 from fastmargin._model.trees import Trees
-from fastmargin.compat.lightgbm._seeds import short_numbers
+from fastmargin.compat.lightgbm._config.seeds import short_numbers
 
 
 def with_trees(model: Model, trees: Trees, base_scores: np.ndarray) -> Model:

@@ -9,13 +9,15 @@ from fastmargin._model.model import Model
 from fastmargin.compat._shared.binning import Binning
 from fastmargin.compat._shared.options import changed
 from fastmargin.compat._shared.recipe import Data, Recipe
+from fastmargin.compat.lightgbm._config.conflicts import settled
+from fastmargin.compat.lightgbm._config.recipe import make_recipe
 from fastmargin.compat.lightgbm._dataset.dataset import Dataset
 from fastmargin.compat.lightgbm._dataset.files import is_path
 from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._metrics import objective_name
 from fastmargin.compat.lightgbm._names import FILE_OPTIONS
 from fastmargin.compat.lightgbm._objectives import make_loss
-from fastmargin.compat.lightgbm._parameters import Settings, make_recipe, read_settings
+from fastmargin.compat.lightgbm._parameters import Settings, read_settings
 
 
 class UserObjective:
@@ -40,6 +42,7 @@ class Job:
     def __init__(self, params: Any, train_set: Dataset, earlier: Model | None = None) -> None:
         self.params, self.earlier = train_set._training_params(params), earlier
         self.settings, root = read_settings(self.params), train_set._root()
+        settled(self.settings, warn)
         root._load(self.settings)
         if not is_path(root.data) and (idle := changed(self.settings, FILE_OPTIONS)):
             warn(f"{idle[0]} has no effect, since the training data is not in a file.")

@@ -15,10 +15,11 @@ from fastmargin.compat._shared.options import as_list, refuse
 from fastmargin.compat.lightgbm._booster import edits
 from fastmargin.compat.lightgbm._booster.job import Job, UserObjective
 from fastmargin.compat.lightgbm._booster.scored import ScoredSet
+from fastmargin.compat.lightgbm._config.recipe import make_recipe
 from fastmargin.compat.lightgbm._dataset.dataset import Dataset
 from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._metrics import chosen_metrics
-from fastmargin.compat.lightgbm._parameters import Settings, make_recipe
+from fastmargin.compat.lightgbm._parameters import Settings
 from fastmargin.compat.lightgbm.callback import EvalResult
 
 
@@ -36,6 +37,8 @@ class Learner:
 
     def ready(self) -> PeerSession:
         """The session, for its next round."""
+        if self.settings["boosting"] in ("dart", "rf"):  # whose rounds rescale the earlier trees
+            self._refuse_after_edits(f"a round of {self.settings['boosting']}")
         if self._version != self.train_set.version:
             self.switch(self.settings, self.train_set)
         session = self.session
@@ -135,11 +138,14 @@ class Learner:
         session, earlier, size = self.session, self.job.earlier, model.trees_per_round
         n_earlier = session.first_round * size
         rates = np.repeat(self._rates[: session.n_rounds - session.first_round], size)
+        if model.averaged:
+            return np.ones(len(model.ensemble.trees))
         rates[np.diff(model.ensemble.trees.starts[n_earlier:]) == 1] = 1
+        weights = model.weights_of_trees()[n_earlier:]  # which DART leaves
         if earlier is not None and n_earlier:
-            return np.concatenate([shrinkage(earlier, n_earlier, 0), rates])
+            return np.concatenate([shrinkage(earlier, n_earlier, 0), rates * weights])
         rates[:size][session.base_scores[: len(rates)] != 0] = 1
-        return rates
+        return rates * weights
 
     def _refuse_after_edits(self, what: str) -> None:
         if self._edited is not None:

@@ -13,7 +13,7 @@ from fastmargin.compat.lightgbm._booster.state import BoosterState
 from fastmargin.compat.lightgbm._dataset.dataset import Dataset, check_dataset
 from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._metrics import objective_name
-from fastmargin.compat.lightgbm._parameters import with_value
+from fastmargin.compat.lightgbm._parameters import with_categorical, with_value
 from fastmargin.compat.lightgbm.callback import EvalResult
 
 _NO_DATA = (
@@ -115,7 +115,8 @@ class Learning(BoosterState):
 
     def _begin(self, job: Job, train_set: Dataset) -> Self:
         self._learner, self._n_jobs = Learner(job, train_set), job.binning.recipe.n_jobs
-        self._keep_params(job.params)
+        categorical = list(job.binning.schema.labels_by_column)
+        self._keep_params(with_categorical(job.params, categorical))
         return self
 
     def _keep_params(self, params: dict[str, Any]) -> None:

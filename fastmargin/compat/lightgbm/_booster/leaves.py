@@ -25,14 +25,16 @@ class Leaves(BoosterState):
     def get_leaf_output(self, tree_id: int, leaf_id: int) -> float:
         """Leaves are numbered as by `pred_leaf`. Those of the first round hold the start."""
         model, node = self._model, self._node(tree_id, leaf_id)
-        start = model.ensemble.base_scores[tree_id] if tree_id < model.n_outputs else 0.0
-        return float(start + model.ensemble.trees.value[node, 0]) * self._forest_size()
+        has_start = model.averaged or tree_id < model.n_outputs
+        start = model.ensemble.base_scores[tree_id % model.n_outputs] if has_start else 0.0
+        return float(start + model.ensemble.trees.value[node, 0] * self._forest_size())
 
     def set_leaf_output(self, tree_id: int, leaf_id: int, value: float) -> Self:
         """As in LightGBM, the scores of a training in progress do not follow."""
         check_value("value", value, [Real(-math.inf)])
         node, model = self._node(tree_id, leaf_id), self._model
-        model = edits.start_in_first_round(model) if tree_id < model.n_outputs else model
+        if model.averaged or tree_id < model.n_outputs:
+            model = edits.start_in_first_round(model)
         values = model.ensemble.trees.value.copy()
         values[node] = value / self._forest_size()
         return self._edited(edits.with_values(model, values))

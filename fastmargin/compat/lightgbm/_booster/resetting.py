@@ -5,16 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin.compat.lightgbm._config.conflicts import settled
 from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._metrics import metric_names, objective_name
-from fastmargin.compat.lightgbm._names import DEFAULTS, FILE_OPTIONS, MAIN_NAMES
+from fastmargin.compat.lightgbm._names import (
+    DEFAULTS,
+    FILE_OPTIONS,
+    MAIN_NAMES,
+    OF_BINS,
+    OF_OBJECTIVES,
+)
 from fastmargin.compat.lightgbm._parameters import Settings, given_values, read_settings, spellings
 
-_FIXED = ("num_class", "metric", "max_bin", "categorical_feature", *FILE_OPTIONS)
-_OF_OBJECTIVES = {
-    *("is_unbalance", "scale_pos_weight", "alpha", "fair_c"),
-    *("poisson_max_delta_step", "tweedie_variance_power"),
-}
+_FIXED = (
+    *("num_class", "metric", "boosting", "linear_tree", "categorical_feature"),
+    *OF_BINS,
+    *FILE_OPTIONS,
+)
 
 
 def changed_settings(
@@ -23,7 +30,7 @@ def changed_settings(
     """The `changes` alone, checked and by main name."""
     after = read_settings(changes)
     changed = {main: after[main] for main in spellings(changes)}
-    if delicate := changed.keys() & {*_FIXED, *_OF_OBJECTIVES, "objective"}:
+    if delicate := changed.keys() & {*_FIXED, *OF_OBJECTIVES, "objective"}:
         before = DEFAULTS | given_values(params)
         differing = {name for name in delicate if _differs(name, before, before | changed)}
         if fixed := differing & {*_FIXED, *([] if is_training else ["objective"])}:
@@ -41,6 +48,8 @@ def with_changes(params: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[
 
 
 def _differs(name: str, before: Settings, after: Settings) -> bool:
+    if name == "boosting":
+        return settled(before)[name] != settled(after)[name]
     if meaning := {"metric": metric_names, "objective": objective_name}.get(name):
         return meaning(before) != meaning(after)
     return not np.array_equal(before[name], after[name])

@@ -70,8 +70,9 @@ class BoosterState(Trained):
         return shrinkage(self._as_saved(self._model), self.num_trees(), 0)
 
     def _part(self, start: int, stop: int) -> Model:
-        """LightGBM keeps its base score in the first tree."""
-        return self._model.rounds(start, stop, with_base=not start)
+        """LightGBM keeps its base score in the first tree, or in every tree of a forest."""
+        model = self._model
+        return model.rounds(start, stop, with_base=not start or (model.averaged and start < stop))
 
     def _rounds(self, start: int, count: int | None) -> tuple[int, int]:
         check_value("start_iteration", start, [Integer(-(2**31))])

@@ -14,6 +14,7 @@ from fastmargin._kernels.runtime.threads import team_for
 from fastmargin.compat._shared.binning import BinnedMatrix, binned_by_codes
 from fastmargin.compat._shared.options import refusal, refuse, thread_request
 from fastmargin.compat._shared.recipe import Data
+from fastmargin.compat.lightgbm._config.recipe import bin_settings
 from fastmargin.compat.lightgbm._dataset.fields import snapshot
 from fastmargin.compat.lightgbm._dataset.naming import distinct_names, is_auto, position_of
 from fastmargin.compat.lightgbm._dataset.queries import (
@@ -24,7 +25,8 @@ from fastmargin.compat.lightgbm._dataset.queries import (
 )
 from fastmargin.compat.lightgbm._dataset.references import References
 from fastmargin.compat.lightgbm._dataset.sources import side_by_side
-from fastmargin.compat.lightgbm._parameters import given_values, read_settings
+from fastmargin.compat.lightgbm._names import OF_BINS
+from fastmargin.compat.lightgbm._parameters import read_settings, with_value
 
 
 class Dataset(References):
@@ -143,8 +145,15 @@ class Dataset(References):
                 f"it has {other.num_data()}, and this one {own}."
             )
         pair = self, other
-        if len({given_values(each._inherited_params()).get("max_bin", 255) for each in pair}) > 1:
-            refuse("add_features_from between Datasets that differ in max_bin")
+        ours, theirs = (read_settings(each._inherited_params()) for each in pair)
+        for name in OF_BINS:
+            if name != "max_bin_by_feature" and ours[name] != theirs[name]:
+                refuse(f"add_features_from between Datasets that differ in {name}")
+        limits = [ours["max_bin_by_feature"], theirs["max_bin_by_feature"]]
+        if any(limits):
+            usual = ([ours["max_bin"]] * each.num_feature() for each in pair)
+            limits = [n for own, rest in zip(limits, usual, strict=True) for n in own or rest]
+            self.params = with_value(self.params, "max_bin_by_feature", limits)
         is_categorical = np.concatenate(
             [each._bins().columns.schema.is_categorical for each in pair]
         )
@@ -164,8 +173,9 @@ class Dataset(References):
         """Those of the root."""
         settings, root = read_settings(self._inherited_params()), self._root()
         team = team_for(thread_request(settings["num_threads"]))
-        rules, max_bins = root._column_rules(settings), min(settings["max_bin"], 65_535)
-        return binned_by_codes(root._features(), rules, max_bins, team)
+        return binned_by_codes(
+            root._features(), root._column_rules(settings), bin_settings(settings), team
+        )
 
     def _features(self) -> Data:
         """The first use takes a snapshot: of the labels here, and of the rows in their bins."""

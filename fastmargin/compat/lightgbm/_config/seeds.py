@@ -11,7 +11,6 @@ SEEDS = (
     *("data_random_seed", "bagging_seed", "drop_seed"),
     *("feature_fraction_seed", "objective_seed", "extra_seed"),
 )
-_SPREAD = 0x9E3779B97F4A7C15
 
 
 def short_numbers(seed: int) -> Iterable[int]:
@@ -37,9 +36,7 @@ def own_seed(settings: Mapping[str, Any], name: str) -> int:
     return 0 if is_record and not settings["seed"] and given == DEFAULTS[name] else int(given)
 
 
-def random_state(settings: Mapping[str, Any], others: Iterable[str] = ()) -> int:
-    """`others` names the seeds of the further draws that are in use."""
-    total = int(settings["seed"]) + (own_seed(settings, "bagging_seed") << 21)
-    total += own_seed(settings, "feature_fraction_seed") << 42
-    total += sum(own_seed(settings, name) * _SPREAD ** SEEDS.index(name) for name in others)
-    return unsigned_seed(total)
+def random_state(settings: Mapping[str, Any]) -> int:
+    """For the draws of rows and columns."""
+    rows, columns = (own_seed(settings, f"{draw}_seed") for draw in ("bagging", "feature_fraction"))
+    return unsigned_seed(int(settings["seed"]) + (rows << 21) + (columns << 42))
