@@ -87,20 +87,12 @@ def test_threads_do_not_change_cross_validation(any_thread_count):
 @pytest.mark.parametrize(
     ("make", "named"),
     [
-        (lambda: lgb.LGBMRegressor(boosting="goss").fit(X, Y), "boosting='goss'"),
-        (lambda: lgb.LGBMRegressor(linear_trees=True).fit(X, Y), "linear_trees=True"),
-        (lambda: lgb.LGBMRegressor(objective="lambdarank").fit(X, Y), "lambdarank"),
-        (lambda: lgb.LGBMClassifier(objective="ova").fit(X, np.arange(len(Y)) % 3), "'ova'"),
-        (lambda: lgb.LGBMRegressor(cat_smooth=1).fit(FRAME, Y), "cat_smooth"),
-        (lambda: lgb.LGBMRegressor().fit(X, Y, eval_set=VALID, eval_metric="ndcg"), "ndcg"),
-        (lambda: lgb.LGBMRegressor().fit(X, Y).predict(X, pred_early_stop=True), "pred_early_stop"),
-        (lambda: lgb.Dataset(X, Y, group=[len(Y)]), "group"),
-        (lgb.LGBMRanker, "LGBMRanker"),
-        (lambda: lgb.Sequence(), "Sequence"),
-        (lambda: xgb.XGBRegressor(objective="rank:pairwise").fit(X, Y), "rank:pairwise"),
+        (lambda: lgb.LGBMRegressor(cegb_penalty_split=1).fit(X, Y), "cegb_penalty_split=1"),
+        (lambda: lgb.LGBMRegressor(forced_splits="splits.json").fit(X, Y), "forced_splits"),
+        (lambda: lgb.LGBMRegressor(num_machines=2).fit(X, Y), "num_machines=2"),
+        (lambda: lgb.LGBMRegressor(objective="hinge").fit(X, Y), "'hinge'"),
+        (lambda: lgb.Dataset(X, Y).save_binary("rows.bin"), "save_binary"),
         (lambda: xgb.XGBRegressor(booster="gblinear").fit(X, Y), "gblinear"),
-        (lambda: xgb.XGBRegressor().fit(X, Y, feature_weights=np.ones(6)), "feature_weights"),
-        (lambda: xgb.DMatrix(X, Y, qid=Y), "qid"),
     ],
 )
 def test_what_we_lack_is_refused_by_name(make, named):

@@ -29,14 +29,14 @@ FAULTS = [
     (LightGBMError, ValueError, lambda: lgb.cv({"num_leaves": -4}, lgb.Dataset(X, Y))),
     (LightGBMError, FileNotFoundError, lambda: lgb.Booster(model_file="no/such/model")),
     (LightGBMError, NotImplementedError, lambda: lgb.Booster().set_network("")),
-    (LightGBMError, NotImplementedError, lgb.LGBMRanker),
+    (LightGBMError, ValueError, lambda: lgb.LGBMRanker().fit(X, Y)),
     (XGBoostError, ValueError, lambda: xgb.XGBRegressor().fit(X, Y).predict(X[:, :1])),
     (XGBoostError, TypeError, lambda: xgb.training.train({}, X)),
     (XGBoostError, ValueError, lambda: xgb.callback.EarlyStopping(-1)),
     (XGBoostError, ValueError, lambda: setattr(xgb.DMatrix(X), "feature_names", ["one"])),
     (XGBoostError, FileNotFoundError, lambda: xgb.XGBRegressor().load_model("no/such/model")),
     (XGBoostError, FloatingPointError, lambda: xgb.XGBRegressor(eta=1e300).fit(X, Y * 1e30)),
-    (XGBoostError, NotImplementedError, xgb.XGBRFClassifier),
+    (XGBoostError, NotImplementedError, lambda: xgb.XGBRegressor(booster="gblinear").fit(X, Y)),
 ]
 
 
@@ -178,7 +178,5 @@ def test_names_live_where_the_peer_keeps_them(ours, modules):
             assert hasattr(theirs, name) and getattr(ours, name, offered) is offered
 
 
-def test_the_refused_estimators_are_classes():
-    refused = lgb.LGBMRanker, xgb.XGBRanker, xgb.XGBRFClassifier, xgb.XGBRFRegressor
-    assert not any(isinstance(m, refused) for m in (lgb.LGBMRegressor(), xgb.XGBClassifier()))
+def test_the_versions_are_the_peers():
     assert (lgb.__version__, xgb.__version__) == ("4.7.0", "3.2.0")

@@ -12,6 +12,7 @@ RNG, N_ROWS = np.random.default_rng(0), 13_000
 X, WEIGHT = RNG.normal(size=(N_ROWS, 3)), RNG.uniform(0.5, 2, N_ROWS)
 REAL = X[:, 0] + X[:, 1] * X[:, 2] / 2 + RNG.normal(size=N_ROWS)
 POSITIVE, SHARE, TWO, THREE = np.exp(REAL / 3), expit(REAL), REAL > 0, np.digitize(REAL, [-1, 1])
+GRADES, QUERIES = THREE.copy(), [13] * 1000
 TARGETS = np.column_stack([REAL, -REAL])
 
 LIGHTGBM = [
@@ -19,7 +20,10 @@ LIGHTGBM = [
     *[(name, REAL, name) for name in ("l1", "mape", "huber", "fair", "quantile")],
     *[(name, POSITIVE, f"{name} gamma_deviance") for name in ("poisson", "gamma", "tweedie")],
     ("binary_logloss", TWO, "binary_logloss binary_error auc average_precision"),
-    ("cross_entropy", SHARE, "cross_entropy"),
+    ("cross_entropy", SHARE, "cross_entropy kullback_leibler"),
+    ("cross_entropy_lambda", SHARE, "cross_entropy_lambda"),
+    ("multiclassova", THREE, "multi_logloss multi_error"),
+    *[(name, GRADES, "ndcg map") for name in ("lambdarank", "rank_xendcg")],
     ("multi_logloss", THREE, "multi_logloss multi_error auc_mu"),
 ]
 XGBOOST = [
@@ -43,7 +47,8 @@ XGBOOST = [
 def in_lightgbm(objective, y, metrics, threads):
     params = {"objective": objective, "metric": metrics, "num_leaves": 5, "num_threads": threads}
     params |= {"num_class": 3} if y is THREE else {}
-    data, history = lightgbm.Dataset(X, y, weight=WEIGHT), {}
+    params |= {"eval_at": 3} if y is GRADES else {}
+    data, history = lightgbm.Dataset(X, y, weight=WEIGHT, group=QUERIES), {}
     booster = lightgbm.train(
         params, data, 2, [data], callbacks=[lightgbm.record_evaluation(history)]
     )
@@ -87,4 +92,4 @@ def test_every_objective_and_metric_has_a_case(cases, peer):
         for *_, names in cases
         for name in names.split()
     }
-    assert metrics == peer._metrics._METRICS.keys()
+    assert metrics == {*peer._metrics._METRICS, *getattr(peer._metrics, "_RANKING_METRICS", ())}

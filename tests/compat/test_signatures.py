@@ -26,11 +26,12 @@ CLASSES = [
     for prefix, modules in MODULES.items()
     for kind in ("Classifier", "Regressor")
 ]
+RANKERS = [(lightgbm.LGBMRanker, our_lightgbm.LGBMRanker)]
 METHODS = ["__init__", "fit", "predict", "predict_proba", "decision_function", "apply"]
 CALLABLES = [
     *(
         (getattr(a, name), getattr(b, name))
-        for a, b in CLASSES
+        for a, b in CLASSES + RANKERS
         for name in METHODS
         if hasattr(a, name)
     ),
@@ -70,16 +71,15 @@ def test_signatures_have_the_peers_names_order_and_defaults(theirs, ours):
 
 def test_every_lightgbm_parameter_and_alias_has_one_fate():
     aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
-    tables = (lightgbm_names.DEFAULTS, lightgbm_names.LACKING, lightgbm_names.CATEGORY_OPTIONS)
+    tables = (lightgbm_names.DEFAULTS, lightgbm_names.LACKING, lightgbm_names.HARMLESS)
     for main, names in aliases.items():
-        assert sum(main in table for table in (*tables, lightgbm_names.HARMLESS)) == 1, main
+        assert sum(main in table for table in tables) == 1, main
         assert {lightgbm_names.MAIN_NAMES.get(name, name) for name in names} == {main}
 
 
 def test_every_xgboost_tree_parameter_is_known_with_its_default():
     config = json.loads(xgboost.XGBRegressor(n_estimators=1).fit(X, Y).get_booster().save_config())
     defaults = {name: default for name, (default, _) in xgboost_names.HONOURED.items()}
-    defaults |= xgboost_names.CATEGORY_OPTIONS
     for name, value in config["learner"]["gradient_booster"]["tree_train_param"].items():
         main = xgboost_names.MAIN_NAMES.get(name, name)
         assert main in {*defaults, *xgboost_names.LACKING, *xgboost_names.HARMLESS}
@@ -103,7 +103,7 @@ STOPPING = {"early_stopping": True, "n_iter_no_change": 1, "learning_rate": 1.0,
 CATEGORIES = {"feature_types": ["q", "q", "q", "c"]}
 FATES = {
     "LGBM": {
-        "boosting_type": ("dart", REFUSED),
+        "boosting_type": ("rf", CHANGES, {"colsample_bytree": 0.5}),
         "num_leaves": (3, CHANGES),
         "max_depth": (1, CHANGES),
         "learning_rate": (0.5, CHANGES),
@@ -132,14 +132,14 @@ FATES = {
         "learning_rate": (0.5, CHANGES),
         "n_estimators": (2, CHANGES),
         "verbosity": (2, HARMLESS),
-        "booster": ("dart", REFUSED),
+        "booster": ("gblinear", REFUSED),
         "tree_method": ("approx", HARMLESS),
         "n_jobs": (-1, HARMLESS),
         "gamma": (5.0, CHANGES),
         "min_child_weight": (30.0, CHANGES),
         "max_delta_step": (0.1, CHANGES),
         "subsample": (0.5, CHANGES),
-        "sampling_method": ("gradient_based", REFUSED),
+        "sampling_method": ("gradient_based", CHANGES, {"subsample": 0.5}),
         "colsample_bytree": (0.5, CHANGES),
         "colsample_bylevel": (0.5, CHANGES),
         "colsample_bynode": (0.5, CHANGES),
@@ -149,7 +149,7 @@ FATES = {
         "base_score": (0.9, CHANGES),
         "random_state": (-1, CHANGES, {"subsample": 0.5}),
         "missing": (3.0, CHANGES),
-        "num_parallel_tree": (2, REFUSED),
+        "num_parallel_tree": (2, CHANGES, {"subsample": 0.5}),
         "monotone_constraints": ((1, 1, 1, 1), CHANGES),
         "interaction_constraints": ([[0, 2]], CHANGES),
         "importance_type": ("cover", HARMLESS),
@@ -157,11 +157,11 @@ FATES = {
         "validate_parameters": (True, HARMLESS),
         "enable_categorical": (True, HARMLESS),
         "feature_types": (["q", "q", "q", "c"], CHANGES),
-        "feature_weights": (np.ones(4), REFUSED),
-        "max_cat_to_onehot": (8, REFUSED, CATEGORIES),
-        "max_cat_threshold": (8, REFUSED, CATEGORIES),
-        "multi_strategy": ("multi_output_tree", REFUSED),
-        "eval_metric": ("ndcg", REFUSED),
+        "feature_weights": ([9, 1, 1, 0.1], CHANGES, {"colsample_bynode": 0.5}),
+        "max_cat_to_onehot": (50, CHANGES, CATEGORIES),
+        "max_cat_threshold": (2, CHANGES, CATEGORIES),
+        "multi_strategy": ("multi_output_tree", HARMLESS),
+        "eval_metric": ("cer", REFUSED),
         "early_stopping_rounds": (1, CHANGES, {"learning_rate": 1.0}),
         "callbacks": ([Stop()], CHANGES),
     },
@@ -205,7 +205,7 @@ def test_every_constructor_argument_is_mapped_harmless_or_refused(theirs, ours):
     fates = FATES[theirs.__name__.removesuffix("Classifier").removesuffix("Regressor")]
     for name in theirs().get_params():
         value, fate, companions = (*fates[name], {})[:3]
-        if fate == REFUSED or (ours, name) == (our_lightgbm.LGBMRegressor, "class_weight"):
+        if fate == REFUSED:
             with pytest.raises(NotImplementedError, match=name):
                 scores_of(ours, companions | {name: value})
             continue
