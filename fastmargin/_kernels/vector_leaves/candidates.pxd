@@ -1,0 +1,85 @@
+# One node's search among the features that one worker scans, and the verdict on its best split.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memset
+
+from fastmargin._kernels.boosting.sampling cimport draw_for_node
+from fastmargin._kernels.boosting.types cimport Split, Sums
+from fastmargin._kernels.tree.features cimport NO_FEATURE, Feature
+from fastmargin._kernels.vector_leaves.gain cimport set_factors
+from fastmargin._kernels.vector_leaves.levels cimport scan_categorical
+from fastmargin._kernels.vector_leaves.thresholds cimport scan_numeric
+from fastmargin._kernels.vector_leaves.types cimport (
+    DOUBTFUL, FINE, WEIGHT, Candidate, Cells, Lane, Worker, sums_of, value_of
+)
+
+cdef enum:
+    TRUST = 256  # times what rounding could add to a gain, or take from a weight
+
+
+cdef inline bint may_split(const Worker* worker, int32_t node, int32_t count) noexcept nogil:
+    return (
+        count // 2 >= worker.plan.settings.min_count
+        and worker.nodes[node].depth < worker.plan.settings.max_depth
+    )
+
+
+cdef inline void open_candidate(
+    Worker* worker, int32_t node, const Cells* cells, const Lane* total, Candidate* out
+) noexcept nogil:
+    cdef const double* units = worker.derivatives.units
+    out.cells, out.n_outputs, out.sums = cells, worker.derivatives.n_outputs, sums_of(total)
+    out.is_open = may_split(worker, node, out.sums.count)
+    out.is_open &= value_of(total[WEIGHT]) >= 2 * cells.min_weight
+    memset(&out.best, 0, sizeof(Split))
+    out.best.gain, out.best.rule.feature = -INFINITY, NO_FEATURE
+    if not out.is_open:
+        return
+    out.allowed = draw_for_node(&worker.sampler, worker.nodes, node)
+    if Lane is uint32_t:
+        set_factors(out, total, &worker.plan.settings, units, <float*>out.plain_factors)
+    else:
+        set_factors(out, total, &worker.plan.settings, units, <double*>out.plain_factors)
+
+
+cdef inline bint allows(const Candidate* node, int32_t f) noexcept nogil:
+    return node.is_open and (node.allowed == NULL or node.allowed[f])
+
+
+cdef inline void scan_feature(
+    const Worker* worker, int32_t f, const Lane* table, Py_ssize_t n_filled, Candidate* node
+) noexcept nogil:
+    """The scratch lists the filled bins. Features come in order, so ties go to the first."""
+    cdef const Feature* feature = &worker.plan.features[f]
+    cdef double factor = 1
+    if n_filled < 2:
+        return
+    if feature.is_categorical:
+        scan_categorical(table, feature, f, n_filled, factor, node, &worker.scratch)
+    else:
+        scan_numeric(table, feature, f, n_filled, factor, node, &worker.scratch)
+
+
+cdef inline double rows_per_weight(Sums sums, double l2) noexcept nogil:
+    return sums.count / (sums.hessian + l2 + 1)
+
+
+cdef inline void judge(Worker* worker, int32_t node, const Candidate* candidate) noexcept nogil:
+    """Drop a split that gains too little. A doubtful one gets the most that it might gain."""
+    cdef const double* units = worker.derivatives.units
+    cdef Split* split = &worker.splits[node]
+    cdef double least = worker.plan.settings.min_split_gain / units[0] * units[1] / units[0]
+    cdef double l2 = candidate.cells.limits.l2, noise = candidate.noise
+    if worker.precisions[node] == FINE:
+        least = max(least, noise)
+    elif split.rule.feature == NO_FEATURE:  # perhaps because light rows were rounded to nothing
+        if candidate.cells.min_weight < TRUST and may_split(worker, node, candidate.sums.count):
+            worker.precisions[node], split.gain = DOUBTFUL, TRUST * noise * candidate.is_open
+    else:  # the side of the lighter rows suffers most
+        noise *= max(rows_per_weight(split.left, l2), rows_per_weight(split.right, l2))
+        noise = TRUST * max(candidate.noise, noise / rows_per_weight(candidate.sums, 2 * l2))
+        if least - noise < split.gain <= noise:
+            worker.precisions[node], split.gain = DOUBTFUL, split.gain + noise
+    if worker.precisions[node] != DOUBTFUL and not split.gain > least:
+        split.rule.feature = NO_FEATURE
