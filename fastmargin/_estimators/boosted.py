@@ -62,6 +62,14 @@ def has_probabilities(model: Any) -> bool:
     return True
 
 
+def refuse_costs_of_labels(costs: Any) -> None:
+    if costs is not None:
+        raise ValueError(
+            "cost_matrix has no meaning for several labels: choose a threshold on each one's "
+            "probability."
+        )
+
+
 class BoostedClassifier(AbstainingMixin, BoostedEstimator):
     """In each method, `offset` is added to the scores and `n_iter` keeps only the first rounds."""
 
@@ -77,7 +85,10 @@ class BoostedClassifier(AbstainingMixin, BoostedEstimator):
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> np.ndarray:
-        """The loss's inverse link of the scores, as (rows, classes) in the order of `classes_`."""
+        """The loss's inverse link of the scores, as (rows, classes) in the order of `classes_`.
+
+        With several labels it is (rows, labels): the probability that each is 1.
+        """
         return self._probabilities(self._scores(X, offset, n_iter))
 
     @available_if(has_probabilities)
@@ -91,7 +102,10 @@ class BoostedClassifier(AbstainingMixin, BoostedEstimator):
     def predict(
         self, X: Any, cost_matrix: Any = None, *, offset: Any = None, n_iter: int | None = None
     ) -> np.ndarray:
-        """The most probable class or, given costs here or at fit, the least costly action."""
+        """The most probable class or, given costs here or at fit, the least costly action.
+
+        With several labels it is (rows, labels), of 0 and 1.
+        """
         return self._decisions(self._scores(X, offset, n_iter), cost_matrix)
 
     def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[np.ndarray]:
@@ -107,11 +121,19 @@ class BoostedClassifier(AbstainingMixin, BoostedEstimator):
         """`predict` after each round."""
         return map(self._decisions, self._staged_scores(X, offset))
 
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        if model.classes is None:  # scikit-learn's scorers would take [0, 1] for one label
+            self.classes_ = np.tile([0, 1], (model.n_outputs, 1))
+
     def _probabilities(self, scores: np.ndarray) -> np.ndarray:
         return self._model.link.apply(scores, team_for(self.n_jobs))
 
     def _decisions(self, scores: np.ndarray, cost_matrix: Any = None) -> np.ndarray:
         costs = self._model.costs if cost_matrix is None else cost_matrix
+        if self._model.classes is None:
+            refuse_costs_of_labels(costs)
+            return (scores > 0).astype(np.int64)
         if costs is not None:
             return decide(self._probabilities(scores), self.classes_, costs)
         return self.classes_.take(top_class(scores))
@@ -120,11 +142,10 @@ class BoostedClassifier(AbstainingMixin, BoostedEstimator):
 class BoostedRegressor(RegressorMixin, BoostedEstimator):
     """In each method, `offset` is added to the scores and `n_iter` keeps only the first rounds."""
 
-    loss_: str
-    _links: tuple[str, ...] = (IDENTITY, EXP, SORTED)
+    _links: tuple[str, ...] = (IDENTITY, EXP, SORTED, SIGMOIDS)
 
     def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> np.ndarray:
-        """(rows,), or (rows, quantiles) for several. The offset of a log link is a logarithm."""
+        """(rows,), or a column for each target or level. Under a log link, offset is a logarithm."""
         return self._predictions(self._scores(X, offset, n_iter))
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[np.ndarray]:

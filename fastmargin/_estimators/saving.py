@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 
 from fastmargin._estimators import format_1
 from fastmargin._model.atomic import FilePath
+from fastmargin._model.link import SIGMOIDS
 from fastmargin._model.model import Model
 from fastmargin._model.storage import container, values
 from fastmargin._model.storage.checks import UNKNOWN, check_model, is_array, require
@@ -113,10 +114,14 @@ def _check_fitted(estimator: Any, model: Any) -> None:
         require(state.get("n_iter_") == model.n_rounds, "n_iter_ does not match the trees")
         require(state.get("loss_") == model.link.loss, "loss_ is not the model's loss")
     require(isinstance(state.get("n_jobs"), Integral | None), "n_jobs is not a number of threads")
-    require(is_classifier(estimator) == (classes is not None), "the classes are out of place")
+    if not is_classifier(estimator):
+        require(classes is None, "the classes are out of place")
+        return
+    has_labels = model.link.kind == SIGMOIDS and model.n_outputs > 1
+    require(classes is not None or has_labels, "the classes are out of place")
+    shape = (model.n_outputs, 2) if classes is None else classes.shape
     require(
-        classes is None
-        or (is_array(state.get("classes_"), 1) and len(state["classes_"]) == len(classes)),
+        is_array(state.get("classes_"), len(shape)) and state["classes_"].shape == shape,
         "the classes do not match the scores",
     )
 

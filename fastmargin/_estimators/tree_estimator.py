@@ -171,9 +171,9 @@ class TreeEstimator(BaseEstimator):
         """The model as an `onnx.ModelProto`. Needs the extra "onnx".
 
         The input is a matrix "X" or, if any column holds text, a vector for each column by its
-        name. The outputs are "predictions", or "label" and "probabilities". `dtype`, float32 or
-        float64, is that of the numbers that go in and come out. The other parameters are as in
-        `to_lightgbm`.
+        name. The outputs are "predictions", or "label" and "probabilities"; those of several labels
+        are their probabilities. `dtype`, float32 or float64, is that of the numbers that go in and
+        come out. The other parameters are as in `to_lightgbm`.
         """
         model = model_of(self).without_link() if raw_score else model_of(self)
         graph = to_onnx_model(model, dtype)

@@ -1,5 +1,6 @@
 """The metrics of classes: log losses, error rates and areas under curves."""
 
+import functools
 import itertools
 import math
 
@@ -14,10 +15,15 @@ from fastmargin.losses import Logistic, MarginLoss
 
 
 def log_loss(rows: EvalSet) -> float:
-    """Of the probabilities of the link's margin loss, clipped at 1e-15."""
+    """Of the probabilities of the link's margin loss, clipped at 1e-15.
+
+    Those of classes that were fitted apart are normalised, or raising them all would lower it.
+    """
     link = rows.objective.link
     if link.kind == SIGMOIDS and _has_many_classes(rows):
-        return cross_entropy(1e-15)(rows)
+        chances = np.maximum(link.loss.inverse_link(rows.scores), 1e-300)
+        own = _of_true_class(rows, chances.T) / functools.reduce(np.add, chances)
+        return rows.targets.mean(-log(np.maximum(own, 1e-15)))
     return _mean_over_labels("log_loss", link.loss, rows)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmargin._kernels.objectives.loss_functions import log
 from fastmargin._model.link import IDENTITY, MARGIN, SIGMOIDS, STEP, Link
-from fastmargin._objectives.base import Objective, Units
+from fastmargin._objectives.base import Objective, Units, zero_of
 from fastmargin._objectives.metrics import EvalSet, mean_of_formula, pointwise
 from fastmargin._objectives.regression import RegressionObjective
 from fastmargin._objectives.targets import WeightedTargets
@@ -59,6 +59,37 @@ class PointwiseObjective(RegressionObjective):
 
     def _gradient_unit(self, targets: WeightedTargets) -> float:
         return 1.0
+
+
+class Proportions(PointwiseObjective):
+    """The cross entropy, whose start allows for an offset. The peers' does not."""
+
+    def check(self, targets: WeightedTargets) -> None:
+        for bound in targets.bounds:
+            if not 0 <= bound <= 1:
+                raise ValueError(
+                    f"loss='cross_entropy' needs targets from 0 to 1, but y holds {bound:g}."
+                )
+
+    def base_scores(self, targets: WeightedTargets) -> np.ndarray:
+        start = super().base_scores(targets)
+        if targets.offset is None or not 0 < targets.mean(targets.y) < 1:
+            return start
+        offset = targets.offset[0]
+
+        def slope(shift: float) -> float:
+            return targets.mean(self.link.loss.inverse_link(offset + shift) - targets.y)
+
+        return np.array([zero_of(slope, start[0] - targets.mean(offset), 1.0)])
+
+
+def proportion_objective() -> Objective:
+    return Proportions(
+        link=LOSSES["cross_entropy"].link,
+        metric_name="cross_entropy",
+        family="cross_entropy",
+        parameters=np.array([1e-15]),  # the least probability that the loss takes a logarithm of
+    )
 
 
 def pointwise_objective(name: str, parameter: float = 1.0, n_targets: int = 1) -> Objective:

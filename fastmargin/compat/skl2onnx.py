@@ -19,6 +19,8 @@ __all__: list[str] = []
 
 def _exported_model(estimator: Any) -> Model:
     if isinstance(estimator, TreeEstimator):
+        if is_classifier(estimator) and model_of(estimator).classes is None:
+            raise refusal("ONNX", "a step of a pipeline cannot give several labels. Use to_onnx")
         return model_of(estimator)
     model = model_of(estimator.to_fastmargin())
     own = estimator._fitted_booster()._model if isinstance(estimator, OpenEstimator) else model

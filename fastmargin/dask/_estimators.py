@@ -71,7 +71,7 @@ class DaskFastMarginRegressor(DaskModel, FastMarginRegressor):
     _score = staticmethod(r2_score)
 
     def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
-        """(rows,), or (rows, quantiles) for several."""
+        """(rows,), or a column for each target or level."""
         return self._lazily("predict", X, offset=offset, n_iter=n_iter)
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fastmargin._data.targets import recode_labels
+from fastmargin._data.targets import as_matrix, recode_labels
 from fastmargin._model.display import literal
 from fastmargin.losses import get_loss
 from fastmargin.plotting._axes import axes_or_new
@@ -75,7 +75,7 @@ def plot_margin_distribution(
     """Plot the share of rows at or below each margin. At 0, that is the error rate.
 
     The margin is yF(x) with two classes. With more, it is the true class's score less the best
-    other. Draw several models on one `ax` to compare them.
+    other. Several labels give a margin each. Draw several models on one `ax` to compare them.
 
     Parameters
     ----------
@@ -88,12 +88,7 @@ def plot_margin_distribution(
     scores = np.array(model.decision_function(X), np.float64)
     if not len(scores):
         raise ValueError("X has no rows, so there are no margins to plot.")
-    codes, rows = recode_labels(y, model.classes_, len(scores)), np.arange(len(scores))
-    if scores.ndim == 1:
-        margins = np.where(codes == 1, scores, -scores)
-    else:
-        own, scores[rows, codes] = scores[rows, codes], -np.inf
-        margins = own - scores.max(axis=1)
+    margins = _margins(scores, y, model.classes_)
     ax = axes_or_new(ax)
     ax.ecdf(margins, label=literal(_describe(model) if label is None else label))
     ax.axvline(0, color="black", linewidth=0.8, gid="boundary")
@@ -103,6 +98,19 @@ def plot_margin_distribution(
     curves = [line for line in ax.lines if line.get_gid() != "boundary"]
     ax.legend(curves, [str(line.get_label()) for line in curves])
     return ax
+
+
+def _margins(scores: np.ndarray, y: Any, classes: np.ndarray) -> np.ndarray:
+    if np.ndim(classes) > 1:
+        labels = as_matrix(y, len(scores)).T
+        if labels.shape != scores.shape or not np.isin(labels, (0, 1)).all():
+            raise ValueError(f"y must hold 0 or 1 for each of the model's {len(classes)} labels.")
+        return np.where(labels == 1, scores, -scores).ravel()
+    codes, rows = recode_labels(y, classes, len(scores)), np.arange(len(scores))
+    if scores.ndim == 1:
+        return np.where(codes == 1, scores, -scores)
+    own, scores[rows, codes] = scores[rows, codes], -np.inf
+    return own - scores.max(axis=1)
 
 
 def _describe(model: Any) -> str:

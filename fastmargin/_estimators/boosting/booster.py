@@ -41,7 +41,7 @@ class BaseBooster(BoostedEstimator, BoosterParameters, ABC):
         Parameters
         ----------
         X : array, data frame or sparse matrix of shape (rows, columns)
-        y : array-like of shape (rows,)
+        y : array-like of shape (rows,), or (rows, targets) for several targets or labels
         sample_weight : array-like of shape (rows,), optional
             Non-negative. A row of weight zero is as good as absent.
         offset : array-like of shape (rows,) or (rows, outputs), optional

@@ -12,6 +12,7 @@ from fastmargin._data.bin_settings import BinSettings
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._data.sharding import hold_out, hold_out_groups, total_count
+from fastmargin._estimators.boosted import refuse_costs_of_labels
 from fastmargin._estimators.boosting.metrics import chosen_metrics
 from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
@@ -74,7 +75,7 @@ class BoosterPlan:
         others = {name: reader.after(data).read(each) for name, each in validation.items()}
         objective, costs = self.objective(data), self.costs(data.classes)
         if earlier is not None:
-            _check_same_loss(objective, earlier, "With warm_start")
+            _check_same_problem(data, objective, earlier, "With warm_start")
         settings, rounds = self.settings(data, team), self.rounds(data)
         monitor = self.monitor(objective, data.classes, bool(others), callbacks)
         if earlier is not None:
@@ -109,7 +110,7 @@ class BoosterPlan:
         rules.check_value("decay", decay, [rules.Real(0, 1, "[]")])
         rules.check_parameters(booster, RULES)
         data, team = self._reader_for(model).read(raw), team_for(booster.n_jobs)
-        _check_same_loss(objective := self.objective(data), model, "To refit the leaves")
+        _check_same_problem(data, objective := self.objective(data), model, "To refit the leaves")
         settings = self.settings(data, team)
         if settings.monotone is not None:
             raise ValueError("New leaf values could break monotonic_cst. Fit the model again.")
@@ -128,6 +129,8 @@ class BoosterPlan:
 
     def costs(self, classes: np.ndarray | None) -> Costs | None:
         matrix = getattr(self.booster, "cost_matrix", None)
+        if classes is None:
+            refuse_costs_of_labels(matrix)
         return None if matrix is None else check_costs(matrix, classes)
 
     def bin_settings(self) -> BinSettings:
@@ -215,7 +218,12 @@ class BoosterPlan:
         return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
 
 
-def _check_same_loss(objective: Objective, model: Model, purpose: str) -> None:
+def _check_same_problem(
+    data: EncodedData, objective: Objective, model: Model, purpose: str
+) -> None:
+    if (data.classes is None) != (model.classes is None):
+        before = "several labels" if model.classes is None else "one column of classes"
+        raise ValueError(f"{purpose}, y must stay as it was: {before}.")
     if objective.link != model.link:
         raise ValueError(f"{purpose}, the loss must stay as it was: {model.link.loss!r}.")
     if (now := objective.n_outputs) != model.n_outputs:

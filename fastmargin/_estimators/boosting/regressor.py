@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.utils import Tags
 
 from fastmargin import _parameters as rules
 from fastmargin._data.reader import EncodedData, Reader
@@ -13,35 +14,51 @@ from fastmargin._estimators.boosting.metrics import REGRESSION_METRICS, metric_a
 from fastmargin._estimators.boosting.shared_docs import with_shared_docs
 from fastmargin._model.link import IDENTITY, Link
 from fastmargin._objectives.base import Objective
+from fastmargin._objectives.composite import for_each_target
 from fastmargin._objectives.custom import CustomObjective
+from fastmargin._objectives.expectiles import expectile_objective
 from fastmargin._objectives.metrics import Metric
+from fastmargin._objectives.pointwise import proportion_objective
 from fastmargin._objectives.regression import REGRESSION_LOSSES, regression_objective
 
+_LOSSES = *REGRESSION_LOSSES, "expectile", "relative_error", "cross_entropy"
+_LEVELS: list[rules.Rule] = [
+    rules.Real(0, 1, "()"),
+    rules.Instance(list | tuple | np.ndarray, "a sequence of them"),
+]
 _RULES: rules.Rules = {
-    "loss": [rules.Choice(*REGRESSION_LOSSES), rules.CALLABLE],
-    "quantile": [
-        rules.Real(0, 1, "()"),
-        rules.Instance(list | tuple | np.ndarray, "a sequence of them"),
-    ],
+    "loss": [rules.Choice(*_LOSSES), rules.CALLABLE],
+    "quantile": _LEVELS,
+    "expectile": _LEVELS,
     "huber_delta": [rules.POSITIVE],
     "tweedie_power": [rules.Real(1, 2, "[]")],
 }
-_LOSS_OF_PARAMETER = {"quantile": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
+_LOSS_OF_PARAMETER = {
+    "quantile": "quantile",
+    "expectile": "expectile",
+    "huber_delta": "huber",
+    "tweedie_power": "tweedie",
+}
 
 
 @with_shared_docs
 @dataclass(kw_only=True, eq=False, repr=False)
 class FastMarginRegressor(BoostedRegressor, BaseBooster):
-    """Gradient-boosted trees for a mean, a median or quantiles.
+    """Gradient-boosted trees for a mean, a median, quantiles or expectiles.
+
+    A `y` of several columns holds several targets, each under the same loss.
 
     Parameters
     ----------
     loss : str or callable, default="squared_error"
-        "squared_error", "absolute_error", "huber", "quantile", or, under a log link, "poisson",
-        "gamma" and "tweedie". A callable takes the targets and the scores and returns
-        `(gradient, hessian)`.
+        "squared_error", "absolute_error", "huber", "quantile", "expectile", or "relative_error",
+        which divides the absolute error by max(|y|, 1). Under a log link, "poisson", "gamma" or
+        "tweedie". Under a logit link, "cross_entropy", for proportions from 0 to 1. A callable
+        takes the targets and the scores and returns `(gradient, hessian)`.
     quantile : float or increasing sequence, default=0.5
         What the quantile loss predicts. Several give a column each, and never cross.
+    expectile : float or increasing sequence, default=0.5
+        The same for the expectile loss. It is the weight of a squared error above the prediction.
     huber_delta : float, default=1.0
         The error, in the targets' units, at which the Huber loss turns linear.
     tweedie_power : float, default=1.5
@@ -50,15 +67,21 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
 
     Attributes
     ----------
-    loss_ : str
-        The name of the loss that was fitted, or "custom".
+    loss_ : str or MarginLoss
+        The name of the loss that was fitted, or "custom". For "cross_entropy", the logistic loss.
     {attributes}
     """
 
     loss: Any = "squared_error"
     quantile: Any = 0.5
+    expectile: Any = 0.5
     huber_delta: float = 1.0
     tweedie_power: float = 1.5
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def _check_parameters(self) -> None:
         rules.check_parameters(self, _RULES)
@@ -67,15 +90,26 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
                 self._warn_if_set([name], f"unless loss={loss!r}")
 
     def _reader(self) -> Reader:
+        has_levels = self.loss in ("quantile", "expectile")
         return Reader(
             classifies=False,
-            n_regression_outputs=np.size(self.quantile) if self.loss == "quantile" else 1,
+            n_regression_outputs=np.size(getattr(self, self.loss)) if has_levels else 1,
+            n_targets=None,
             categorical_features=self.categorical_features,
         )
 
     def _objective(self, data: EncodedData) -> Objective:
+        n_targets = data.targets.n_targets
         if callable(self.loss):
-            return CustomObjective(function=self.loss, link=Link(IDENTITY, "custom"))
+            link = Link(IDENTITY, "custom")
+            return CustomObjective(function=self.loss, link=link, n_outputs=n_targets)
+        return for_each_target(self._objective_of_one_target(), n_targets)
+
+    def _objective_of_one_target(self) -> Objective:
+        if self.loss == "expectile":
+            return expectile_objective(self.expectile)
+        if self.loss == "cross_entropy":
+            return proportion_objective()
         return regression_objective(self.loss, self.quantile, self.huber_delta, self.tweedie_power)
 
     def _metric(self, name: str) -> Metric:

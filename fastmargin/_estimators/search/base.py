@@ -55,7 +55,7 @@ class BaseSearch(BoostedEstimator, ABC):
         Parameters
         ----------
         X : array, data frame or sparse matrix of shape (rows, columns)
-        y : array-like of shape (rows,)
+        y : array-like of shape (rows,), or (rows, targets) for several targets or labels
         sample_weight : array-like of shape (rows,), optional
             Weighs both the training and the scores. A row of weight zero is as good as absent.
         groups : array-like of shape (rows,), optional
@@ -92,9 +92,10 @@ class BaseSearch(BoostedEstimator, ABC):
     def best_estimator_(self) -> BaseBooster:
         """The booster with `best_params_`, fitted on all rows. It needs `refit=True`."""
         model = model_of(self)
-        if model.trees_per_round != model.n_outputs or not self.refit:
-            raise AttributeError("best_estimator_ needs refit=True; the search itself predicts.")
         best = self._best_booster(self._base())
+        of_one_fit = best.parallel_trees * (1 if best.vector_leaves else model.n_outputs)
+        if model.trees_per_round != of_one_fit or not self.refit:
+            raise AttributeError("best_estimator_ needs refit=True; the search itself predicts.")
         best.history_ = {}
         return BoosterPlan(best).adopt(model, model.costs, best.random_state)
 

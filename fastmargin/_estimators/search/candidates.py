@@ -16,6 +16,7 @@ _FIXED = (
     "categorical_features",
     "class_weight",
     "cost_matrix",
+    "expectile",
     "metric",
     "n_jobs",
     "quantile",
@@ -48,6 +49,8 @@ def thorough_settings(base: BaseBooster, n_rows: int) -> Params:
     if n_rows < _FEW_ROWS:
         settings |= {"learning_rate": 0.05, "subsample": 0.6}
         settings["min_samples_leaf"] = min(10, max(1, n_rows // 30))
+    if base.boosting == "forest":
+        del settings["learning_rate"]
     if base.early_stopping in ("auto", True):
         settings |= {"n_estimators": 3000, "n_iter_no_change": 50 if n_rows < _FEW_ROWS else 30}
     return {name: value for name, value in settings.items() if _is_unset(base, name)}

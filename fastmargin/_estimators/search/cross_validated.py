@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from sklearn.utils import Tags
+
 from fastmargin import _parameters as rules
 from fastmargin._estimators.boosted import BoostedClassifier, BoostedRegressor
 from fastmargin._estimators.boosting.booster import BaseBooster
@@ -88,6 +90,11 @@ class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
     ) -> None:
         rules.keep_arguments(self, locals())
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
     def _base(self) -> BaseBooster:
         base = super()._base()
         return base if self.cost_matrix is None else base.set_params(cost_matrix=self.cost_matrix)
@@ -138,6 +145,11 @@ class FastMarginRegressorCV(BoostedRegressor, BaseSearch):
         verbose: bool | int = False,
     ) -> None:
         rules.keep_arguments(self, locals())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def _default_metric(self, boosters: Sequence[BaseBooster]) -> str:
         first, *others = [(each.loss, each.huber_delta, each.tweedie_power) for each in boosters]

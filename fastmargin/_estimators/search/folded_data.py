@@ -74,7 +74,7 @@ class FoldedData:
 
     def _score(self, params: Params, fold: int, model: Model) -> float:
         data, rows = self._data, self._splits[fold][1]
-        y, weight = data.targets.y[rows], data.targets.weight
+        y, weight = data.targets.y[..., rows].T, data.targets.weight
         return float(
             self._scorer(  # type: ignore[misc]
                 self.fitted(params, model),

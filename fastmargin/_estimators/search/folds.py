@@ -52,7 +52,7 @@ def _positions(rows: Any, position: np.ndarray, role: str) -> np.ndarray:
 
 
 def _own_splits(n_folds: int, data: EncodedData, seed: int) -> list[Split]:
-    y, codes = data.targets.y, data.targets.groups
+    y, codes = data.targets.y.T, data.targets.groups
     if codes is not None:
         if (n_groups := len(np.unique(codes))) < n_folds:
             raise ValueError(f"cv={n_folds} needs as many groups, but groups has {n_groups}.")

@@ -65,7 +65,7 @@ class MinimumCostClassifier(MetaEstimatorMixin, CostAwareMixin, BaseEstimator):
             fit_params["sample_weight"] = sample_weight
         self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
         self.classes_ = self.estimator_.classes_
-        if isinstance(self.classes_, list):
+        if isinstance(self.classes_, list) or np.ndim(self.classes_) > 1:
             raise ValueError("y must be one column of labels: costs are for a single output.")
         self._check_costs()
         return self
