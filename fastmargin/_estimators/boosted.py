@@ -35,19 +35,12 @@ class BoostedEstimator(TreeEstimator):
         table = self._encode(X)
         if n_iter is not None:
             check_value("n_iter", n_iter, [Integer(0, self.n_iter_)])
-            self._require_stages()
         scores = self._model.scores(table, team_for(self.n_jobs), 0, n_iter)
         return scores if offset is None else scores + _offset_for(scores, offset)
 
     def _staged_scores(self, X: Any, offset: Any = None) -> Iterator[np.ndarray]:
-        stages = model_of(self).staged_scores(self._encode(X), team_for(self.n_jobs))
-        self._require_stages()
-        for scores in stages:
+        for scores in model_of(self).staged_scores(self._encode(X), team_for(self.n_jobs)):
             yield scores if offset is None else scores + _offset_for(scores, offset)
-
-    def _require_stages(self) -> None:
-        if self._model.averaged:
-            raise ValueError("This model averages its trees, so it has no stages and no n_iter.")
 
 
 def _offset_for(scores: np.ndarray, offset: Any) -> np.ndarray:
@@ -145,7 +138,7 @@ class BoostedRegressor(RegressorMixin, BoostedEstimator):
     _links: tuple[str, ...] = (IDENTITY, EXP, SORTED, SIGMOIDS)
 
     def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> np.ndarray:
-        """(rows,), or a column for each target or level. Under a log link, offset is a logarithm."""
+        """(rows,), or a column for each target or level. An offset is added before any link."""
         return self._predictions(self._scores(X, offset, n_iter))
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[np.ndarray]:

@@ -132,7 +132,7 @@ def test_the_rarer_metrics_are_lightgbms():
     assert Intensity().mean_loss(rows.targets, rows.scores) == pytest.approx(expected)
     rows = EvalSet(one_against_all(Logistic(), 3), targets_of(CODES), SCORES)
     many = {"objective": "ova", "num_class": 3}
-    assert class_metrics.log_loss(rows) == pytest.approx(theirs(CODES, SCORES, **many))
+    assert class_metrics.cross_entropy(1e-15)(rows) == pytest.approx(theirs(CODES, SCORES, **many))
     expected = theirs(CODES, SCORES, **many, metric="auc_mu", auc_mu_weights=costs.ravel().tolist())
     assert class_metrics.pairwise_auc(rows, costs) == pytest.approx(expected)
 

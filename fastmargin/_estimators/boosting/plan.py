@@ -26,7 +26,7 @@ from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._objectives.typical_row import typical_weight
 from fastmargin._training import parameters as boosting
 from fastmargin._training.monitoring import Callback, Monitor, Patience
-from fastmargin._training.refit import refit_leaves
+from fastmargin._training.refit import rates_of_trees, refit_leaves
 from fastmargin._training.rounds.kinds import make_round
 from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.session import Session, continued
@@ -76,7 +76,8 @@ class BoosterPlan:
         objective, costs = self.objective(data), self.costs(data.classes)
         if earlier is not None:
             _check_same_problem(data, objective, earlier, "With warm_start")
-        settings, rounds = self.settings(data, team), self.rounds(data)
+        settings = self.settings(data, team)
+        rounds = self.rounds(data, settings)
         monitor = self.monitor(objective, data.classes, bool(others), callbacks)
         if earlier is not None:
             monitor.history = copy.deepcopy(booster.history_)
@@ -114,7 +115,7 @@ class BoosterPlan:
         settings = self.settings(data, team)
         if settings.monotone is not None:
             raise ValueError("New leaf values could break monotonic_cst. Fit the model again.")
-        rates = [settings.rate_at(number) for number in range(model.n_rounds)]
+        rates = rates_of_trees(model, settings)
         rows = data.table, WeightedTargets(data.targets, team)
         refitted = copy.copy(booster)
         refitted._adopt(refit_leaves(model, *rows, objective, settings, decay=decay, rates=rates))
@@ -146,9 +147,9 @@ class BoosterPlan:
             raise ValueError("monotonic_cst has no meaning with more than two classes.")
         return settings
 
-    def rounds(self, data: EncodedData) -> RoundSettings:
+    def rounds(self, data: EncodedData, trees: TreeSettings) -> RoundSettings:
         rounds = RoundSettings.from_parameters(self._tree_parameters(), data.classes)
-        for when, names in rounds.idle_parameters().items():
+        for when, names in rounds.idle_parameters(trees).items():
             self.booster._warn_if_set(names, when)
         return rounds
 

@@ -43,11 +43,12 @@ class FoldedData:
         plan.costs(data.classes)  # bad costs are refused before the race, not after it
         objective = plan.objective(data)
         monitor = plan.monitor(objective, data.classes, has_validation=True)
+        settings = plan.settings(data, self._team)
         return Candidate(
             folds=self._folds(plan.bin_settings()),
             objective=objective,
-            settings=plan.settings(data, self._team),
-            rounds=plan.rounds(data),
+            settings=settings,
+            rounds=plan.rounds(data, settings),
             n_estimators=plan.booster.n_estimators,
             metric=monitor.metrics[0],
             patience=monitor.patience,

@@ -136,8 +136,6 @@ def test_the_table_shows_labels(text):
 
 def test_what_an_import_cannot_do():
     model = from_lightgbm(train(boosting="rf", feature_fraction=0.7).model_to_string())
-    with pytest.raises(ValueError, match="averages its trees"):
-        model.predict(NEW, n_iter=2)
     with pytest.raises(TypeError, match="cannot be fitted"):
         model.fit(X, SIGNAL)
 
