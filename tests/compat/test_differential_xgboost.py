@@ -20,10 +20,11 @@ OBJECTIVES = {
     "reg:logistic": "shares",
     "binary:logitraw": "shares",
     "binary:logistic": "binary",
+    "binary:hinge": "binary",
     "multi:softprob": "classes",
     "multi:softmax": "classes",
 }
-FOR_SEVERAL_TARGETS = "reg:squarederror", "reg:logistic", "binary:logistic", "binary:logitraw"
+FOR_ONE_TARGET = "reg:quantileerror", "multi:softprob", "multi:softmax"
 METRICS = """
     rmse rmsle mae mape mphe quantile logloss error error@0.50 error@.7 auc aucpr poisson-nloglik
     gamma-nloglik gamma-deviance tweedie-nloglik@1.30 mlogloss merror
@@ -67,7 +68,7 @@ def test_first_trees(objective):
             params |= {"max_delta_step": 0} if "reg_alpha" in params else {}
         X, kind = draw.column(), OBJECTIVES[objective]
         y = draw.labels(kind, X, n_outputs)
-        if objective in FOR_SEVERAL_TARGETS and draw.one_of(False, True):
+        if objective not in FOR_ONE_TARGET and draw.one_of(False, True):
             y, n_outputs = np.column_stack([y, draw.labels(kind, X)]), 2
         margin = draw.scores(n_outputs, -0.5 if "log" in objective else -3)
         rows = {"weight": draw.weights(), "base_margin": draw.one_of(None, None, margin)}
@@ -81,7 +82,7 @@ def figures(xgb, params, X, watched):
     """Nothing is learned, so the metrics see the margins."""
     rows, history = xgb.DMatrix(X, np.ones(len(X))), {}
     evals = [(xgb.DMatrix(X, **watched), "watched")]
-    xgb.train(params | {"eta": 0}, rows, 1, evals, evals_result=history, verbose_eval=False)
+    xgb.train(params | {"eta": 0}, rows, 1, evals=evals, evals_result=history, verbose_eval=False)
     return history["watched"]
 
 

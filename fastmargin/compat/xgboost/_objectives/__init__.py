@@ -1,5 +1,6 @@
 """XGBoost's objectives, by their names."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from fastmargin._kernels.objectives.loss_functions import exp
 from fastmargin._model.link import IDENTITY, Link
+from fastmargin._objectives.composite import for_each_target
 from fastmargin._objectives.expectiles import expectile_objective
 from fastmargin._objectives.regression import Conventions
 from fastmargin._objectives.survival.cox import Cox
@@ -16,7 +18,7 @@ from fastmargin._parameters import NON_NEGATIVE, POSITIVE, Real
 from fastmargin._training.rounds.unsplit import UnsplitTrees
 from fastmargin.compat._shared import recipe
 from fastmargin.compat._shared.options import refuse
-from fastmargin.compat._shared.recipe import Data, Loss, regression, smooth
+from fastmargin.compat._shared.recipe import Data, Loss, log_link, regression, smooth
 from fastmargin.compat.xgboost._objectives.ranking import lambdarank
 from fastmargin.compat.xgboost._objectives.starts import (
     from_a_step,
@@ -41,21 +43,16 @@ OBJECTIVES: dict[str, tuple[str, Callable[[Settings, np.ndarray], Loss]]] = {
         "mphe",
         lambda s, y: from_a_step(s, smooth("pseudo_huber", abs(s["huber_slope"]), y[0].size)),
     ),
-    "reg:absoluteerror": ("mae", lambda s, y: regression("absolute_error", y[0].size, _MEDIANS)),
+    "reg:absoluteerror": ("mae", lambda s, y: _for_each(y, _absolute_error())),
     "reg:quantileerror": ("quantile", lambda s, y: _quantiles(levels_in(s, "quantile_alpha"))),
     "reg:expectileerror": ("expectile", lambda s, y: _expectiles(levels_in(s, "expectile_alpha"))),
     "reg:logistic": ("rmse", lambda s, y: _soft_logistic(s, y)),
     "reg:gamma": (
         "gamma-deviance",
-        lambda s, y: from_mean_or_step(s, _log_link("gamma", y, POSITIVE, _favouring(s))),
+        lambda s, y: from_mean_or_step(s, _for_each(y, log_link("gamma", POSITIVE, _favouring(s)))),
     ),
-    "reg:tweedie": ("tweedie-nloglik", lambda s, y: from_the_mean(s, _tweedie(s, y))),
-    "count:poisson": (
-        "poisson-nloglik",
-        lambda s, y: from_the_mean(s, _log_link("poisson", y, NON_NEGATIVE)).adjusted(
-            hessian_factor=float(exp(min(s["max_delta_step"], 700)))
-        ),
-    ),
+    "reg:tweedie": ("tweedie-nloglik", lambda s, y: from_the_mean(s, _for_each(y, _tweedie(s)))),
+    "count:poisson": ("poisson-nloglik", lambda s, y: from_the_mean(s, _for_each(y, _poisson(s)))),
     "binary:logistic": ("logloss", lambda s, y: _logistic(s, y)),
     "binary:logitraw": ("logloss", lambda s, y: _logistic(s, y).adjusted(link=Link())),
     "binary:hinge": ("error", lambda s, y: from_a_step(s, _hinge(y[0].size))),
@@ -111,19 +108,24 @@ def _squared_error(settings: Settings, y: np.ndarray) -> Loss:
     return from_mean_or_step(settings, loss)
 
 
-def _log_link(
-    name: str, y: np.ndarray, labels: Real, conventions: Conventions = recipe.PLAIN, **others: Any
-) -> Loss:
-    """Only the training labels have to be in range."""
-    unchecked = replace(conventions, checks_targets=False)
-    return replace(regression(name, y[0].size, unchecked, **others), allowed_labels=labels)
+def _for_each(y: np.ndarray, loss: Loss) -> Loss:
+    return replace(loss, objective=for_each_target(loss.objective, y[0].size))
 
 
-def _tweedie(settings: Settings, y: np.ndarray) -> Loss:
+def _absolute_error() -> Loss:
+    return regression("absolute_error", conventions=_MEDIANS)
+
+
+def _poisson(settings: Settings) -> Loss:
+    factor = float(exp(min(settings["max_delta_step"], 700)))
+    return log_link("poisson", NON_NEGATIVE).adjusted(hessian_factor=factor)
+
+
+def _tweedie(settings: Settings) -> Loss:
     power = settings["tweedie_variance_power"]
     if power == 2 and not (settings["eval_metric"] or settings["disable_default_eval_metric"]):
         raise ValueError("tweedie_variance_power must be below 2 under the default eval_metric.")
-    return _log_link("tweedie", y, NON_NEGATIVE, tweedie_power=power)
+    return log_link("tweedie", NON_NEGATIVE, tweedie_power=power)
 
 
 def _logistic(settings: Settings, y: np.ndarray) -> Loss:
@@ -169,7 +171,8 @@ def _failure_time(settings: Settings) -> Loss:
     noise, scale = settings["aft_loss_distribution"], settings["aft_loss_distribution_scale"]
     objective = FailureTime(distribution=noise, scale=scale, limit=15.0, least_curvature=0.0)
     ours = {"distribution": noise, "scale": scale}
-    return Loss(objective, ours, start=lambda _: margin_of("survival:aft", 0.5))
+    start, any_bound = margin_of("survival:aft", 0.5), Real(-math.inf, math.inf, "[]")
+    return Loss(objective, ours, start=lambda _: start, allowed_labels=any_bound)
 
 
 def _derivatives(function: Any) -> Any:
