@@ -12,6 +12,7 @@ from fastmargin._estimators.forests.estimators import (
     FastTreeRegressor,
 )
 from fastmargin._estimators.ranking.ranker import FastMarginRanker
+from fastmargin._estimators.ranking.search import FastMarginRankerCV
 from fastmargin._estimators.saving import _restore as _restore
 from fastmargin._estimators.saving import load
 from fastmargin._estimators.search.cross_validated import (
@@ -40,6 +41,7 @@ __all__ = [
     "FastMarginClassifier",
     "FastMarginClassifierCV",
     "FastMarginRanker",
+    "FastMarginRankerCV",
     "FastMarginRegressor",
     "FastMarginRegressorCV",
     "FastMarginSurvival",

@@ -10,10 +10,10 @@ import fastmargin
 PUBLIC = {
     "fastmargin": """
         DensityClassifier FastForestClassifier FastForestRegressor FastMarginClassifier
-        FastMarginClassifierCV FastMarginRanker FastMarginRegressor FastMarginRegressorCV
-        FastMarginSurvival FastTreeClassifier FastTreeRegressor HistogramBoostClassifier
-        KernelMarginClassifier LinearMarginClassifier MinimumCostClassifier Progress from_lightgbm
-        from_xgboost load losses make_cost_scorer mean_cost show_versions
+        FastMarginClassifierCV FastMarginRanker FastMarginRankerCV FastMarginRegressor
+        FastMarginRegressorCV FastMarginSurvival FastTreeClassifier FastTreeRegressor
+        HistogramBoostClassifier KernelMarginClassifier LinearMarginClassifier MinimumCostClassifier
+        Progress from_lightgbm from_xgboost load losses make_cost_scorer mean_cost show_versions
     """,
     "fastmargin.compat": "",
     "fastmargin.compat.lightgbm": """

@@ -22,6 +22,7 @@ ESTIMATORS = {
     "FastMarginClassifier": "fastmargin._estimators.boosting.classifier",
     "FastMarginRegressor": "fastmargin._estimators.boosting.regressor",
     "FastMarginRanker": "fastmargin._estimators.ranking.ranker",
+    "FastMarginRankerCV": "fastmargin._estimators.ranking.search",
     "FastMarginSurvival": "fastmargin._estimators.survival.estimator",
     "FastMarginClassifierCV": "fastmargin._estimators.search.cross_validated",
     "FastMarginRegressorCV": "fastmargin._estimators.search.cross_validated",

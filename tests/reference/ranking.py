@@ -1,6 +1,7 @@
 """Ranking objectives and metrics in plain NumPy, a query at a time, and queries to try them on."""
 
 import numpy as np
+import pandas as pd
 
 from fastmargin._data.targets import Targets
 from fastmargin._kernels.runtime.team import Team
@@ -116,3 +117,25 @@ def xe_ndcg(groups, grades, scores, noise):
         steps = gradient + spread @ gradient + spread @ (spread @ gradient)
         out[rows] = np.c_[steps, chances * (1 - chances)]
     return out
+
+
+def mean_ndcg(groups, grades, scores, k=10):
+    return np.mean([ndcg(ranked(grades[q], scores[q]), k) for q in each_query(groups)])
+
+
+def searches(seed, n_queries=60):
+    """A frame with missing values and categories, grades from 0 to 3, and shuffled query numbers."""
+    rng = np.random.default_rng(seed)
+    groups = rng.permutation(np.repeat(np.arange(n_queries), rng.integers(10, 40, n_queries)))
+    n_rows = len(groups)
+    match, age, kind = rng.normal(size=n_rows), rng.random(n_rows), rng.integers(6, size=n_rows)
+    is_dated = rng.random(n_rows) < 0.8
+    merit = match + (kind % 2) - 1.5 * ~is_dated - age + 0.3 * rng.normal(size=n_rows)
+    X = pd.DataFrame(
+        {
+            "match": match.astype(np.float32),
+            "age": np.where(is_dated, age, np.nan).astype(np.float32),
+            "kind": pd.Categorical.from_codes(kind, list("abcdef")),
+        }
+    )
+    return X, np.digitize(merit, [0, 1, 1.8]), groups

@@ -21,15 +21,33 @@ _BIAS_RATE = 0.1  # of the Newton step that each position's bias takes in a roun
 
 
 def _query_codes(groups: Any, n_rows: int, name: str = "groups") -> np.ndarray:
+    """Numbered in the order of their first rows, so that the labels' type cannot change a fit."""
     if groups is None:
         raise ValueError(
-            f"A ranker needs {name}, the label of each row's query. For scikit-learn's searches "
-            "and pipelines to pass it on, call sklearn.set_config(enable_metadata_routing=True)."
+            f"A ranker needs {name}, the label of each row's query. To cross-validate, use "
+            "FastMarginRankerCV. scikit-learn's own searches pass the labels on only after "
+            "sklearn.set_config(enable_metadata_routing=True), and need a splitter like GroupKFold."
         )
-    coded = factorize(as_groups(groups, n_rows, name))
+    try:
+        coded = factorize(as_groups(groups, n_rows, name))
+    except TypeError as error:
+        raise ValueError(f"{name} has a label that cannot name a query: {error}.") from None
     if np.ma.is_masked(groups) or Kind.EMPTY in map(kind_of_value, as_list(coded.labels)):
         raise ValueError(f"{name} contains NaN or another missing label: each row needs a query.")
-    return np.asarray(coded.codes, np.int32)
+    first_rows = np.full(len(coded.labels), n_rows)
+    np.minimum.at(first_rows, coded.codes, np.arange(n_rows))
+    return np.argsort(np.argsort(first_rows)).astype(np.int32)[coded.codes]
+
+
+def require_pairs(targets: Targets) -> None:
+    queries: Any = targets.groups
+    one_grade = np.empty(queries.max() + 1)
+    one_grade[queries] = targets.y
+    if (one_grade[queries] == targets.y).all():
+        raise ValueError(
+            "No query has two rows of different grades, so there is nothing to rank. groups must "
+            "give the rows of a query the same label."
+        )
 
 
 def named_metric(name: str, gains: Gains) -> Metric:
@@ -53,12 +71,19 @@ def named_metric(name: str, gains: Gains) -> Metric:
 class Positions:
     """The bias that a fit learns, by the positions' codes, and the position behind each code."""
 
-    def __init__(self, positions: Any, n_rows: int, l2: float, earlier: dict[float, float]) -> None:
+    def __init__(
+        self,
+        positions: Any,
+        n_rows: int,
+        earlier: dict[float, float],
+        l2: float = 0.0,
+        rate: float = _BIAS_RATE,
+    ) -> None:
         self.by_row, self._earlier = as_values(positions, n_rows, "positions"), earlier
         codes: Any = as_codes(self.by_row, n_rows, "positions")
         self._by_code = self.by_row[np.unique(codes, return_index=True)[1]].tolist()
         self._biases = np.array([earlier.get(each, 0.0) for each in self._by_code])
-        self.bias = AdditiveBias(_BIAS_RATE, l2, self._biases)
+        self.bias = AdditiveBias(rate, l2, self._biases)
 
     def learned(self) -> tuple[np.ndarray, np.ndarray]:
         """The positions in order, and their biases."""

@@ -1,12 +1,11 @@
 """The boosted ranker."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags
 
 from fastmargin import _parameters as rules
 from fastmargin._data.reader import EncodedData, RawData, Reader
@@ -15,20 +14,18 @@ from fastmargin._data.targets import as_values
 from fastmargin._estimators.boosting.booster import BaseBooster, fit_arguments
 from fastmargin._estimators.boosting.plan import BoosterPlan
 from fastmargin._estimators.boosting.shared_docs import with_shared_docs
+from fastmargin._estimators.ranking.base import BoostedRanker
 from fastmargin._estimators.ranking.inputs import (
     Positions,
     named_metric,
-    weighty_targets,
+    require_pairs,
     with_queries,
 )
-from fastmargin._kernels.runtime.threads import team_for
-from fastmargin._model.link import IDENTITY, squeezed
 from fastmargin._objectives.base import Objective
-from fastmargin._objectives.metrics import EvalSet, Metric
+from fastmargin._objectives.metrics import Metric
 from fastmargin._objectives.ranking.objectives import LambdaRank, XeNdcg
 from fastmargin._objectives.ranking.position_bias import AdditiveBias
 from fastmargin._objectives.ranking.queries import Gains
-from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._training.monitoring import Callback
 from fastmargin.losses import MarginLoss, get_loss
 
@@ -52,7 +49,7 @@ _RULES: rules.Rules = {
 
 @with_shared_docs
 @dataclass(kw_only=True, eq=False, repr=False)
-class FastMarginRanker(BaseBooster):
+class FastMarginRanker(BoostedRanker, BaseBooster):
     """Gradient-boosted trees whose scores put the most relevant rows of each query first.
 
     Its metrics are "ndcg", "map" and "precision", each with an optional cut-off such as "@5", and
@@ -101,16 +98,6 @@ class FastMarginRanker(BaseBooster):
     normalize: bool = True
     position_l2: float = 0.0
     l2_regularization: float | str = "auto"
-
-    _links = (IDENTITY,)
-    # A ranker is of no use without its queries, so metadata routing need not be asked for them.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
-    __metadata_request__score: ClassVar[dict[str, bool]] = {"groups": True}
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
     @rules.all_or_nothing
     def fit(
@@ -161,27 +148,6 @@ class FastMarginRanker(BaseBooster):
             self.positions_, self.position_bias_ = shown.learned()
         return self
 
-    def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> np.ndarray:
-        """A score for each row, by which to sort a query's rows from the highest down.
-
-        `offset` is added to the scores, and `n_iter` keeps only the first rounds.
-        """
-        return squeezed(self._scores(X, offset, n_iter))
-
-    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[np.ndarray]:
-        """`predict` after each round."""
-        return map(squeezed, self._staged_scores(X, offset))
-
-    def score(
-        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
-    ) -> float:
-        """The mean NDCG at `top_k` of the queries. One without a relevant row counts as 1."""
-        scores = self.predict(X, offset=offset)
-        rules.check_parameters(self, _RULES)
-        targets, kept = weighty_targets(y, sample_weight, groups, len(scores))
-        rows = WeightedTargets(targets, team_for(self.n_jobs)), scores[kept][None]
-        return self._metric(self._default_metric()).measure(EvalSet(LambdaRank(), *rows))
-
     def refit_leaves(
         self,
         X: Any,
@@ -189,34 +155,52 @@ class FastMarginRanker(BaseBooster):
         sample_weight: Any = None,
         *,
         groups: Any = None,
+        positions: Any = None,
         offset: Any = None,
         decay: float = 0.9,
     ) -> Self:
         """A copy with the same splits, whose leaf values have moved towards these rows.
 
-        `decay` is the share of its old value that a leaf keeps. The rest are as in `fit`.
+        `decay` is the share of its old value that a leaf keeps. The rest are as in `fit`, but the
+        biases of `positions` stay as they were fitted.
         """
         rules.check_parameters(self, _RULES)
-        rows = with_queries(RawData(X, y, sample_weight, offset, groups))
-        return BoosterPlan(self).refit_leaves(rows, decay)
+        plan, shown = BoosterPlan(self), None
+        if positions is not None:
+            if not (known := self._known_biases()):
+                raise ValueError("positions needs a ranker that was fitted with positions.")
+            shown = Positions(positions, count_rows(X), known, rate=0.0)
+            plan.objective = functools.partial(self._objective, bias=shown.bias)
+        rows = with_queries(RawData(X, y, sample_weight, offset, groups), shown)
+        return plan.refit_leaves(rows, decay)
 
     def _check_parameters(self) -> None:
         rules.check_parameters(self, _RULES)
         if self.objective == "xe_ndcg":
             self._warn_if_set(list(_PAIR_RULES), "with objective='xe_ndcg', which has no pairs")
-        elif self.sampled_pairs is not None:
+            return
+        if self.sampled_pairs is not None:
             self._warn_if_set(["truncation"], "with sampled_pairs")
+        penalties = self.l1_regularization, self.l2_regularization, self.min_child_weight
+        if self.step == "newton" and not (self.normalize or self.min_split_gain or any(penalties)):
+            self._warn_if_set(["margin_width"], "on the order, without a penalty or normalize")
+
+    def _known_biases(self) -> dict[float, float]:
+        known = (getattr(self, name, []) for name in ("positions_", "position_bias_"))
+        return dict(zip(*known, strict=True))
 
     def _positions(self, positions: Any, n_rows: int) -> Positions | None:
         """A warm start goes on from the biases so far, and any other fit forgets them."""
-        known = (vars(self).pop(name, []) for name in ("positions_", "position_bias_"))
-        earlier = dict(zip(*known, strict=True))
+        earlier = self._known_biases() if self.warm_start else {}
+        if not earlier:
+            vars(self).pop("positions_", None)
+            vars(self).pop("position_bias_", None)
         if positions is None:
             self._warn_if_set(["position_l2"], "without positions")
             return None
         if self.objective == "xe_ndcg":
             raise ValueError("positions needs an objective of pairs, which 'xe_ndcg' is not.")
-        return Positions(positions, n_rows, self.position_l2, earlier if self.warm_start else {})
+        return Positions(positions, n_rows, earlier, l2=self.position_l2)
 
     def _reader(self) -> Reader:
         return Reader(classifies=False, categorical_features=self.categorical_features)
@@ -227,6 +211,7 @@ class FastMarginRanker(BaseBooster):
         return tuple(as_values(self.gains, len(self.gains), "gains").tolist())
 
     def _objective(self, data: EncodedData, bias: AdditiveBias | None = None) -> Objective:
+        require_pairs(data.targets)
         seed = rules.seed_from(self.random_state)
         if self.objective == "xe_ndcg":
             return XeNdcg(gains=self._gains(), seed=seed)
@@ -248,3 +233,7 @@ class FastMarginRanker(BaseBooster):
 
     def _metric(self, name: str) -> Metric:
         return named_metric(name, self._gains())
+
+    def _ndcg(self) -> Metric:
+        rules.check_parameters(self, _RULES)
+        return self._metric(self._default_metric())

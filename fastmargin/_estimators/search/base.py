@@ -11,7 +11,7 @@ from sklearn.base import clone
 from tqdm.auto import tqdm
 
 from fastmargin import _parameters as rules
-from fastmargin._data.reader import RawData
+from fastmargin._data.reader import EncodedData, RawData
 from fastmargin._estimators.boosted import BoostedEstimator
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.plan import RULES, BoosterPlan
@@ -23,7 +23,7 @@ from fastmargin._estimators.search.candidates import (
 )
 from fastmargin._estimators.search.cv_results import results_table
 from fastmargin._estimators.search.folded_data import FoldedData
-from fastmargin._estimators.search.folds import make_splits
+from fastmargin._estimators.search.folds import Split, make_splits
 from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.threads import thread_count
 from fastmargin._training.selection import Race, Trial, Workers
@@ -66,9 +66,7 @@ class BaseSearch(BoostedEstimator, ABC):
         rules.check_parameters(self, _RULES)
         base, raw = self._base(), RawData(X, y, sample_weight, offset, groups)
         listed = None if self.param_grid is None else listed_candidates(self.param_grid, base)
-        data = BoosterPlan(base).reader().read(raw)
-        splits = make_splits(self.cv, raw, data, base.random_state)
-        data = replace(data, targets=replace(data.targets, groups=None))  # they are no queries
+        data, splits = self._read(base, raw)
         shared, n_rows = {}, len(data.targets)
         if self.estimator is None or listed is None:
             shared = thorough_settings(base, n_rows)
@@ -82,7 +80,7 @@ class BaseSearch(BoostedEstimator, ABC):
         if self.refit:
             race.winner.release()
             del race, folded
-            best = self._best_booster(base).fit(X, y, sample_weight, offset=offset)
+            best = self._refit(self._best_booster(base), raw)
         else:
             best = folded.fitted(params[self.best_index_], race.winner.average())
         self._adopt(model_of(best))
@@ -102,6 +100,15 @@ class BaseSearch(BoostedEstimator, ABC):
     @abstractmethod
     def _default_metric(self, boosters: Sequence[BaseBooster]) -> str:
         """A metric by which these can all be compared."""
+
+    def _read(self, base: BaseBooster, raw: RawData) -> tuple[EncodedData, list[Split]]:
+        """The rows and their folds. The groups serve the folds only, and are no queries."""
+        data = BoosterPlan(base).reader().read(raw)
+        splits = make_splits(self.cv, raw, data, base.random_state)
+        return replace(data, targets=replace(data.targets, groups=None)), splits
+
+    def _refit(self, best: BaseBooster, raw: RawData) -> BaseBooster:
+        return best.fit(raw.X, raw.y, raw.sample_weight, offset=raw.offset)
 
     def _refinements(self, base: BaseBooster) -> list[Params]:
         """The changes to try on the best size of tree."""

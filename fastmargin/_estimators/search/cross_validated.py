@@ -35,7 +35,7 @@ _PARAMETERS = """param_grid : mapping or list of mappings, optional
     verbose : bool, default=False
         Show a progress bar."""
 
-_ATTRIBUTES = """best_params_ : dict
+ATTRIBUTES = """best_params_ : dict
         Every setting that the search chose for the winner, `n_estimators` included.
     best_score_, best_index_, n_splits_, best_estimator_
         As in `GridSearchCV`. The last needs `refit=True`.
@@ -48,7 +48,7 @@ _ATTRIBUTES = """best_params_ : dict
         As in the estimator."""
 
 
-@with_parts(parameters=_PARAMETERS, attributes=_ATTRIBUTES)
+@with_parts(parameters=_PARAMETERS, attributes=ATTRIBUTES)
 class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
     """Boosted trees whose size, number, margin and loss are chosen by cross-validation.
 
@@ -107,7 +107,7 @@ class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
         return other_margins(base)
 
 
-@with_parts(parameters=_PARAMETERS, attributes=_ATTRIBUTES)
+@with_parts(parameters=_PARAMETERS, attributes=ATTRIBUTES)
 class FastMarginRegressorCV(BoostedRegressor, BaseSearch):
     """Boosted trees whose size and number are chosen by cross-validation.
 

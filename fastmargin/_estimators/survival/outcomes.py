@@ -19,7 +19,8 @@ def read_outcomes(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
     if y is None:
         raise ValueError(f"This model requires {name} to be passed, but the target {name} is None.")
     try:
-        source = read(y)
+        # As objects, the events in a list of pairs stay boolean.
+        source = read(np.array(y, object) if isinstance(y, list | tuple) else y)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} needs two columns: {_FORMS}.") from error
     if source.n_columns != 2:

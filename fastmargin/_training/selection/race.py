@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from fastmargin._training.selection.trials import Candidate, Fold, Trial
 from fastmargin._training.selection.workers import Workers
 
-_FEWEST_ROWS_TO_JUDGE = 1000
+_FEWEST_CASES_TO_JUDGE = 1000
 _ALLOWANCE = 0.5
 _HEAT_BYTES = 2**30
 _LARGEST_HEAT = 32
@@ -105,14 +105,14 @@ class Race:
     def _bar(self, field: list[Trial], n_folds: int) -> float:
         """The best loss on these folds, plus what chance could explain.
 
-        Two models that differ by a small part of what they have learned differ, on n rows, by a
+        Two models that differ by a small part of what they have learned differ, on n cases, by a
         standard error that scales as √(gain × loss / n). That has the metric's own units.
         """
         best = min(self._with_leader(field), key=lambda trial: trial.best_loss(n_folds))
         loss = best.best_loss(n_folds)
         gain = abs(best.curve(n_folds)[0] - loss)
-        n_rows = sum(fold.validation.n_rows for fold in best.candidate.folds[:n_folds])
-        return loss + _ALLOWANCE * math.sqrt(gain / n_rows) * math.sqrt(abs(loss))
+        n_cases = sum(fold.n_cases for fold in best.candidate.folds[:n_folds])
+        return loss + _ALLOWANCE * math.sqrt(gain / n_cases) * math.sqrt(abs(loss))
 
     def _conclude(self, trial: Trial) -> None:
         self._report(len(trial.runs) - len(trial.scores))
@@ -137,9 +137,9 @@ def _cost_of_a_round(trial: Trial) -> int:
 
 
 def _rungs(folds: Sequence[Fold]) -> list[int]:
-    """The numbers of folds after which to judge: the first with enough rows, then doubling."""
-    totals = itertools.accumulate(fold.validation.n_rows for fold in folds)
-    count = 1 + sum(total < _FEWEST_ROWS_TO_JUDGE for total in totals)
+    """The numbers of folds after which to judge: the first with enough cases, then doubling."""
+    totals = itertools.accumulate(fold.n_cases for fold in folds)
+    count = 1 + sum(total < _FEWEST_CASES_TO_JUDGE for total in totals)
     rungs = []
     while 2 * count <= len(folds) + 1 and count < len(folds):
         rungs.append(count)

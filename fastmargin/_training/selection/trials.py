@@ -31,6 +31,12 @@ class Fold:
     training: Dataset
     validation: Dataset
 
+    @functools.cached_property
+    def n_cases(self) -> int:
+        """What a metric averages over: the validation rows, or their queries."""
+        queries = self.validation.targets.groups
+        return self.validation.n_rows if queries is None else len(np.unique(queries))
+
     @property
     def n_cells(self) -> int:
         """The training entries that a tree's root reads."""
