@@ -124,7 +124,7 @@ def mean_ndcg(groups, grades, scores, k=10):
 
 
 def searches(seed, n_queries=60):
-    """A frame with missing values and categories, grades from 0 to 3, and shuffled query numbers."""
+    """A frame with missing values and categories, grades from 0 to 3, and shuffled queries."""
     rng = np.random.default_rng(seed)
     groups = rng.permutation(np.repeat(np.arange(n_queries), rng.integers(10, 40, n_queries)))
     n_rows = len(groups)
