@@ -23,14 +23,18 @@ class Rule(Protocol):
     def allows(self, value: object) -> bool: ...
 
 
+def _is_number(value: object, usual: type, kind: type) -> bool:
+    """The usual type comes first, since a test for an abstract one is slow."""
+    return type(value) is usual or (isinstance(value, kind) and not isinstance(value, bool))
+
+
 @dataclass(frozen=True)
 class Integer:
     low: int
     high: int = 2**31 - 1
 
     def allows(self, value: Any) -> bool:
-        whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-        return whole and self.low <= value <= self.high
+        return _is_number(value, int, numbers.Integral) and self.low <= value <= self.high
 
     def __str__(self) -> str:
         return f"an integer from {self.low} to {self.high}"
@@ -45,7 +49,7 @@ class Real:
     brackets: str = "[)"
 
     def allows(self, value: Any) -> bool:
-        if not isinstance(value, numbers.Real) or isinstance(value, bool):
+        if not _is_number(value, float, numbers.Real):
             return False
         number = float(value)
         above = number >= self.low if self.brackets[0] == "[" else number > self.low

@@ -25,7 +25,7 @@ class Bins:
     @property
     def sizes(self) -> np.ndarray:
         """Each feature's number of bins, the missing one included: 2 to 65,536."""
-        return np.diff(self.offsets).astype(np.int32)
+        return (self.offsets[1:] - self.offsets[:-1]).astype(np.int32)
 
     def rare_levels(self) -> dict[int, np.ndarray]:
         """For each column that has any, whether each of its levels is one."""

@@ -12,6 +12,8 @@ from fastmargin._model.trees import Trees
 
 def as_binned(ensemble: Ensemble, bins: Bins, earlier: Model | None = None) -> Ensemble:
     """`earlier` is a model whose trees these will follow."""
+    if bins.missing == "nan" and not np.isnan(bins.upper_edges).any():
+        return ensemble
     trees = _with_rare_levels_missing(ensemble.trees, bins)
     if bins.missing == "none":
         as_zero = np.where(trees.is_threshold_split(), trees.threshold >= 0, trees.missing_left)
@@ -29,7 +31,8 @@ def check_continuable(earlier: Model, bins: Bins) -> None:
         raise ValueError("The model to continue takes zeros as missing values, so this fit must.")
     if bins.missing == "zero":
         apart = trees.is_threshold_split() & ((trees.threshold >= 0) != trees.missing_left)
-        if len(np.setdiff1d(trees.column[apart], ensemble.zero_is_missing)):
+        columns = np.setdiff1d(trees.column[apart], ensemble.zero_is_missing)
+        if len(columns) or trees.has_linear_leaves:
             raise ValueError(
                 "The model to continue tells zeros from missing values, so this fit cannot take "
                 "zeros as missing."

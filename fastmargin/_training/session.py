@@ -60,9 +60,7 @@ class Session:
         self.trees_per_round = len(self.round_outputs)
         targets = self._checked_targets(train)
         if earlier is not None:
-            if (before := earlier.trees_per_round) != self.trees_per_round:
-                now = self.trees_per_round
-                raise ValueError(f"The model to continue has {before} trees a round, not {now}.")
+            self._require_same_rounds(earlier)
             check_continuable(earlier, train.bins)
             base_scores = earlier.ensemble.base_scores
         self.base_scores = objective.base_scores(targets) if base_scores is None else base_scores
@@ -159,6 +157,11 @@ class Session:
         factors = np.hstack([each.round.factors(each, n_rounds) for each in sessions])
         model = model.with_trees(model.ensemble.trees.scaled(factors.ravel(), count))
         return replace(model, averaged=first.round.settings.boosting == "forest")
+
+    def _require_same_rounds(self, earlier: Model) -> None:
+        before, now = earlier.trees_per_round, self.trees_per_round
+        if before != now:
+            raise ValueError(f"The model to continue has {before} trees a round, not {now}.")
 
     def _require_same_kinds(self, settings: TreeSettings, rounds: RoundSettings) -> None:
         for name in ("boosting", "parallel_trees"):

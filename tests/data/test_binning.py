@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from reference.binning import bin_codes
 
 from fastmargin._data import sampling
+from fastmargin._data.bin_settings import BinSettings
 from fastmargin._data.binned import DenseCodes
 from fastmargin._data.binning import apply_bins, learn_bins, take_codes, take_rows
 from fastmargin._kernels.runtime.team import Team
@@ -22,13 +23,23 @@ def as_matrix(codes):
     return matrix
 
 
-def bin_one(values, max_bins=255):
+def bin_one(values, n_levels=0, **settings):
     table = [np.asarray(values, float)]
-    return apply_bins(table, learn_bins(table, [0], max_bins, Team(1)), Team(1)).codes[0]
+    bins = learn_bins(table, [n_levels], BinSettings(**settings), Team(1))
+    return apply_bins(table, bins, Team(1)).codes[0]
 
 
-@given(st.integers(0, 999), st.integers(1, 4000), st.sampled_from([2, 3, 7, 255, 256, 1000]))
-def test_every_layout_matches_the_reference(monkeypatch, seed, n_rows, max_bins):
+SETTINGS = st.builds(
+    BinSettings,
+    max_bins=st.sampled_from([2, 3, 7, 255, 256, 1000]),
+    min_samples_bin=st.sampled_from([1, 1, 3, 40]),
+    missing=st.sampled_from(["nan", "zero", "none"]),
+    bins_by_column=st.sampled_from([(), ((0, 2), (3, 5))]),
+)
+
+
+@given(st.integers(0, 999), st.integers(1, 4000), SETTINGS)
+def test_every_layout_matches_the_reference(monkeypatch, seed, n_rows, settings):
     monkeypatch.setattr(sampling, "SAMPLE_ROWS", 2500)
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n_rows, 12)).astype(np.float32)
@@ -39,11 +50,11 @@ def test_every_layout_matches_the_reference(monkeypatch, seed, n_rows, max_bins)
     X[:, 3] = rng.integers(-1, 300, n_rows)
     X[rng.random(X.shape) < rng.random(12)] = 0
     n_levels = np.where(np.arange(12) == 3, 300, 0)
-    bins = learn_bins(X, n_levels, max_bins, Team(1))
-    assert (bins.sizes[~bins.is_categorical] <= max_bins + 1).all()
+    bins = learn_bins(X, n_levels, settings, Team(1))
+    assert (bins.is_categorical | (bins.sizes <= settings.limits(n_levels)[bins.columns] + 1)).all()
     expected, rows = bin_codes(X, bins), rng.integers(0, n_rows, 9)
     for table in (X, list(X.T.astype(float)), scipy.sparse.csr_array(X), scipy.sparse.csc_array(X)):
-        np.testing.assert_equal(vars(learn_bins(table, n_levels, max_bins, Team(2))), vars(bins))
+        np.testing.assert_equal(vars(learn_bins(table, n_levels, settings, Team(2))), vars(bins))
         codes = apply_bins(table, bins, Team(2))
         np.testing.assert_equal(as_matrix(codes), expected)
         for taken in (take_codes(codes, rows), apply_bins(take_rows(table, rows), bins, Team(1))):
@@ -64,6 +75,29 @@ def test_a_heavy_value_has_its_own_bin_and_the_rest_share_few():
     codes = bin_one(values)
     assert codes.max() == 33
     assert np.array_equal(codes == codes[0], values == 0)
+
+
+@given(st.integers(0, 999), st.integers(2, 200), st.sampled_from([4, 255]))
+def test_no_bin_has_fewer_rows_than_asked(seed, least, max_bins):
+    rng = np.random.default_rng(seed)
+    values = np.round(rng.standard_cauchy(1000), rng.integers(3))
+    counts = np.bincount(bin_one(values, min_samples_bin=least, max_bins=max_bins))[1:]
+    assert counts.min() >= least
+    assert len(counts) > 1
+
+
+def test_rare_levels_count_as_missing():
+    levels = np.repeat(np.arange(5), [3, 600, 1, 390, 6])
+    assert np.unique(bin_one(levels, 5, min_samples_bin=4)).tolist() == [0, 2, 4, 5]
+    assert np.unique(bin_one(levels, 5, min_samples_bin=999)).tolist() == [0, 2, 4]
+    assert np.unique(bin_one(levels, 5, max_bins=2)).tolist() == [1, 2, 3, 4, 5]
+    assert np.unique(bin_one(levels, 5, bins_by_column=((0, 2),))).tolist() == [0, 2, 4]
+
+
+def test_what_counts_as_missing():
+    values = [np.nan, -1, 0, 1e-36, 1]
+    assert bin_one(values, missing="zero").tolist() == [0, 1, 0, 0, 2]
+    assert bin_one(values, missing="none").tolist() == [2, 1, 2, 3, 4]
 
 
 def test_values_outside_the_sample_stay_learnable(monkeypatch):

@@ -8,6 +8,7 @@ from fastmargin._training.rounds.plain import PlainRound
 from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.rounds.unsplit import UnsplitTrees
 from fastmargin._training.settings import TreeSettings
+from fastmargin._training.vector_leaves import VectorTrees
 
 
 def make_round(settings: RoundSettings, unsplit: UnsplitTrees | None = None) -> PlainRound:
@@ -20,7 +21,5 @@ def kind_of_trees(settings: TreeSettings) -> type[PlainTrees]:
     if settings.linear_leaves:
         return LinearTrees
     if settings.vector_leaves:
-        from fastmargin._training.vector_leaves import VectorTrees
-
         return VectorTrees
     return PlainTrees

@@ -50,15 +50,17 @@ class PlainRound:
         if n_parallel > 1 and scores is added_to:
             scores = scores.copy()
         n_before, trees = session.n_rounds * session.trees_per_round, []
+        first = n_before + self._n_dropped
+        are_copies = n_parallel > 1 and self.settings.draws_nothing(session.settings)
         for _ in range(n_parallel):
-            draw = n_before + self._n_dropped + len(trees)
+            draw = first // n_parallel if are_copies else first + len(trees)
             job = TreeJob(scores, session.derivatives, units, rate / n_parallel, draw)
             if self.sampler is not None:
                 job = self.sampler.sample(job, session)
             trees += kind.grow(job, added_to)
         if n_parallel > 1:  # the trees of one output stay together
             step = len(trees) // n_parallel
-            trees = [tree for first in range(step) for tree in trees[first::step]]
+            trees = [tree for output in range(step) for tree in trees[output::step]]
         sizes = list(map(leaf_count, map(kind.nodes, trees)))
         is_kept = not (unsplit.drops_round and n_before and max(sizes) == 1)
         is_changed = 1 in sizes and self._fix_unsplit(session, trees, sizes)

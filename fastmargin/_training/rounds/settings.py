@@ -77,17 +77,20 @@ class RoundSettings:
     def takes_all_rows(self) -> bool:
         return self.subsample == 1 and self.class_shares is None
 
-    def idle_parameters(self, trees: TreeSettings | None = None) -> dict[str, list[str]]:
-        """The parameters that can have no effect, by a phrase that says when."""
-        is_dart, trees = self.boosting == "dart", trees or TreeSettings(random_cuts=True)
+    def draws_nothing(self, trees: TreeSettings) -> bool:
+        """Whether the same derivatives always give the same tree, but for their rounding."""
         shares = trees.max_features, trees.max_features_per_level, trees.max_features_per_tree
-        are_alike = self.takes_all_rows and min(shares) == 1 and not trees.random_cuts
+        return self.takes_all_rows and min(trees.subsample, *shares) == 1 and not trees.random_cuts
+
+    def idle_parameters(self, trees: TreeSettings) -> dict[str, list[str]]:
+        """The parameters that can have no effect, by a phrase that says when."""
+        is_dart = self.boosting == "dart"
         cases = {
             "without boosting='dart'": (not is_dart, "drop_rate skip_drop max_drop"),
             "with skip_drop=1": (is_dart and self.skip_drop == 1, "boosting drop_rate max_drop"),
             "with drop_rate=0": (is_dart and self.drop_rate == 0, "boosting skip_drop max_drop"),
             "unless subsample, max_features or random_cuts makes the trees differ": (
-                are_alike,
+                self.draws_nothing(trees),
                 "parallel_trees" + " n_estimators" * (self.boosting == "forest"),
             ),
             "without sampling='goss'": (self.sampling != "goss", "top_share"),

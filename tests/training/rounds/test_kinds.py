@@ -107,6 +107,12 @@ def test_the_kind_of_round_cannot_change(change):
         session.configure(SETTINGS, replace(DART, **change))
 
 
+def test_parallel_trees_that_draw_nothing_are_halves_of_one():
+    problem = Problem("classes")
+    one, two = (problem.session(2, rounds=RoundSettings(parallel_trees=n)) for n in (1, 2))
+    assert_allclose(two.training.scores, one.training.scores, atol=1e-12)
+
+
 def test_a_forest_is_the_mean_of_full_steps_from_the_base():
     problem, settings = Problem("classes"), replace(SETTINGS, learning_rate=1)
     step = problem.session(1, settings).training.scores
