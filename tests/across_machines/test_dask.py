@@ -115,6 +115,15 @@ def check_arrays(client):
     np.testing.assert_array_equal(lazy, expected.predict(NUMBERS, offset=offset, n_iter=2))
 
 
+def test_several_labels(client):
+    labels, model = TARGETS[["value", "count"]] > 2, DaskFastMarginClassifier(**SMALL)
+    frame, lazy_labels = spread(client, X), spread(client, labels)
+    expected = local_fit(model.fit(frame, lazy_labels), X, labels)
+    assert_same_model(model, expected)
+    np.testing.assert_array_equal(model.predict(frame).compute(), expected.predict(X), strict=True)
+    assert model.score(frame, lazy_labels) == expected.score(X, labels)
+
+
 def test_rows_stay_on_their_workers(client):
     array = spread(client, NUMBERS).persist()
     wait(array)

@@ -13,6 +13,7 @@ MAY_IMPORT = {
     "boosting": {"runtime", "tree"},
     "routing": {"runtime", "tree", "boosting"},
     "linear_leaves": {"runtime", "binning", "boosting"},
+    "vector_leaves": {"runtime", "tree", "boosting"},
     "sampling": {"runtime"},
     "objectives": {"runtime"},
     "ranking": {"runtime", "objectives"},

@@ -9,11 +9,10 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from fastmargin._estimators.boosted import BoostedClassifier, BoostedEstimator, BoostedRegressor
-from fastmargin._estimators.boosting.classifier import FastMarginClassifier
-from fastmargin._estimators.boosting.regressor import FastMarginRegressor
+from fastmargin._estimators.counterparts import booster_like
 from fastmargin._model.exchange.lightgbm.reader import read_lightgbm
 from fastmargin._model.exchange.xgboost.reader import Saved, read_xgboost
-from fastmargin._model.link import EXP, IDENTITY, MARGIN, SIGMOIDS, SORTED, Link
+from fastmargin._model.link import KINDS, MARGIN, SHARES, SIGMOIDS, Link
 from fastmargin._model.model import Model
 from fastmargin._parameters import N_JOBS, check_value
 from fastmargin.losses import Logistic
@@ -40,7 +39,7 @@ class ImportedClassifier(_Imported, BoostedClassifier):
 class ImportedRegressor(_Imported, BoostedRegressor):
     """Any other model made by `from_lightgbm` or `from_xgboost`."""
 
-    _links = (IDENTITY, EXP, SORTED, SIGMOIDS)
+    _links = tuple(kind for kind in KINDS if kind not in (MARGIN, SHARES))
 
 
 def from_lightgbm(
@@ -93,7 +92,7 @@ def from_xgboost(
         saved = replace(saved, estimator_type=kind, classes=getattr(model, "classes_", None))
     if saved.warning:
         warnings.warn(saved.warning, UserWarning, stacklevel=2)
-    return estimator_for(_as_it_predicts(saved), n_jobs)
+    return estimator_for(_as_it_predicts(saved), n_jobs, saved.estimator_type == "classifier")
 
 
 def _as_it_predicts(saved: Saved) -> Model:
@@ -131,16 +130,16 @@ def _as_estimator(model: Model, classifies: bool, classes: Any) -> Model:
     return replace(model, classes=labels)
 
 
-def estimator_for(model: Model, n_jobs: int | None) -> Any:
-    """A fitted estimator around a model from elsewhere, with the parameters that it records."""
-    classifies = model.classes is not None
-    estimator: Any
-    if model.peer_inputs is not None:
+def estimator_for(model: Model, n_jobs: int | None, classifies: bool = False) -> Any:
+    """A fitted estimator around a model from elsewhere, with the parameters that it records.
+
+    `classifies` tells several labels from several proportions, which the model alone does not.
+    """
+    has_labels = classifies and model.link.kind == SIGMOIDS and model.n_outputs > 1
+    classifies = has_labels or model.classes is not None
+    estimator = None if model.peer_inputs is not None else booster_like(model, classifies)
+    if estimator is None:
         estimator = ImportedClassifier() if classifies else ImportedRegressor()
-    else:
-        kind = FastMarginClassifier if classifies else FastMarginRegressor
-        estimator = kind(**model.parameters.get("fastmargin", {}))
-        estimator.history_ = {}
     estimator.n_jobs = n_jobs
     estimator._adopt(model)
     return estimator

@@ -10,13 +10,13 @@ import numpy as np
 from fastmargin._data.table import Table
 from fastmargin._estimators.boosting.imported import estimator_for
 from fastmargin._model.category_codes import in_labels
-from fastmargin._model.link import IDENTITY, MARGIN, SORTED, Link
+from fastmargin._model.link import MARGIN, SIGMOIDS, SORTED, STEP, Link
 from fastmargin._model.model import Model
 from fastmargin._training.session import Session
 from fastmargin.compat._shared import format_1
 from fastmargin.compat._shared.inputs import by_name_or_position, mark_missing
 from fastmargin.compat._shared.options import refuse
-from fastmargin.losses import Logistic
+from fastmargin.losses import Hinge, Logistic
 
 
 def as_native(model: Model, n_jobs: int | None = None, classes: np.ndarray | None = None) -> Any:
@@ -25,16 +25,18 @@ def as_native(model: Model, n_jobs: int | None = None, classes: np.ndarray | Non
         model = with_native_link(in_labels(model))
     if model.classes is not None and classes is not None:
         model = replace(model, classes=classes)
-    return estimator_for(model, n_jobs)
+    return estimator_for(model, n_jobs, classes is not None)
 
 
 def with_native_link(model: Model) -> Model:
     """The link that our own estimator gives to these scores."""
     link = model.link
-    if model.classes is not None:
-        link = Link(MARGIN, Logistic())
-    elif model.n_outputs > 1:
-        link = Link(SORTED, link.loss if link.kind == IDENTITY else "squared_error")
+    if model.classes is not None and link.kind not in (MARGIN, SIGMOIDS):
+        link = Link(MARGIN, Hinge() if link.kind == STEP else Logistic())
+    elif model.classes is not None and model.n_outputs == 1:
+        link = Link(MARGIN, link.loss)
+    elif model.n_outputs > 1 and link.loss == "quantile":
+        link = Link(SORTED, link.loss)
     return replace(model, link=link)
 
 
@@ -82,13 +84,8 @@ class Trained:
 
     def _native(self, stop: int, classes: np.ndarray | None) -> Any:
         model = self._model.rounds(0, stop)
-        is_ours = model.classes is None and "fastmargin" in model.parameters
-        if is_ours and model.n_outputs > 1 and model.link.loss != "quantile":
-            refuse("several targets in its own estimators")
-        if (
-            is_ours
-            and (np.diff(np.ravel(model.parameters["fastmargin"].get("quantile", 0))) < 0).any()
-        ):
+        quantiles = model.parameters.get("fastmargin", {}).get("quantile", 0)
+        if (np.diff(np.ravel(quantiles)) < 0).any():
             refuse("falling quantiles in its own estimators", "List them in rising order.")
         if model.classes is not None and classes is not None and len(classes) < 2:
             refuse("a single class in its own estimators")
