@@ -1,5 +1,6 @@
 """Predictions from boosted trees, however they were fitted or chosen."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,6 +42,13 @@ class BoostedEstimator(TreeEstimator):
     def _staged_scores(self, X: Any, offset: Any = None) -> Iterator[np.ndarray]:
         for scores in model_of(self).staged_scores(self._encode(X), team_for(self.n_jobs)):
             yield scores if offset is None else scores + _offset_for(scores, offset)
+
+    def _warn_if_set(self, names: list[str], when: str) -> None:
+        defaults = type(self).__init__.__kwdefaults__ or {}
+        for name in filter(defaults.__contains__, names):
+            value, default = getattr(self, name), defaults[name]
+            if value is not default and not np.array_equal(value, default):
+                warnings.warn(f"{name} has no effect {when}.", UserWarning, stacklevel=6)
 
 
 def _offset_for(scores: np.ndarray, offset: Any) -> np.ndarray:

@@ -11,7 +11,8 @@ from fastmargin import FastMarginClassifier, FastMarginRegressor
 from fastmargin._data.reader import RawData
 from fastmargin._estimators.boosting.plan import BoosterPlan
 
-X, TARGETS = awkward_frame(900)
+FRAME, TARGETS = awkward_frame(900)
+X = FRAME.drop(columns=["id", "day"])  # these are read as ranks, which have no zero
 WEIGHT, ROW_IDS = TARGETS["weight"], np.arange(900, dtype=np.uint32)
 SEVERAL = TARGETS[["value", "count"]]
 SMALL = {"n_estimators": 5, "max_leaf_nodes": 5, "n_jobs": 1, "random_state": 0, "metric": "loss"}
@@ -31,21 +32,21 @@ FITS = {
 }
 
 
-def on_three_machines(model, y):
+def fitted_on_shards(model, y, bounds=(0, 500, 500, 900)):
     def fit(rows, cluster):
         shard = RawData(X[rows], y[rows], WEIGHT[rows], row_ids=ROW_IDS[rows])
         BoosterPlan(own := clone(model)).fit(shard, {}, (), cluster)
         return own
 
-    return on_shards(fit, [0, 500, 500, 900])[0]
+    return on_shards(fit, bounds)[0]
 
 
 @pytest.mark.parametrize("name", [name for name in FITS if name != "linear leaves"])
 def test_the_model_is_that_of_one_machine(name):
     model, y = FITS[name]
-    assert_same_model(on_three_machines(model, y), clone(model).fit(X, y, WEIGHT))
+    assert_same_model(fitted_on_shards(model, y), clone(model).fit(X, y, WEIGHT))
 
 
 def test_linear_leaves_are_refused():
     with pytest.raises(ValueError, match="linear_leaves cannot be fitted across machines"):
-        on_three_machines(*FITS["linear leaves"])
+        fitted_on_shards(*FITS["linear leaves"], bounds=(0, 900))

@@ -1,5 +1,6 @@
 """A cluster of threads, to run code on shards of the rows as separate machines would."""
 
+import copy
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,7 @@ class _Machine(Cluster):
         self.rank, self.items, self.barrier = rank, items, barrier
 
     def gather(self, item):
-        self.items[self.rank] = item.copy()
+        self.items[self.rank] = copy.deepcopy(item)
         self.barrier.wait()
         items = list(self.items)
         self.barrier.wait()

@@ -1,11 +1,8 @@
 """The `fit` that the boosters share."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
-
-import numpy as np
 
 from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._estimators.boosted import BoostedEstimator
@@ -89,12 +86,6 @@ class BaseBooster(BoostedEstimator, BoosterParameters, ABC):
 
     def _default_metric(self) -> str:
         return "loss"
-
-    def _warn_if_set(self, names: list[str], when: str) -> None:
-        defaults = type(self).__init__.__kwdefaults__ or {}
-        for name in names:
-            if name in defaults and not np.array_equal(getattr(self, name), defaults[name]):
-                warnings.warn(f"{name} has no effect {when}.", UserWarning, stacklevel=6)
 
 
 def fit_arguments(

@@ -1,6 +1,7 @@
 """From a booster's parameters to a Dataset, a Session and the Model that it keeps."""
 
 import copy
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -124,7 +125,7 @@ class BoosterPlan:
 
     def adopt(self, model: Model, costs: Costs | None, seed: Any) -> Any:
         """The booster, fitted with this model."""
-        parameters = {"fastmargin": self._tree_parameters() | {"random_state": seed}}
+        parameters = {"fastmargin": self._tree_parameters | {"random_state": seed}}
         self.booster._adopt(replace(model, costs=costs, parameters=parameters))
         return self.booster
 
@@ -135,10 +136,10 @@ class BoosterPlan:
         return None if matrix is None else check_costs(matrix, classes)
 
     def bin_settings(self) -> BinSettings:
-        return BinSettings.from_parameters(self._tree_parameters())
+        return BinSettings.from_parameters(self._tree_parameters)
 
     def settings(self, data: EncodedData, team: Team) -> TreeSettings:
-        parameters = self._tree_parameters()
+        parameters = dict(self._tree_parameters)
         if isinstance(self.booster.l2_regularization, str):
             targets = WeightedTargets(data.targets, team, data.cluster)
             parameters["l2_regularization"] = typical_weight(targets)
@@ -148,7 +149,7 @@ class BoosterPlan:
         return settings
 
     def rounds(self, data: EncodedData, trees: TreeSettings) -> RoundSettings:
-        rounds = RoundSettings.from_parameters(self._tree_parameters(), data.classes)
+        rounds = RoundSettings.from_parameters(self._tree_parameters, data.classes)
         for when, names in rounds.idle_parameters(trees).items():
             self.booster._warn_if_set(names, when)
         return rounds
@@ -170,6 +171,7 @@ class BoosterPlan:
         patience = Patience(booster.n_iter_no_change, booster.tol) if stops else None
         return Monitor(metrics, patience, callbacks, bool(booster.verbose))
 
+    @functools.cached_property
     def _tree_parameters(self) -> dict[str, Any]:
         return {name: getattr(self.booster, name) for name in boosting.RULES}
 
