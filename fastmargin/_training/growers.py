@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._data.binned import Bins
 from fastmargin._data.dataset import Dataset
 from fastmargin._kernels.boosting import grower
 from fastmargin._kernels.boosting.histogram.row_layout import RowLayout
@@ -15,6 +16,8 @@ from fastmargin._training import thread_layout
 from fastmargin._training.settings import TreeSettings
 
 HISTOGRAM_BYTES = 512 * 2**20  # past this, a leaf's children are counted instead of subtracted
+_LEVEL_RULES = ("native", "lightgbm", "xgboost", "sklearn")  # as the kernels number them
+_MOST_INT32 = 2**31 - 1
 
 
 def make_grower(
@@ -33,6 +36,7 @@ def make_grower(
     )
     one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * layout.n_grids
     monotone, groups = settings.monotone, settings.interactions
+    factors = settings.feature_gain_factors
     return paths.fastest(grower).Grower(
         RowLayout(features, layout.block_ends, team),
         kernel_settings(targets, objective, settings),
@@ -47,7 +51,17 @@ def make_grower(
         monotone=None if monotone is None else monotone[bins.columns],
         groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),
         row_ids=train.row_ids,
+        feature_weights=feature_weights(settings, bins),
+        gain_factors=None if factors is None else factors[bins.columns],
     )
+
+
+def feature_weights(settings: TreeSettings, bins: Bins) -> np.ndarray | None:
+    """As the kernels draw by them: one for each binned column, and none above 1."""
+    if settings.feature_weights is None:
+        return None
+    weights = settings.feature_weights[bins.columns]
+    return weights / (weights.max(initial=0) or 1)
 
 
 def kernel_settings(
@@ -65,6 +79,7 @@ def kernel_settings(
         "min_split_gain": settings.min_split_gain * factor,
         "max_step": settings.max_step * factor,
         "row_curvature": (settings.row_curvature or 0) / factor or objective.row_curvature(targets),
+        "unit_curvature": 1 / factor,
         "subsample": settings.subsample,
         "tree_share": settings.max_features_per_tree,
         "level_share": settings.max_features_per_level,
@@ -76,8 +91,18 @@ def kernel_settings(
         "min_count": settings.min_samples_leaf,
         "count_bits": _count_bits(targets),
         "counts_by_hessian": settings.counts_by_hessian,
-        "levels_by_support": settings.levels_by_support or settings.category_rule == "sklearn",
         "depthwise": settings.depthwise,
+        "random_cuts": settings.random_cuts,
+        "cut_seed": int(settings.cut_seed) % 2**64,
+        "path_smoothing": settings.path_smoothing,
+        "bounds_by_neighbours": settings.monotonic_method == "intermediate",
+        "monotone_penalty": settings.monotonic_penalty,
+        "level_rule": _LEVEL_RULES.index(settings.category_rule),
+        "level_smoothing": settings.category_smoothing,
+        "level_l2": -1 if settings.category_l2 is None else settings.category_l2,
+        "level_group": min(int(settings.min_samples_category or 0), _MOST_INT32),
+        "most_levels": min(int(settings.max_categories_in_split), _MOST_INT32),
+        "one_hot_levels": min(int(settings.max_categories_one_hot), _MOST_INT32),
     }
 
 

@@ -73,7 +73,6 @@ class TreeSettings:
     l2_regularization: float = 0.0
     max_step: float = math.inf
     row_curvature: float | None = None  # one row's Hessian, for category guards; None asks the loss
-    levels_by_support: bool = False  # scikit-learn's guard against rare levels replaces ours
     subsample: float = 1.0
     max_features_per_tree: float = 1.0
     max_features_per_level: float = 1.0
@@ -97,6 +96,8 @@ class TreeSettings:
     max_categories_one_hot: int = 4
     linear_leaves: bool = False
     linear_l2: float = 0.0
+    linear_skips_first: bool = False  # as in LightGBM, the first round has constant leaves
+    linear_own_level: bool = False  # as in LightGBM, l1, l2 and max_step do not bind a linear leaf
     vector_leaves: bool = False
 
     @classmethod

@@ -4,7 +4,7 @@
 # the same decisions, so only sums and best splits are shared. A function that returns False was
 # stopped, and its job must return.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.boosting.histogram.builder cimport add_planes
@@ -23,7 +23,8 @@ ctypedef void (*Exchanger)(void* owner, void* data, Py_ssize_t count, Exchange h
 cdef struct Mailbox:
     int64_t* sums[2]  # over its own rows
     int32_t* histogram  # of its block and its shard
-    char padding[104]
+    uint16_t* sets[4]  # the levels of its splits
+    char padding[72]
     Counter arrivals
     Split splits[4]  # its best for two siblings
 
@@ -107,6 +108,11 @@ cdef inline bint reduce_scatter(
     for shard in range(1, n_parts):
         add_planes(out, comm.column[shard].histogram + start, count)
     return True
+
+
+cdef inline uint16_t* next_set(const Communicator* comm, int sibling) noexcept nogil:
+    """Room for a set of levels, which the others can read until the vote after the next."""
+    return comm.own.sets[2 * (comm.n_votes & 1) + sibling]
 
 
 cdef inline bint agree_on_splits(Communicator* comm, Split* splits, int count) noexcept nogil:

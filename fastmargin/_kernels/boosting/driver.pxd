@@ -1,12 +1,15 @@
 # The tree that is being grown, and the order in which its leaves are split.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, uint16_t
+from libc.stdlib cimport malloc
+from libc.string cimport memcpy, memset
 
+from fastmargin._kernels.boosting.neighbours cimport Neighbours, bound_neighbours
 from fastmargin._kernels.boosting.split.evaluator cimport Evaluator, trend_of
-from fastmargin._kernels.boosting.split.gain cimport Limits, Search, begin_search, best_step
-from fastmargin._kernels.boosting.types cimport Node, Rounding, Split, plus
+from fastmargin._kernels.boosting.split.gain cimport Limits, Search, search_of, step_of
+from fastmargin._kernels.boosting.split.guards cimport l2_for
+from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Rounding, Settings, Split, plus
 from fastmargin._kernels.tree.features cimport NO_FEATURE
 from fastmargin._kernels.tree.heap cimport Heap, Priority, pop, push
 
@@ -17,6 +20,9 @@ cdef struct Driver:
     Rounding* roundings  # of each node
     int32_t n_nodes
     Heap queue
+    Neighbours neighbours
+    uint16_t* long_sets  # of the evaluated nodes
+    Py_ssize_t n_set_levels, most_set_levels
 
 
 cdef inline bint enqueue(Driver* driver, int32_t node, bint depthwise) noexcept nogil:
@@ -32,12 +38,19 @@ cdef inline int32_t best_leaf(const Driver* driver) noexcept nogil:
     return (<const Priority*>driver.queue.items).node
 
 
+cdef inline int32_t take_best_leaf(Driver* driver) noexcept nogil:
+    cdef Priority first
+    pop(&driver.queue, &first, sizeof(Priority))
+    return first.node
+
+
 cdef inline void add_node(Driver* driver, int32_t parent, int32_t leaf) noexcept nogil:
     cdef Node* node = &driver.nodes[driver.n_nodes]
     memset(node, 0, sizeof(Node))
     node.parent, node.leaf, node.rule.feature = parent, leaf, NO_FEATURE
     node.lowest, node.highest = -INFINITY, INFINITY
     driver.splits[driver.n_nodes].rule.feature = NO_FEATURE
+    driver.neighbours.is_stale[driver.n_nodes] = False
     if parent >= 0:
         driver.roundings[driver.n_nodes] = driver.roundings[parent]
         node.depth = driver.nodes[parent].depth + 1
@@ -45,29 +58,64 @@ cdef inline void add_node(Driver* driver, int32_t parent, int32_t leaf) noexcept
     driver.n_nodes += 1
 
 
-cdef inline void bound_children(
-    Node* children, const Split* split, int trend, const Limits* limits
+cdef inline void set_steps(
+    const Node* parent, const Split* split, const Evaluator* evaluator, Node* children
 ) noexcept nogil:
+    """Until the tree is grown, a node's value is the step that its parent's search gave it."""
+    cdef const Limits* limits = &evaluator.limits
+    cdef Search search = search_of(parent, plus(split.left, split.right), limits)
+    cdef double step, l2 = l2_for(&evaluator.plan.features[split.rule.feature], limits)
+    cdef int k
+    for k in range(2):
+        step = step_of(split.right if k else split.left, l2, &search, limits.path_smoothing > 0)
+        children[k].value = min(max(step * limits.step_unit, parent.lowest), parent.highest)
+
+
+cdef inline void bound_children(Node* children, int trend) noexcept nogil:
     """Keep each child's descendants on its own side of the two children's middle."""
-    cdef Search search = begin_search(
-        plus(split.left, split.right), children.lowest, children.highest, limits
-    )
-    cdef double left = best_step(split.left.gradient, split.left.hessian, limits.l2, &search)
-    cdef double right = best_step(split.right.gradient, split.right.hessian, limits.l2, &search)
+    cdef double left = children[0].value, right = children[1].value
     cdef bint falls = trend < 0 if left == right else left > right
-    children[falls].highest = children[1 - falls].lowest = (left + right) / 2 * limits.step_unit
+    children[falls].highest = children[1 - falls].lowest = (left + right) / 2
 
 
 cdef inline int32_t split_best_leaf(Driver* driver, const Evaluator* evaluator) noexcept nogil:
     """Give the first leaf in the queue two children, and return its number."""
-    cdef Priority first
-    pop(&driver.queue, &first, sizeof(Priority))
-    cdef Node* node = &driver.nodes[first.node]
-    cdef const Split* split = &driver.splits[first.node]
+    cdef const Settings* settings = &evaluator.plan.settings
+    cdef int32_t parent = take_best_leaf(driver), child
+    cdef Node* node = &driver.nodes[parent]
+    cdef const Split* split = &driver.splits[parent]
     cdef int trend = trend_of(evaluator.plan, split.rule.feature)
     node.left, node.rule, node.gain = driver.n_nodes, split.rule, split.gain
-    add_node(driver, first.node, node.leaf)
-    add_node(driver, first.node, driver.n_nodes // 2)
-    if trend:
-        bound_children(driver.nodes + node.left, split, trend, &evaluator.limits)
-    return first.node
+    add_node(driver, parent, node.leaf)
+    add_node(driver, parent, driver.n_nodes // 2)
+    if trend or settings.bounds_by_neighbours or settings.path_smoothing > 0:
+        set_steps(node, split, evaluator, driver.nodes + node.left)
+    if settings.bounds_by_neighbours:
+        for child in range(node.left, node.left + 2):
+            bound_neighbours(&driver.neighbours, driver.nodes, child, False)
+    elif trend:
+        bound_children(driver.nodes + node.left, trend)
+    return parent
+
+
+cdef inline Node* copy_of_tree(const Driver* driver, size_t* size) noexcept nogil:
+    """The nodes and then the long sets that they use, from malloc. NULL if that fails."""
+    cdef Py_ssize_t index, count, n_levels = 0, n_nodes = driver.n_nodes
+    for index in range(n_nodes):
+        count = driver.nodes[index].rule.n_levels
+        n_levels += count if count > MOST_LEVELS else 0
+    size[0] = n_nodes * sizeof(Node) + n_levels * sizeof(uint16_t)
+    cdef Node* nodes = <Node*>malloc(size[0])
+    if nodes == NULL:
+        return NULL
+    memcpy(nodes, driver.nodes, n_nodes * sizeof(Node))
+    for index in range(n_nodes if n_levels else 0):
+        count = nodes[index].rule.n_levels
+        if count > MOST_LEVELS:
+            n_levels -= count
+            memcpy(
+                <uint16_t*>(nodes + n_nodes) + n_levels,
+                driver.long_sets + nodes[index].rule.first_level, count * sizeof(uint16_t),
+            )
+            nodes[index].rule.first_level = n_levels
+    return nodes

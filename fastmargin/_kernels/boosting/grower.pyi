@@ -29,6 +29,8 @@ class Grower:
         monotone: np.ndarray | None = None,
         groups: np.ndarray | None = None,
         row_ids: np.ndarray | None = None,
+        feature_weights: np.ndarray | None = None,
+        gain_factors: np.ndarray | None = None,
     ) -> None: ...
     def grow(
         self,

@@ -4,10 +4,11 @@ import numpy as np
 
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from fastmargin._kernels.boosting.communicator cimport MAX_INT64, SUM_INT32, Exchange, Mailbox
+from fastmargin._kernels.boosting.driver cimport copy_of_tree
 from fastmargin._kernels.boosting.grow_tree cimport grow_tree
 from fastmargin._kernels.boosting.histogram.cells cimport Cell
 from fastmargin._kernels.boosting.histogram.row_layout cimport Block, RowLayout
@@ -37,7 +38,7 @@ cdef struct Round:
     int64_t first_tree
     Py_ssize_t n_trees
     Node** trees  # from malloc; NULL for one that was not grown or found no memory
-    int32_t* sizes  # of each tree
+    size_t* sizes  # of each tree, in bytes
     bint diverged
 
 
@@ -65,13 +66,14 @@ cdef class Grower:
         int n_grids, int n_shards, Py_ssize_t n_slots, int32_t least_kept, Py_ssize_t most_trees,
         const double[::1] scan_costs not None, const int8_t[::1] monotone=None,
         const uint8_t[:, ::1] groups=None, const uint32_t[::1] row_ids=None,
+        const double[::1] feature_weights=None, const double[::1] gain_factors=None,
     ):
         cdef Features features = layout.features
         cdef int grid_size = n_shards * layout.n_blocks, rank
         cdef Worker* worker
         self.layout, self.team, self.cluster, self.arena = layout, team, cluster, Arena()
         self.n_threads, self.most_trees = n_grids * grid_size, most_trees
-        self.borrowed = [monotone, groups, row_ids]
+        self.borrowed = [monotone, groups, row_ids, feature_weights, gain_factors]
         if not 1 <= self.n_threads <= team.size:
             raise ValueError(f"A team of {team.size} cannot run {self.n_threads} workers.")
         if cluster.distributed and n_shards != self.n_threads:
@@ -83,12 +85,19 @@ cdef class Grower:
         if (
             scan_costs.shape[0] != features.count
             or (monotone is not None and monotone.shape[0] != features.count)
+            or (feature_weights is not None and feature_weights.shape[0] != features.count)
+            or (gain_factors is not None and gain_factors.shape[0] != features.count)
             or (groups is not None and groups.shape[1] != features.count)
             or (row_ids is not None and row_ids.shape[0] != features.n_rows)
         ):
             raise ValueError("The costs, constraints or row numbers do not match the features.")
         self.plan.settings, self.plan.features = settings, features.at
         self.plan.n_features, self.plan.n_rows = features.count, features.n_rows
+        self.plan.settings.bounds_by_neighbours &= monotone is not None
+        if feature_weights is not None:
+            self.plan.feature_weights = &feature_weights[0]
+        if gain_factors is not None:
+            self.plan.gain_factors = &gain_factors[0]
         if monotone is not None:
             self.plan.monotone = &monotone[0]
         if groups is not None:
@@ -98,7 +107,7 @@ cdef class Grower:
         self.round.n_grids, self.round.grid_size = n_grids, grid_size
         self.round.workers = <Worker**>self.arena.zeros(self.n_threads, sizeof(Worker*))
         self.mailboxes = <Mailbox**>self.arena.zeros(self.n_threads, sizeof(Mailbox*))
-        self.round.sizes = <int32_t*>self.arena.zeros(most_trees, sizeof(int32_t))
+        self.round.sizes = <size_t*>self.arena.zeros(most_trees, sizeof(size_t))
         self.round.trees = <Node**>self.arena.zeros(most_trees, sizeof(Node*))
         for rank in range(self.n_threads):
             worker = self.add_worker(rank, scan_costs)
@@ -123,6 +132,7 @@ cdef class Grower:
         cdef const Block* block = &self.layout.blocks[place // n_shards]
         self.round.workers[rank] = worker
         worker.plan = worker.sampler.plan = worker.evaluator.plan = &self.plan
+        worker.driver.neighbours.plan = &self.plan
         worker.comm.own = self.mailboxes[rank] = <Mailbox*>self.arena.zeros(1, sizeof(Mailbox))
         worker.comm.grid, worker.comm.n_shards = self.mailboxes + rank - place, n_shards
         worker.comm.column = self.mailboxes + rank - part
@@ -191,9 +201,7 @@ cdef class Grower:
             raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
         if self.round.trees[tree] == NULL:
             raise MemoryError("The trees outgrew the memory. Limit their number or their size.")
-        return PyByteArray_FromStringAndSize(
-            <char*>self.round.trees[tree], self.round.sizes[tree] * sizeof(Node)
-        )
+        return PyByteArray_FromStringAndSize(<char*>self.round.trees[tree], self.round.sizes[tree])
 
 
 cdef int32_t feature_at(const Block* block, const double[::1] costs, int part, int parts) noexcept:
@@ -215,12 +223,6 @@ cdef RowRange range_within(const Shard* shard, int part, int parts) noexcept:
     cdef int32_t stop = share_start(shard.n_words, part + 1, parts)
     cdef int32_t start = min(WORD * first, shard.n_rows), end = min(WORD * stop, shard.n_rows)
     return RowRange(shard.first_row + start, end - start, first, stop - first)
-
-
-cdef Node* copy_of_tree(const Worker* worker) noexcept nogil:
-    cdef size_t size = worker.driver.n_nodes * sizeof(Node)
-    cdef void* nodes = malloc(size)
-    return NULL if nodes == NULL else <Node*>memcpy(nodes, worker.driver.nodes, size)
 
 
 cdef void grow_round(void* context, Member* member) noexcept nogil:
@@ -246,7 +248,7 @@ cdef void grow_round(void* context, Member* member) noexcept nogil:
         if outcome != GROWN:
             return
         if rank == 0:
-            round.trees[tree], round.sizes[tree] = copy_of_tree(worker), worker.driver.n_nodes
+            round.trees[tree] = copy_of_tree(&worker.driver, &round.sizes[tree])
         # Lone workers take the next free tree; a grid's workers must agree without asking.
         tree = round.n_grids + (next_task(member) if round.grid_size == 1 else tree)
 

@@ -1,18 +1,19 @@
-"""Work with grown trees, each the bytes of its nodes, as the grower returned them."""
+"""Work with grown trees, each the bytes of its nodes and long sets, as the grower returned them."""
 
 import numpy as np
 
 from cpython.bytearray cimport PyByteArray_AsString
-from libc.stdint cimport int32_t, uint16_t
+from libc.stdint cimport int32_t, uint16_t, uint64_t
 
 from fastmargin._kernels.boosting.leaves cimport settle_values
 from fastmargin._kernels.boosting.masks cimport Shard
 from fastmargin._kernels.boosting.partitioner cimport add_along_tree, new_shard, start_with_all_rows
-from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Rule
+from fastmargin._kernels.boosting.types cimport Node, Rule, count_nodes, levels_of
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.team cimport Member, Team
 from fastmargin._kernels.tree.features cimport Features
 from fastmargin._kernels.tree.flat_trees cimport FlatNode, FlatTrees
+from fastmargin._kernels.tree.ordering cimport keep_least
 
 cdef Node example
 NODE = np.asarray(<Node[:1]>&example).dtype
@@ -26,7 +27,11 @@ cdef inline Node* nodes_of(bytearray tree):
 
 
 cdef inline Py_ssize_t node_count(bytearray tree):
-    return len(tree) // sizeof(Node)
+    return count_nodes(nodes_of(tree))
+
+
+cdef inline const uint16_t* long_sets_of(bytearray tree):
+    return <const uint16_t*>(nodes_of(tree) + node_count(tree))
 
 
 def records(bytearray tree not None):
@@ -59,35 +64,49 @@ def send_missing(bytearray tree not None, const int32_t[::1] stand_ins not None)
 
 def flatten(list grown not None, bins):
     """The fields of `Trees` that describe nodes."""
-    cdef uint16_t levels[MOST_LEVELS]
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, most_levels = bins.sizes.max(initial=1)
+    cdef uint16_t[::1] levels = np.empty(most_levels, np.uint16)
+    cdef uint64_t[::1] keys = np.empty(2 * most_levels, np.uint64)
+    cdef const uint16_t* long_sets
     cdef const Node* node
     cdef FlatNode record
-    n_levels = [
-        sum([sort_levels(&nodes_of(tree)[i].rule, levels) for i in range(node_count(tree))])
-        for tree in grown
-    ]
-    cdef FlatTrees flat = FlatTrees(bins, [node_count(tree) for tree in grown], n_levels, 1)
+    n_nodes, n_levels = [node_count(tree) for tree in grown], [level_count(tree) for tree in grown]
+    cdef FlatTrees flat = FlatTrees(bins, n_nodes, n_levels, 1)
     for index, tree in enumerate(grown):
-        for i in range(node_count(tree)):
+        long_sets = long_sets_of(tree)
+        for i in range(n_nodes[index]):
             node = nodes_of(tree) + i
             record = FlatNode(
-                node.gain, node.weight, 0, sort_levels(&node.rule, levels), node.count, node.left,
-                node.rule.feature, node.rule.last_left_bin, node.rule.missing_left,
+                node.gain, node.weight, 0, sort_levels(&node.rule, long_sets, &keys[0], &levels[0]),
+                node.count, node.left, node.rule.feature, node.rule.last_left_bin,
+                node.rule.missing_left,
             )
-            flat.write(index, i, &record, &node.value, levels)
+            flat.write(index, i, &record, &node.value, &levels[0])
     return flat.fields
 
 
-cdef inline int32_t sort_levels(const Rule* rule, uint16_t* out) noexcept:
+cdef Py_ssize_t level_count(bytearray tree):
+    """In all of the tree's sets, without the missing bin."""
+    cdef const Node* nodes = nodes_of(tree)
+    cdef const uint16_t* long_sets = long_sets_of(tree)
+    cdef Py_ssize_t node, i, count = 0
+    for node in range(node_count(tree)):
+        for i in range(nodes[node].rule.n_levels):
+            count += levels_of(&nodes[node].rule, long_sets)[i] > 0
+    return count
+
+
+cdef inline int32_t sort_levels(
+    const Rule* rule, const uint16_t* long_sets, uint64_t* keys, uint16_t* out
+) noexcept:
     """Write the rule's bins in order, without the missing one, and return their number."""
-    cdef int32_t i, k, place, count = 0
+    cdef int32_t i, count = 0
     for i in range(rule.n_levels):
-        if rule.levels[i] > 0:
-            place, count = 0, count + 1
-            for k in range(rule.n_levels):
-                place += 0 < rule.levels[k] < rule.levels[i]
-            out[place] = rule.levels[i]
+        keys[count] = levels_of(rule, long_sets)[i]
+        count += keys[count] > 0
+    keep_least(keys, count, 0, count, keys + count)
+    for i in range(count):
+        out[i] = keys[count + i]
     return count
 
 
@@ -118,6 +137,7 @@ cdef class Router:
         self.team.run(route, <void*>self, self.n_shards)
 
     cdef void route_shard(self, Shard* shard) noexcept nogil:
+        shard.long_sets = <const uint16_t*>(self.nodes + self.n_nodes)
         start_with_all_rows(shard)
         add_along_tree(self.features.at, self.nodes, self.n_nodes, shard, self.scores)
 

@@ -6,12 +6,10 @@ from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.masks cimport Shard
 from fastmargin._kernels.boosting.partitioner cimport N_MASKS, NO_MASK, mask_at, rows_of
+from fastmargin._kernels.boosting.smoothing cimport penalty_of, smooth_steps
 from fastmargin._kernels.boosting.split.gain cimport shrunk
-from fastmargin._kernels.boosting.split.guards cimport damping_rows
-from fastmargin._kernels.boosting.split.supported_levels cimport goes_by_support
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange, Scales, Settings
 from fastmargin._kernels.runtime.bits cimport set_bits
-from fastmargin._kernels.tree.features cimport Feature
 
 cdef enum:
     COPIES = 4  # of the leaves' sums, so that neighbouring rows do not wait for each other
@@ -165,16 +163,6 @@ cdef inline void settle_values(
             node.value = steps[node.leaf] = learning_rate * step
 
 
-cdef inline double penalty_of(const Node* nodes, Py_ssize_t leaf, const Plan* plan) noexcept nogil:
-    """A leaf that a set of levels made is damped as the gain of that split was."""
-    if leaf == 0:
-        return plan.settings.l2
-    cdef const Feature* feature = &plan.features[nodes[nodes[leaf].parent].rule.feature]
-    if not feature.is_categorical or goes_by_support(plan, feature):
-        return plan.settings.l2
-    return plan.settings.l2 + damping_rows(feature) * plan.settings.row_curvature
-
-
 cdef inline void set_values(
     Node* nodes, Py_ssize_t n_nodes, const int64_t* totals, const Plan* plan, const Scales* scales,
     Leaves leaves,
@@ -197,13 +185,16 @@ cdef inline void set_values(
         fine = <const double*>scales.fine
         if scales.was_refined:
             fine = leaves.fine + 2 * node.leaf
-        gradient = shrunk(total[0] / fine[0], settings.l1 / scales.units[0])
+        node.value = total[0] / fine[0]
+        gradient = shrunk(node.value, settings.l1 / scales.units[0])
         hessian = total[1] / fine[1]
         node.weight, node.count = min(hessian * scales.units[1], 1e290), total[2]
         hessian += penalty_of(nodes, index, plan) / scales.units[1]
         leaves.values[node.leaf] = (
             -gradient / hessian * (scales.units[0] / scales.units[1]) if hessian > 0 else 0
         )
+    if settings.path_smoothing > 0:
+        smooth_steps(nodes, n_nodes, plan, scales.units[0], leaves.values)
     settle_values(nodes, n_nodes, leaves.values, settings.max_step, settings.learning_rate)
 
 

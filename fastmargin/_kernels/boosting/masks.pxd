@@ -5,7 +5,7 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmargin._kernels.boosting.types cimport WORD, Rule
+from fastmargin._kernels.boosting.types cimport WORD, Rule, levels_of
 from fastmargin._kernels.runtime.bits cimport lowest_set_bit, set_bits
 from fastmargin._kernels.tree.features cimport Code, Feature, first_listed
 
@@ -28,6 +28,7 @@ cdef struct Shard:  # the row partitioner: one thread's contiguous rows, and the
     uint32_t* buffers[2]
     uint64_t* masks
     Span* spans
+    const uint16_t* long_sets  # of the tree that the rows go down
     int8_t* goes_right  # for each bin
     uint8_t* marks  # for each row of the shard; all 0 between the splits of sparse features
     uint64_t free_masks  # a bit for each
@@ -97,14 +98,17 @@ cdef inline uint64_t look_up(
     return right
 
 
-cdef inline void mark_left_codes(const Rule* rule, uint8_t* left) noexcept nogil:
+cdef inline void mark_left_codes(
+    const Rule* rule, const Shard* shard, uint8_t* left
+) noexcept nogil:
     """The low bytes of a categorical rule's bins, as the set that `among` reads."""
+    cdef const uint16_t* levels = levels_of(rule, shard.long_sets)
     cdef uint8_t code
     cdef int i
     memset(left, 0, 32)
     left[0] = rule.missing_left
     for i in range(rule.n_levels):
-        code = <uint8_t>rule.levels[i]
+        code = <uint8_t>levels[i]
         left[code >> 7 << 4 | code & 15] |= 1 << (code >> 4 & 7)
 
 
@@ -134,7 +138,7 @@ cdef inline Py_ssize_t divide_dense(
     elif Code is uint16_t:
         return divide_by_levels(codes, &rule, shard, left, right)
     else:
-        mark_left_codes(&rule, left_codes)
+        mark_left_codes(&rule, shard, left_codes)
         for word in range(whole):
             count += move_bits(left + word, right + word, ~among(codes + WORD * word, left_codes))
     for word in range(whole, shard.n_words):
@@ -155,7 +159,7 @@ cdef inline Py_ssize_t divide_by_levels(
     cdef uint8_t left_codes[32]
     cdef uint8_t low_bytes[WORD]
     cdef uint32_t row
-    mark_left_codes(rule, left_codes)
+    mark_left_codes(rule, shard, left_codes)
     for word in range(n_words):
         right[word] = left[word]
         if word < whole:

@@ -6,7 +6,7 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmargin._kernels.boosting.masks cimport Shard, Span, divide_mask, list_mask
-from fastmargin._kernels.boosting.types cimport WORD, Node, Rule
+from fastmargin._kernels.boosting.types cimport WORD, Node, Rule, levels_of
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.bits cimport lowest_set_bit
 from fastmargin._kernels.runtime.team cimport share_start
@@ -32,6 +32,7 @@ cdef inline Shard new_shard(
     shard.n_words = (shard.n_rows + WORD - 1) // WORD
     shard.masks = <uint64_t*>arena.take(N_MASKS * shard.n_words, sizeof(uint64_t))
     shard.free_masks = shard.n_listed = 0
+    shard.long_sets = NULL
     shard.spans = <Span*>arena.zeros(n_nodes, sizeof(Span))
     shard.goes_right = <int8_t*>arena.zeros(features.largest_size, 1)
     shard.marks = <uint8_t*>arena.zeros(shard.n_rows * features.is_sparse, 1)
@@ -94,8 +95,8 @@ cdef inline void partition(
     cdef const Feature* feature = &features[rule.feature]
     cdef Span span = shard.spans[parent]
     mark_sides(
-        feature.size, rule.last_left_bin, rule.levels, rule.n_levels, rule.missing_left,
-        shard.goes_right,
+        feature.size, rule.last_left_bin, levels_of(rule, shard.long_sets), rule.n_levels,
+        rule.missing_left, shard.goes_right,
     )
     if span.mask == NO_MASK:
         partition_list(feature, span, shard, shard.spans + nodes[parent].left)

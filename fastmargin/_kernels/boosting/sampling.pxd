@@ -7,10 +7,12 @@ from fastmargin._kernels.boosting.masks cimport Shard, within
 from fastmargin._kernels.boosting.partitioner cimport start_with_mask
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange
 from fastmargin._kernels.runtime.bits cimport set_bits
+from fastmargin._kernels.runtime.elementary cimport log
 from fastmargin._kernels.runtime.hashing cimport derive_key, draw_next
+from fastmargin._kernels.tree.ordering cimport keep_least, key_of
 
 cdef enum Stream:
-    ROUNDING, ROWS, TREE_FEATURES, LEVEL_FEATURES, SPLIT_FEATURES
+    ROUNDING, ROWS, TREE_FEATURES, LEVEL_FEATURES, SPLIT_FEATURES, CUTS
 
 
 cdef struct FeatureSampler:
@@ -20,6 +22,7 @@ cdef struct FeatureSampler:
     int32_t n_of_tree
     int32_t* of_node
     uint8_t* allowed  # for each of two siblings, a flag for each feature
+    uint64_t* keys  # two for each feature, if they have weights
 
 
 cdef inline void start_with_sample(
@@ -71,10 +74,30 @@ cdef inline void start_with_label(
     start_with_mask(shard, count)
 
 
-cdef inline int32_t draw(int32_t* items, int32_t count, double share, uint64_t key) noexcept nogil:
-    """Move a random share of the items, at least one, to the front. Returns how many."""
+cdef inline void draw_by_weight(
+    const FeatureSampler* sampler, int32_t* items, int32_t count, int32_t wanted, uint64_t key
+) noexcept nogil:
+    """Each feature waits an exponential time at the rate of its weight, and the first are drawn."""
+    cdef uint64_t* keys = sampler.keys
+    cdef double uniform, weight
+    cdef int32_t i
+    for i in range(count):
+        uniform = ((derive_key(key, items[i]) >> 12) + 0.5) / 4503599627370496.0
+        weight = max(sampler.plan.feature_weights[items[i]], 1e-36)
+        keys[i] = key_of(-log(uniform) / weight, items[i])
+    keep_least(keys, count, 0, wanted, keys + count)
+    for i in range(wanted):
+        items[i] = <uint32_t>keys[count + i]
+
+
+cdef inline int32_t draw(
+    const FeatureSampler* sampler, int32_t* items, int32_t count, double share, uint64_t key
+) noexcept nogil:
+    """Put a random share of the features, at least one, at the front. Returns how many."""
     cdef int32_t i, wanted = min(count, max(1, <int32_t>(share * count + 0.5)))
-    if wanted < count:
+    if wanted < count and sampler.plan.feature_weights != NULL:
+        draw_by_weight(sampler, items, count, wanted, key)
+    elif wanted < count:
         for i in range(wanted):
             draw_next(items, i, count, key)
     return wanted
@@ -86,7 +109,13 @@ cdef inline void draw_for_tree(FeatureSampler* sampler, uint64_t tree_key) noexc
     for i in range(count):
         sampler.of_tree[i] = i
     sampler.tree_key = tree_key
-    sampler.n_of_tree = draw(sampler.of_tree, count, sampler.plan.settings.tree_share, key)
+    cdef double share = sampler.plan.settings.tree_share
+    sampler.n_of_tree = draw(sampler, sampler.of_tree, count, share, key)
+
+
+cdef inline uint64_t key_of_cuts(const FeatureSampler* sampler, int32_t node) noexcept nogil:
+    cdef uint64_t key = derive_key(sampler.tree_key, CUTS)
+    return derive_key(derive_key(key, sampler.plan.settings.cut_seed), node)
 
 
 cdef inline void mark_items(
@@ -129,13 +158,13 @@ cdef inline const uint8_t* draw_for_node(
     cdef uint64_t level_key = derive_key(sampler.tree_key, LEVEL_FEATURES)
     cdef uint64_t split_key = derive_key(sampler.tree_key, SPLIT_FEATURES)
     memcpy(items, sampler.of_tree, count * sizeof(int32_t))
-    count = draw(items, count, level_share, derive_key(level_key, nodes[node].depth))
+    count = draw(sampler, items, count, level_share, derive_key(level_key, nodes[node].depth))
     if plan.n_groups:
         mark_partners(plan, nodes, node, allowed)
         for i in range(count):
             items[kept] = items[i]
             kept += allowed[items[i]]
         count = kept
-    count = draw(items, count, split_share, derive_key(split_key, node))
+    count = draw(sampler, items, count, split_share, derive_key(split_key, node))
     mark_items(items, count, plan.n_features, allowed)
     return allowed

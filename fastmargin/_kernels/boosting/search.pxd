@@ -1,9 +1,9 @@
 # Find the best split of one node, or of two new siblings. False means that the job was stopped.
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint16_t, uint32_t
 
 from fastmargin._kernels.boosting.communicator cimport (
-    Communicator, agree_on_splits, barrier, reduce_scatter, shares_rows
+    Communicator, agree_on_splits, barrier, next_set, reduce_scatter, shares_rows
 )
 from fastmargin._kernels.boosting.histogram.builder cimport (
     Builder, Sink, build_histogram, subtract_planes
@@ -12,12 +12,12 @@ from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, place_of
 from fastmargin._kernels.boosting.histogram.sparse_root cimport build_sparse_root
 from fastmargin._kernels.boosting.masks cimport Span
 from fastmargin._kernels.boosting.partitioner cimport rows_of
-from fastmargin._kernels.boosting.sampling cimport draw_for_node
+from fastmargin._kernels.boosting.sampling cimport draw_for_node, key_of_cuts
 from fastmargin._kernels.boosting.split.evaluator cimport (
     Candidate, Evaluator, finish_candidate, open_candidate, scan_feature
 )
 from fastmargin._kernels.boosting.types cimport Split, Sums, sums_at
-from fastmargin._kernels.boosting.worker cimport Worker
+from fastmargin._kernels.boosting.worker cimport Worker, keep_long_set
 
 
 cdef struct Scan:  # what becomes of a counted node's planes
@@ -85,23 +85,27 @@ cdef inline bint evaluate(
 
 
 cdef inline void begin(Worker* worker, int32_t node, Sums total, Candidate* out) noexcept nogil:
-    open_candidate(&worker.evaluator, &worker.driver.nodes[node], total, out)
+    cdef uint16_t* levels = next_set(&worker.comm, node % 2)
+    open_candidate(&worker.evaluator, &worker.driver.nodes[node], total, levels, out)
     if out.is_open:
         out.allowed = draw_for_node(&worker.sampler, worker.driver.nodes, node)
+        out.search.cut_key = key_of_cuts(&worker.sampler, node)
 
 
-cdef inline bint evaluate_afresh(Worker* worker, int32_t node) noexcept nogil:
-    """Count a node whose totals are not known: the root, or one that was rounded again."""
-    cdef Pool* pool = &worker.pool
-    release(pool, node)
-    cdef int32_t* histogram = acquire(pool, node)
+cdef inline bint settle_splits(Worker* worker, int32_t first, int count) noexcept nogil:
+    cdef Split* splits = worker.driver.splits + first
+    if not agree_on_splits(&worker.comm, splits, count):
+        return False
+    return keep_long_set(worker, splits) and (count == 1 or keep_long_set(worker, splits + 1))
+
+
+cdef inline bint scan_histogram(
+    Worker* worker, int32_t node, const int32_t* histogram
+) noexcept nogil:
+    cdef const Pool* pool = &worker.pool
     cdef Py_ssize_t size, f, first = pool.first_feature
     cdef Sums total = Sums(0, 0, 0)
     cdef Candidate candidate
-    if histogram == NULL:
-        histogram = pool.scratch
-    if not sum_rows(worker, node, Sink(histogram, NULL, NULL, NULL, False, False)):
-        return False
     while first < pool.stop_feature and not worker.builder.is_used[first]:
         first += 1
     if first < pool.stop_feature:
@@ -111,7 +115,26 @@ cdef inline bint evaluate_afresh(Worker* worker, int32_t node) noexcept nogil:
     for f in range(first, pool.stop_feature):
         scan_feature(&worker.evaluator, f, histogram + place_of(pool, f), &candidate)
     worker.driver.splits[node] = finish_candidate(&worker.evaluator, &candidate)
-    return agree_on_splits(&worker.comm, worker.driver.splits + node, 1)
+    return settle_splits(worker, node, 1)
+
+
+cdef inline bint evaluate_afresh(Worker* worker, int32_t node) noexcept nogil:
+    """Count a node whose totals are not known: the root, or one that was rounded again."""
+    release(&worker.pool, node)
+    cdef int32_t* histogram = acquire(&worker.pool, node)
+    if histogram == NULL:
+        histogram = worker.pool.scratch
+    if not sum_rows(worker, node, Sink(histogram, NULL, NULL, NULL, False, False)):
+        return False
+    return scan_histogram(worker, node, histogram)
+
+
+cdef inline bint evaluate_again(Worker* worker, int32_t node) noexcept nogil:
+    """Search a leaf whose bounds have changed, in its histogram if that was kept."""
+    cdef int32_t slot = worker.pool.slot_of[node]
+    if slot < 0:
+        return evaluate_afresh(worker, node)
+    return scan_histogram(worker, node, worker.pool.histograms[slot])
 
 
 cdef inline bint evaluate_children(Worker* worker, int32_t parent) noexcept nogil:
@@ -137,4 +160,4 @@ cdef inline bint evaluate_children(Worker* worker, int32_t parent) noexcept nogi
             if not evaluate(worker, left + k, &children[k], NULL, NULL):
                 return False
         worker.driver.splits[left + k] = finish_candidate(&worker.evaluator, &children[k])
-    return agree_on_splits(&worker.comm, worker.driver.splits + left, 2)
+    return settle_splits(worker, left, 2)

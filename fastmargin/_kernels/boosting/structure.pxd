@@ -3,12 +3,13 @@
 from libc.stdint cimport int32_t
 
 from fastmargin._kernels.boosting.driver cimport (
-    Driver, add_node, best_leaf, enqueue, split_best_leaf
+    Driver, add_node, best_leaf, enqueue, split_best_leaf, take_best_leaf
 )
 from fastmargin._kernels.boosting.histogram.pool cimport free_all, release
+from fastmargin._kernels.boosting.neighbours cimport separate_leaves
 from fastmargin._kernels.boosting.partitioner cimport partition
 from fastmargin._kernels.boosting.precision.refinement cimport is_doubtful, refine, use_rounding_of
-from fastmargin._kernels.boosting.search cimport evaluate_afresh, evaluate_children
+from fastmargin._kernels.boosting.search cimport evaluate_afresh, evaluate_again, evaluate_children
 from fastmargin._kernels.boosting.split.evaluator cimport Evaluator, can_split
 from fastmargin._kernels.boosting.types cimport Split
 from fastmargin._kernels.boosting.worker cimport Worker, room_for_split
@@ -41,11 +42,25 @@ cdef inline bint split_and_search(Worker* worker, bint refines) noexcept nogil:
     if driver.n_nodes == 2 * worker.plan.settings.max_leaves - 1:
         return True
     worker.pool.slot_of[left] = worker.pool.slot_of[left + 1] = -1
+    driver.neighbours.is_stale[left] = driver.neighbours.is_stale[left + 1] = False
     if can_split(evaluator, split.left, depth) or can_split(evaluator, split.right, depth):
         if interrupted(&worker.comm.member) or not evaluate_children(worker, parent):
             return False
     release(&worker.pool, parent)
     return queue_leaves(worker, left, refines)
+
+
+cdef inline bint search_stale_leaf(Worker* worker, bint refines) noexcept nogil:
+    """Tighter bounds seldom raise a gain, so a leaf is searched again only when its turn comes."""
+    cdef int32_t node = take_best_leaf(&worker.driver)
+    worker.driver.neighbours.is_stale[node] = False
+    if refines:
+        use_rounding_of(worker, node)
+    if interrupted(&worker.comm.member) or not evaluate_again(worker, node):
+        return False
+    if not enqueue(&worker.driver, node, worker.plan.settings.depthwise):
+        release(&worker.pool, node)
+    return True
 
 
 cdef inline bint grow_structure(Worker* worker) noexcept nogil:
@@ -55,7 +70,7 @@ cdef inline bint grow_structure(Worker* worker) noexcept nogil:
     """
     cdef Driver* driver = &worker.driver
     cdef bint refines = False
-    driver.n_nodes = driver.queue.count = 0
+    driver.n_nodes = driver.queue.count = driver.n_set_levels = 0
     free_all(&worker.pool)
     add_node(driver, -1, 0)
     if not (evaluate_afresh(worker, 0) and queue_leaves(worker, 0, False)):
@@ -70,6 +85,11 @@ cdef inline bint grow_structure(Worker* worker) noexcept nogil:
                 return False
         if driver.queue.count == 0:
             break
-        if not (room_for_split(worker) and split_and_search(worker, refines)):
+        if driver.neighbours.is_stale[best_leaf(driver)]:
+            if not search_stale_leaf(worker, refines):
+                return False
+        elif not (room_for_split(worker) and split_and_search(worker, refines)):
             return False
+    if worker.plan.settings.bounds_by_neighbours:
+        separate_leaves(&driver.neighbours, driver.nodes, driver.n_nodes)
     return True

@@ -9,9 +9,12 @@ cdef extern from *:
     ctypedef const int32_t* ConstPlane "const int32_t *__restrict"
 
 cdef enum:
-    MOST_LEVELS = 32  # in the set of one categorical split
+    MOST_LEVELS = 32  # that a rule holds itself; a longer set lies beside the nodes
     WORD = 64  # rows in one word of a mask
     EXPONENTS = 256  # of a float32
+
+cdef enum LevelRule:  # whose search for sets of levels it is
+    NATIVE, LIGHTGBM, XGBOOST, SKLEARN
 
 
 cdef struct Sums:  # in a node's integer units
@@ -23,13 +26,16 @@ cdef struct Sums:  # in a node's integer units
 cdef struct Rule:
     int32_t feature
     int32_t last_left_bin
+    int32_t first_level  # where a long set starts among its tree's
     uint8_t missing_left
-    uint8_t n_levels  # 0 for a numeric rule
+    uint16_t n_levels  # 0 for a numeric rule
     uint16_t levels[MOST_LEVELS]  # the bins that go left
 
 
 cdef struct Split:
-    double gain
+    double gain  # times the factor
+    double factor  # of its feature
+    uint16_t* levels  # where its search keeps the set
     Sums left
     Sums right
     Rule rule
@@ -57,17 +63,28 @@ cdef struct Settings:  # in the user's units
     double min_split_gain
     double max_step
     double row_curvature
+    double unit_curvature  # what a Hessian of 1 is, after the objective's factor
+    double path_smoothing
+    double monotone_penalty
+    double level_smoothing
+    double level_l2  # negative to adapt it to the feature
     double subsample
     double tree_share
     double level_share
     double split_share
     uint64_t seed
+    uint64_t cut_seed
     int64_t total_rows
     int32_t max_leaves
     int32_t max_depth
     int32_t min_count
     int32_t count_bits
-    bint levels_by_support
+    int32_t level_rule
+    int32_t level_group  # 0 to adapt it to the feature and the data
+    int32_t most_levels
+    int32_t one_hot_levels
+    bint random_cuts
+    bint bounds_by_neighbours
     bint depthwise
     bint counts_by_hessian
 
@@ -78,6 +95,8 @@ cdef struct Plan:  # what every worker reads
     int32_t n_features
     int32_t n_rows
     const int8_t* monotone  # for each feature, or NULL
+    const double* feature_weights  # likewise; the largest is 1
+    const double* gain_factors  # likewise
     const uint8_t* groups  # (n_groups, features): the features that may share a branch
     int32_t n_groups
     const uint8_t* chosen_rows  # a flag for each row that the trees may see, or NULL
@@ -105,6 +124,19 @@ cdef struct RowRange:  # part of a shard's rows, which starts on a word of its m
     int32_t n_rows
     int32_t first_word
     int32_t n_words
+
+
+cdef inline Py_ssize_t count_nodes(const Node* nodes) noexcept nogil:
+    """A grown tree is its nodes, and then its long sets."""
+    cdef Py_ssize_t node = 0, count = 1
+    while node < count:
+        count += 2 * (nodes[node].left > 0)
+        node += 1
+    return count
+
+
+cdef inline const uint16_t* levels_of(const Rule* rule, const uint16_t* long_sets) noexcept nogil:
+    return long_sets + rule.first_level if rule.n_levels > MOST_LEVELS else &rule.levels[0]
 
 
 cdef inline Sums sums_at(const int32_t* planes, Py_ssize_t size, Py_ssize_t b) noexcept nogil:

@@ -1,7 +1,7 @@
 # One thread's state while it helps to grow a tree, by job.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.communicator cimport Communicator, barrier
 from fastmargin._kernels.boosting.driver cimport Driver
@@ -11,9 +11,12 @@ from fastmargin._kernels.boosting.histogram.pool cimport Pool, place_of
 from fastmargin._kernels.boosting.histogram.row_layout cimport Slab
 from fastmargin._kernels.boosting.leaves cimport COPIES, Leaves
 from fastmargin._kernels.boosting.masks cimport Shard, Span
+from fastmargin._kernels.boosting.neighbours cimport Extent, whole_extent
 from fastmargin._kernels.boosting.sampling cimport FeatureSampler
 from fastmargin._kernels.boosting.split.evaluator cimport Evaluator
-from fastmargin._kernels.boosting.types cimport EXPONENTS, Node, Plan, Rounding, Scales, Split
+from fastmargin._kernels.boosting.types cimport (
+    EXPONENTS, MOST_LEVELS, Node, Plan, Rounding, Scales, Split
+)
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.team cimport Team
 from fastmargin._kernels.tree.heap cimport Priority
@@ -55,7 +58,15 @@ cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) exce
     worker.sampler.of_tree = <int32_t*>arena.take(n_features, sizeof(int32_t))
     worker.sampler.of_node = <int32_t*>arena.take(n_features, sizeof(int32_t))
     worker.sampler.allowed = <uint8_t*>arena.take(2 * n_features, 1)
-    worker.evaluator.scratch = arena.zeros(most_bins + 1, sizeof(double))
+    if worker.plan.feature_weights != NULL:
+        worker.sampler.keys = <uint64_t*>arena.take(2 * n_features, sizeof(uint64_t))
+    if worker.plan.settings.bounds_by_neighbours:
+        worker.driver.neighbours.box = <Extent*>arena.take(n_features, sizeof(Extent))
+        for k in range(n_features):
+            worker.driver.neighbours.box[k] = whole_extent(worker.plan, k)
+    worker.evaluator.scratch = arena.zeros(2 * most_bins + 1, sizeof(double))
+    for k in range(4):
+        worker.comm.own.sets[k] = <uint16_t*>arena.take(most_bins, sizeof(uint16_t))
     worker.comm.own.histogram = <int32_t*>arena.take(3 * builder.block.n_bins, sizeof(int32_t))
     for k in range(2):
         pool.spare_planes[k] = <int32_t*>arena.zeros(3 * most_bins, sizeof(int32_t))
@@ -83,6 +94,8 @@ cdef inline int make_room(Worker* worker, Py_ssize_t n_leaves, Arena arena) exce
     arena.extend(&worker.driver.nodes, before, n_nodes, sizeof(Node))
     arena.extend(&worker.driver.splits, before, n_nodes, sizeof(Split))
     arena.extend(&worker.driver.roundings, before, n_nodes, sizeof(Rounding))
+    arena.extend(&worker.driver.neighbours.outer, 0, n_nodes, sizeof(Extent))
+    arena.extend(&worker.driver.neighbours.is_stale, before, n_nodes, 1)
     arena.extend(&worker.driver.queue.items, worker.most_leaves, n_leaves, sizeof(Priority))
     arena.extend(&worker.shard.spans, before, n_nodes, sizeof(Span))
     arena.extend(&worker.pool.slot_of, before, n_nodes, sizeof(int32_t))
@@ -111,3 +124,31 @@ cdef inline bint room_for_split(Worker* worker) noexcept nogil:
     if barrier(&worker.comm):  # after which no one reads this worker's sums
         double_room(worker)
     return not worker.comm.member.state.stopped.value
+
+
+cdef inline void make_room_for_sets(Worker* worker, Py_ssize_t n_levels) noexcept with gil:
+    cdef Driver* driver = &worker.driver
+    try:
+        if n_levels >= 2**31:
+            raise MemoryError("A tree's sets of levels outgrew the memory.")
+        (<Arena>worker.arena).extend(
+            &driver.long_sets, driver.n_set_levels, n_levels, sizeof(uint16_t)
+        )
+        worker.shard.long_sets, driver.most_set_levels = driver.long_sets, n_levels
+    except BaseException as error:
+        (<Team>worker.comm.member.state.team).abort(error)
+
+
+cdef inline bint keep_long_set(Worker* worker, Split* split) noexcept nogil:
+    """Copy a set that its rule cannot hold from the worker that found it. False if stopped."""
+    cdef Driver* driver = &worker.driver
+    cdef Py_ssize_t first = driver.n_set_levels, stop = first + split.rule.n_levels
+    if split.rule.n_levels <= MOST_LEVELS:
+        return True
+    if stop > driver.most_set_levels:
+        make_room_for_sets(worker, 2 * stop)
+        if stop > driver.most_set_levels:
+            return False
+    memcpy(driver.long_sets + first, split.levels, split.rule.n_levels * sizeof(uint16_t))
+    split.rule.first_level, driver.n_set_levels = first, stop
+    return True

@@ -10,7 +10,7 @@ from fastmargin._kernels.boosting.masks cimport Shard
 from fastmargin._kernels.boosting.partitioner cimport (
     new_shard, partition, rows_of, start_with_all_rows
 )
-from fastmargin._kernels.boosting.types cimport Node
+from fastmargin._kernels.boosting.types cimport Node, count_nodes
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted
@@ -103,7 +103,8 @@ cdef class Router:
 
 
 cdef inline Trip trip_down(bytearray tree) except *:
-    return Trip(<Node*>PyByteArray_AsString(tree), len(tree) // sizeof(Node), 1, NULL, NULL)
+    cdef const Node* nodes = <Node*>PyByteArray_AsString(tree)
+    return Trip(nodes, count_nodes(nodes), 1, NULL, NULL)
 
 
 cdef void route_shard(void* context, Py_ssize_t part, Member* member) noexcept nogil:
@@ -120,6 +121,7 @@ cdef inline void route(const Feature* features, Trip trip, Shard* shard) noexcep
     cdef Py_ssize_t node, i, count
     cdef double value
     cdef uint16_t leaf
+    shard.long_sets = <const uint16_t*>(trip.nodes + trip.n_nodes)
     start_with_all_rows(shard)
     for node in range(trip.n_nodes):
         if trip.nodes[node].left:

@@ -7,11 +7,11 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.boosting.split.categorical cimport FEW_BINS, keep_least
 from fastmargin._kernels.boosting.split.gain cimport Search, begin_search
-from fastmargin._kernels.boosting.split.guards cimport Guards, guards_for, reaches
+from fastmargin._kernels.boosting.split.guards cimport Guards, guards_for, is_one_hot, reaches
 from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Sums, minus
 from fastmargin._kernels.tree.features cimport Feature
+from fastmargin._kernels.tree.ordering cimport keep_least
 from fastmargin._kernels.vector_leaves.gain cimport (
     GRADIENT_UNIT, HESSIAN_UNIT, Cuts, factors_of, gains_of
 )
@@ -125,7 +125,7 @@ cdef inline void scan_categorical(
     cdef Py_ssize_t i, end, count = 0
     cdef uint64_t least[MOST_LEVELS]
     cdef uint16_t order[MOST_LEVELS]
-    if feature.size <= FEW_BINS:
+    if is_one_hot(node.cells.limits.settings, feature):
         for i in range(n_filled):
             try_sets(
                 table, Cuts(scratch.filled + i, 1, 0), Sums(0, 0, 1), index, factor, node, scratch

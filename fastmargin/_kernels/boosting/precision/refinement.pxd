@@ -33,7 +33,9 @@ cdef inline double noise_in_score(Sums side, double l2) noexcept nogil:
 
 
 cdef inline bint is_doubtful(const Split* split, const Limits* limits) noexcept nogil:
-    return split.rule.feature == NO_FEATURE or split.gain < TRUSTED * limits.gain_unit * (
+    if split.rule.feature == NO_FEATURE:
+        return True
+    return split.gain < TRUSTED * limits.gain_unit * split.factor * (
         noise_in_score(split.left, limits.l2) + noise_in_score(split.right, limits.l2)
     )
 

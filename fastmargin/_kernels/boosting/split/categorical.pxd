@@ -1,22 +1,23 @@
 # The best set of levels of a categorical feature.
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, uint64_t
 
-from fastmargin._kernels.boosting.split.gain cimport Search, gain_of
-from fastmargin._kernels.boosting.split.guards cimport Guards, guards_for, reaches
-from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Split, Sums, minus, plus, sums_at
+from fastmargin._kernels.boosting.split.gain cimport Search, gain_of, gain_to_beat, merit_of
+from fastmargin._kernels.boosting.split.guards cimport Guards, guards_for, is_one_hot, rule_for
+from fastmargin._kernels.boosting.split.level_sets cimport (
+    Levels, adopt_levels, first_cut, level_sums, list_levels, sums_of_level, try_starts
+)
+from fastmargin._kernels.boosting.split.peer_levels cimport (
+    scan_as_lightgbm, scan_as_sklearn, scan_as_xgboost
+)
+from fastmargin._kernels.boosting.types cimport (
+    LIGHTGBM, NATIVE, SKLEARN, XGBOOST, LevelRule, Split, Sums, plus
+)
 from fastmargin._kernels.tree.features cimport Feature
+from fastmargin._kernels.tree.ordering cimport keep_least, key_of
 
 cdef enum:
-    FEW_BINS = 5  # up to four levels and missing: each is simply tried against the rest
     BOUNDED_BINS = 48  # with more, the bound on the gain seldom spares the search
-
-
-cdef inline Sums level_sums(const int32_t* planes, Py_ssize_t size, Py_ssize_t b) noexcept nogil:
-    if b == 0:
-        return sums_at(planes, size, 0)
-    return minus(sums_at(planes, size, b), sums_at(planes, size, b - 1))
 
 
 cdef inline double gain_of_every_level(
@@ -32,91 +33,65 @@ cdef inline double gain_of_every_level(
     return 1.000001 * score - search.parent_score
 
 
-cdef inline Py_ssize_t key_common_levels(
-    const int32_t* planes, const Feature* feature, Sums rare, float smoothing, uint64_t* keys
+cdef inline void scan_one_hot(
+    Levels* levels, LevelRule rule, const Search* search, Split* best
 ) noexcept nogil:
-    """Keys that order the levels by smoothed step and then by bin, which is their low half."""
-    cdef Py_ssize_t b, count = 0, size = feature.padded_size
-    cdef Sums level, before = Sums(0, 0, 0)
-    cdef float ratio
-    cdef uint32_t bits
-    for b in range(feature.size):
-        keys[count] = b
-        count += reaches(minus(sums_at(planes, size, b), before), rare)
-        before = sums_at(planes, size, b)
-    for b in range(count):
-        level = level_sums(planes, size, keys[b])
-        ratio = <float>level.gradient / (<float>level.hessian + smoothing)
-        memcpy(&bits, &ratio, sizeof(bits))
-        keys[b] |= <uint64_t>(bits ^ (<uint32_t>(<int32_t>bits >> 31) | 0x80000000U)) << 32
-    return count
+    """Missing values are a level, but not for LightGBM. XGBoost also lets them join any other."""
+    cdef Sums left, missing = sums_of_level(levels, 0)
+    cdef uint64_t pair[2]
+    cdef Py_ssize_t i, size
+    cdef double merit
+    list_levels(levels, rule != LIGHTGBM, Sums(0, 0, 1))
+    for i in range(first_cut(levels, levels.count, search), levels.count):
+        pair[0], pair[1] = levels.keys[i], 0
+        left = sums_of_level(levels, pair[0])
+        for size in range(1, 2 + (rule == XGBOOST and missing.count > 0 and pair[0] > 0)):
+            if size == 2:
+                left = plus(left, missing)
+            merit = merit_of(gain_of(left, search.limits.l2, 0, search), search)
+            if merit > best.gain:
+                adopt_levels(levels, &pair[0], size, left, merit, search, best)
+        if search.limits.settings.random_cuts:
+            return
 
 
-cdef inline void keep_least(
-    const uint64_t* keys, Py_ssize_t count, uint64_t flip, Py_ssize_t wanted, uint64_t* least
-) noexcept nogil:
-    """The `wanted` least of the keys, in order. Flipping their bits gives the greatest."""
-    cdef Py_ssize_t i, place
-    cdef uint64_t key
-    for i in range(count):
-        key = keys[i] ^ flip
-        if i >= wanted and key > least[wanted - 1]:
-            continue
-        place = min(i, wanted - 1)
-        while place > 0 and least[place - 1] > key:
-            least[place] = least[place - 1]
-            place -= 1
-        least[place] = key
-    for i in range(wanted):
-        least[i] ^= flip
-
-
-cdef inline void adopt_levels(
-    const uint64_t* keys, Py_ssize_t count, Sums left, double gain, int32_t index,
-    int32_t n_missing, const Search* search, Split* best,
-) noexcept nogil:
-    cdef Py_ssize_t i
-    best.gain, best.left, best.right = gain, left, minus(search.total, left)
-    best.rule.feature, best.rule.n_levels = index, <uint8_t>count
-    best.rule.missing_left = n_missing == 0 and left.count > best.right.count
-    for i in range(count):
-        best.rule.levels[i] = <uint16_t>keys[i]
-        best.rule.missing_left |= best.rule.levels[i] == 0
+cdef inline void scan_guarded(Levels* levels, const Search* search, Split* best) noexcept nogil:
+    """Our own rule: the common levels by smoothed step, from either end of that order."""
+    cdef Guards guards = guards_for(levels.feature, search)
+    cdef float smoothing = guards.smoothing
+    cdef uint64_t* keys = levels.keys
+    cdef Py_ssize_t i, end, wanted
+    cdef Sums level
+    list_levels(levels, True, guards.level)
+    for i in range(levels.count):
+        level = sums_of_level(levels, keys[i])
+        keys[i] = key_of(<float>level.gradient / (<float>level.hessian + smoothing), keys[i])
+    wanted = min(<Py_ssize_t>search.limits.settings.most_levels, (levels.count + 1) // 2)
+    for end in range(2):
+        keep_least(keys, levels.count, -<uint64_t>end, wanted, levels.order)
+        try_starts(levels, wanted, &guards, search, best)
 
 
 cdef inline void scan_categorical(
     const int32_t* planes, const Feature* feature, int32_t index, const Search* search,
     Split* best, void* scratch,
 ) noexcept nogil:
-    cdef Py_ssize_t size = feature.padded_size, count, wanted, i, end
-    cdef int32_t n_missing = planes[2 * size]
-    cdef double gain
-    cdef uint64_t order[MOST_LEVELS]
+    cdef Py_ssize_t size = feature.padded_size
+    cdef LevelRule rule = rule_for(search.limits.settings, feature)
     cdef uint64_t* keys = <uint64_t*>scratch
-    cdef Sums left, last_cut
-    if size <= BOUNDED_BINS and gain_of_every_level(planes, size, search) < best.gain:
-        return
-    if feature.size <= FEW_BINS:
-        for i in range(feature.size):
-            left, order[0] = level_sums(planes, size, i), i
-            gain = gain_of(left, search.limits.l2, 0, search)
-            if gain > best.gain:
-                adopt_levels(order, 1, left, gain, index, n_missing, search, best)
-        return
-    cdef Guards guards = guards_for(feature, search)
-    count = key_common_levels(planes, feature, guards.level, guards.smoothing, keys)
-    wanted = min(<Py_ssize_t>MOST_LEVELS, (count + 1) // 2)
-    for end in range(2):
-        keep_least(keys, count, -<uint64_t>end, wanted, order)
-        left = last_cut = Sums(0, 0, 0)
-        for i in range(wanted):
-            left = plus(left, level_sums(planes, size, <uint16_t>order[i]))
-            if not (
-                reaches(minus(left, last_cut), guards.group)
-                and reaches(minus(search.total, left), guards.group)
-            ):
-                continue
-            last_cut = left
-            gain = gain_of(left, guards.l2, 0, search)
-            if gain > best.gain:
-                adopt_levels(order, i + 1, left, gain, index, n_missing, search, best)
+    cdef Levels levels = Levels(
+        planes, feature, index, 0, keys, keys + size, rule in (NATIVE, SKLEARN)
+    )
+    if size <= BOUNDED_BINS:
+        if gain_of_every_level(planes, size, search) < gain_to_beat(best.gain, search):
+            return
+    if is_one_hot(search.limits.settings, feature):
+        scan_one_hot(&levels, rule, search, best)
+    elif rule == LIGHTGBM:
+        scan_as_lightgbm(&levels, search, best)
+    elif rule == XGBOOST:
+        scan_as_xgboost(&levels, search, best)
+    elif rule == SKLEARN:
+        scan_as_sklearn(&levels, search, best)
+    else:
+        scan_guarded(&levels, search, best)

@@ -1,28 +1,31 @@
 # The best split of one node, among the features that one worker scans.
 
-from libc.math cimport INFINITY, nextafter
-from libc.stdint cimport int32_t, uint8_t
+from libc.math cimport INFINITY, ldexp, nextafter
+from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.boosting.split.categorical cimport level_sums, scan_categorical
-from fastmargin._kernels.boosting.split.gain cimport Limits, Search, begin_search, least_gain
-from fastmargin._kernels.boosting.split.numeric cimport place_threshold, scan_numeric
-from fastmargin._kernels.boosting.split.supported_levels cimport (
-    goes_by_support, scan_supported_levels
+from fastmargin._kernels.boosting.split.categorical cimport scan_categorical
+from fastmargin._kernels.boosting.split.gain cimport Limits, Search, search_of
+from fastmargin._kernels.boosting.split.level_sets cimport level_sums
+from fastmargin._kernels.boosting.split.numeric cimport (
+    place_threshold, scan_numeric, try_random_threshold
 )
-from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Plan, Split, Sums
+from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Plan, Rule, Split, Sums
+from fastmargin._kernels.runtime.elementary cimport exp
 from fastmargin._kernels.tree.features cimport NO_FEATURE, Feature
 
 
 cdef struct Evaluator:
     const Plan* plan
     Limits limits
-    void* scratch  # a double for each bin of a feature
+    void* scratch  # two doubles for each bin of a feature
 
 
 cdef struct Candidate:  # a node whose split is being sought
     const int32_t* planes  # of the best feature
     const uint8_t* allowed  # NULL allows every feature
     bint is_open
+    double monotone_factor  # on the gains of monotone features
     Search search
     Split best
 
@@ -39,14 +42,25 @@ cdef inline bint can_split(const Evaluator* evaluator, Sums sums, int32_t depth)
     )
 
 
+cdef inline double monotone_factor(double penalty, int32_t depth) noexcept nogil:
+    """LightGBM's: a penalty of k leaves the first k levels to other features, if any can split."""
+    if penalty <= 1:
+        return max(1 - ldexp(penalty, -depth), 1e-15)
+    return max(1 - exp(min(penalty - 1 - depth, 0.0) * 0.6931471805599453), 1e-15)
+
+
 cdef inline void open_candidate(
-    const Evaluator* evaluator, const Node* leaf, Sums total, Candidate* candidate
+    const Evaluator* evaluator, const Node* leaf, Sums total, uint16_t* levels,
+    Candidate* candidate,
 ) noexcept nogil:
+    """`levels` is room for the best set."""
+    cdef double penalty = evaluator.plan.settings.monotone_penalty
     candidate.allowed = NULL
     candidate.is_open = can_split(evaluator, total, leaf.depth)
-    candidate.search = begin_search(total, leaf.lowest, leaf.highest, &evaluator.limits)
-    candidate.best.gain, candidate.best.rule.feature = least_gain(&candidate.search), NO_FEATURE
-    candidate.best.rule.n_levels = 0
+    candidate.monotone_factor = monotone_factor(penalty, leaf.depth) if penalty else 1
+    candidate.search = search_of(leaf, total, &evaluator.limits)
+    memset(&candidate.best, 0, sizeof(Split))
+    candidate.best.rule.feature, candidate.best.levels = NO_FEATURE, levels
 
 
 cdef inline bint scan_feature(
@@ -56,37 +70,41 @@ cdef inline bint scan_feature(
     cdef const Feature* feature = &evaluator.plan.features[f]
     cdef double best_gain = candidate.best.gain
     cdef void* scratch = evaluator.scratch
+    cdef Search* search = &candidate.search
     cdef int32_t usual, trend
     if not candidate.is_open or (candidate.allowed != NULL and not candidate.allowed[f]):
         return False
     if feature.rows != NULL:  # one side of any split lies outside the default bin
         usual = level_sums(planes, feature.padded_size, feature.default_code).count
-        if candidate.search.total.count - usual < evaluator.limits.min_count:
+        if search.total.count - usual < evaluator.limits.min_count:
+            return False
+    trend = trend_of(evaluator.plan, f)
+    search.factor = candidate.monotone_factor if trend else 1
+    if evaluator.plan.gain_factors != NULL:
+        search.factor *= evaluator.plan.gain_factors[f]
+        if search.factor == 0:
             return False
     if f < candidate.best.rule.feature:
         candidate.best.gain = nextafter(best_gain, -INFINITY)
-    if feature.is_categorical and goes_by_support(evaluator.plan, feature):
-        scan_supported_levels(planes, feature, f, &candidate.search, &candidate.best, scratch)
-    elif feature.is_categorical:
-        scan_categorical(planes, feature, f, &candidate.search, &candidate.best, scratch)
+    if feature.is_categorical:
+        scan_categorical(planes, feature, f, search, &candidate.best, scratch)
+    elif evaluator.plan.settings.random_cuts:
+        try_random_threshold(planes, feature, f, trend, search, &candidate.best)
     else:
-        trend = trend_of(evaluator.plan, f)
-        scan_numeric(planes, feature, f, trend, &candidate.search, &candidate.best, scratch)
+        scan_numeric(planes, feature, f, trend, search, &candidate.best, scratch)
     if candidate.best.rule.feature != f:
         candidate.best.gain = best_gain
         return False
-    candidate.planes = planes
+    candidate.planes, candidate.best.factor = planes, search.factor
     return True
 
 
 cdef inline Split finish_candidate(const Evaluator* evaluator, Candidate* candidate) noexcept nogil:
-    cdef int32_t f = candidate.best.rule.feature, i
-    candidate.best.rule.last_left_bin = 0
-    for i in range(candidate.best.rule.n_levels, MOST_LEVELS):  # left by candidates that lost
-        candidate.best.rule.levels[i] = 0
-    if f == NO_FEATURE:
-        candidate.best.gain = 0
-    elif not evaluator.plan.features[f].is_categorical:
+    cdef Rule* rule = &candidate.best.rule
+    cdef int32_t f = rule.feature
+    if 0 < rule.n_levels <= MOST_LEVELS:
+        memcpy(rule.levels, candidate.best.levels, rule.n_levels * sizeof(uint16_t))
+    elif not (f == NO_FEATURE or rule.n_levels or evaluator.plan.settings.random_cuts):
         place_threshold(
             candidate.planes, &evaluator.plan.features[f], trend_of(evaluator.plan, f),
             &candidate.search, &candidate.best, evaluator.scratch,

@@ -4,8 +4,11 @@
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
-from fastmargin._kernels.boosting.split.gain cimport Search, gain_of
+from fastmargin._kernels.boosting.split.gain cimport (
+    Search, gain_of, gain_to_beat, gain_with, merit_of
+)
 from fastmargin._kernels.boosting.types cimport ConstPlane, Plane, Split, Sums, minus, sums_at
+from fastmargin._kernels.runtime.hashing cimport random_below
 from fastmargin._kernels.tree.features cimport PADDING, Feature
 
 
@@ -43,8 +46,15 @@ cdef inline double best_constrained_gain(
 ) noexcept nogil:
     cdef double best = 0
     cdef Py_ssize_t b
-    for b in range(size & -<Py_ssize_t>PADDING):
-        gains[b] = gain_of(minus(sums_at(planes, size, b), aside), search.limits.l2, trend, &search)
+    cdef Sums left
+    if search.limits.path_smoothing > 0:  # a loop for each case, so that both vectorise
+        for b in range(size & -<Py_ssize_t>PADDING):
+            left = minus(sums_at(planes, size, b), aside)
+            gains[b] = gain_with(left, search.limits.l2, trend, &search, True)
+    else:
+        for b in range(size & -<Py_ssize_t>PADDING):
+            left = minus(sums_at(planes, size, b), aside)
+            gains[b] = gain_with(left, search.limits.l2, trend, &search, False)
     for b in range(size):
         best = max(best, gains[b])
     return best
@@ -52,7 +62,7 @@ cdef inline double best_constrained_gain(
 
 cdef inline double best_gain(
     const int32_t* planes, Py_ssize_t size, Sums aside, int trend, const Search* search,
-    double to_beat, void* scratch,
+    double best_merit, void* scratch,
 ) noexcept nogil:
     cdef int32_t bits
     cdef float score
@@ -67,7 +77,8 @@ cdef inline double best_gain(
         return gain
     # Constraints only lower the children's scores, so the plain gain rules most features out.
     slack = search.total.gradient * <double>search.slope
-    if 1.001 * (score * search.spread + slack) - search.parent_score < to_beat:
+    gain = 1.001 * (score * search.spread + slack) - search.parent_score
+    if gain < gain_to_beat(best_merit, search):
         return 0
     return best_constrained_gain(planes, size, aside, trend, search[0], <double*>scratch)
 
@@ -82,12 +93,37 @@ cdef inline void scan_numeric(
     cdef int missing_left
     for missing_left in range(1, -1, -1):
         gain = best_gain(planes, feature.padded_size, aside, trend, search, best.gain, scratch)
-        if gain > best.gain:
-            best.gain = gain
+        if merit_of(gain, search) > best.gain:
+            best.gain = merit_of(gain, search)
             best.rule.feature, best.rule.missing_left, best.rule.n_levels = index, missing_left, 0
         aside = sums_at(planes, feature.padded_size, 0)
         if aside.count == 0:
             return
+
+
+cdef inline void try_random_threshold(
+    const int32_t* planes, const Feature* feature, int32_t index, int trend, const Search* search,
+    Split* best,
+) noexcept nogil:
+    """One of all the feature's thresholds. The last parts only the missing values from the rest."""
+    cdef Sums missing = sums_at(planes, feature.padded_size, 0)
+    cdef int32_t n_cuts = feature.size - 2 + (missing.count > 0), missing_left
+    if n_cuts < 1:
+        return
+    cdef int32_t cut = 1 + random_below(search.cut_key, index, n_cuts)
+    cdef Sums left = sums_at(planes, feature.padded_size, cut)
+    cdef double merit
+    for missing_left in range(1, -1, -1):
+        merit = merit_of(gain_of(left, search.limits.l2, trend, search), search)
+        if merit > best.gain:
+            best.gain, best.left, best.right = merit, left, minus(search.total, left)
+            best.rule.feature, best.rule.last_left_bin, best.rule.n_levels = index, cut, 0
+            best.rule.missing_left = (
+                missing_left if missing.count else left.count >= best.right.count
+            )
+        if missing.count == 0:
+            return
+        left = minus(left, missing)
 
 
 cdef inline void place_threshold(
@@ -98,13 +134,14 @@ cdef inline void place_threshold(
     cdef const int32_t* counts = planes + 2 * size
     cdef Sums aside = Sums(0, 0, 0) if split.rule.missing_left else sums_at(planes, size, 0)
     cdef int32_t bits
+    cdef double gain
     if search.limits.plain:
         bits = best_plain_score(planes, size, aside, search, <int32_t*>scratch)
         while (<int32_t*>scratch)[first] != bits:
             first += 1
     else:
-        best_constrained_gain(planes, size, aside, trend, search[0], <double*>scratch)
-        while (<double*>scratch)[first] != split.gain:
+        gain = best_constrained_gain(planes, size, aside, trend, search[0], <double*>scratch)
+        while (<double*>scratch)[first] != gain:
             first += 1
     split.left = minus(sums_at(planes, size, first), aside)
     split.right = minus(search.total, split.left)
