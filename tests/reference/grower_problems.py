@@ -9,7 +9,7 @@ import scipy.sparse
 from fastmargin._data.binned import Bins, DenseCodes, SparseCodes
 from fastmargin._data.targets import Targets
 from fastmargin._kernels.boosting import grower
-from fastmargin._kernels.boosting.grown import NODE
+from fastmargin._kernels.boosting.grown import records
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
@@ -28,8 +28,8 @@ class Problem:
         self.rng = rng = np.random.default_rng(seed)
         self.codes = np.array([rng.integers(rng.integers(2), size, n_rows) for size in sizes])
         self.is_categorical = np.isin(np.arange(len(sizes)), categorical)
-        offsets = np.cumsum([0, *sizes])
-        self.bins = Bins(np.arange(len(sizes)), self.is_categorical, offsets, np.zeros(offsets[-1]))
+        columns, offsets = np.arange(len(sizes), dtype=np.int32), np.cumsum([0, *sizes])
+        self.bins = Bins(columns, self.is_categorical, offsets, np.zeros(offsets[-1]))
         signal = sum(rng.integers(-9, 9, n)[c] for n, c in zip(sizes, self.codes, strict=True))
         gradients = signal + rng.integers(-9, 9, n_rows)
         self.pairs = np.column_stack([gradients, rng.integers(1, 17, n_rows)]) / 16
@@ -64,8 +64,8 @@ class Problem:
 
 
 def members_of(problem, tree):
-    nodes = np.frombuffer(tree, NODE)
-    return nodes, splits.rows_of_nodes(nodes, problem.codes, np.arange(len(problem.pairs)))
+    nodes, rows = records(tree), np.arange(len(problem.pairs))
+    return nodes, splits.rows_of_nodes(nodes, problem.codes, rows, splits.long_sets_of(tree))
 
 
 def assert_leaves_match(problem, tree, scores, settings):
