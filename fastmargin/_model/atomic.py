@@ -25,7 +25,7 @@ def write_atomically(path: FilePath, chunks: Iterable[Any]) -> None:
         if exists:
             os.close(os.open(path, os.O_WRONLY))
         try:
-            _replace(Path(os.path.realpath(path)), chunks)
+            _replace_file(Path(os.path.realpath(path)), chunks)
             return
         except OSError as error:
             if not (exists and error.errno in _CANNOT_REPLACE):
@@ -34,7 +34,7 @@ def write_atomically(path: FilePath, chunks: Iterable[Any]) -> None:
         file.writelines(chunks)
 
 
-def _replace(target: Path, chunks: list[Any]) -> None:
+def _replace_file(target: Path, chunks: list[Any]) -> None:
     draft = target.with_name(f".fastmargin-{secrets.token_hex(8)}.tmp")
     try:
         with open(draft, "xb") as file:

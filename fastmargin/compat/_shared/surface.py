@@ -65,6 +65,8 @@ def _guard(function: Callable, peer_class: type[Exception]) -> Callable:
         finally:
             del twin
 
+    # `inspect.getfullargspec` does not follow `__wrapped__`.
+    guarded.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
     return guarded
 
 
