@@ -41,6 +41,13 @@ XGBOOST = [
     ("binary:logitraw", TWO, "logloss auc"),
     ("multi:softprob", THREE, "mlogloss auc aucpr"),
     ("multi:softmax", THREE, "merror"),
+    ("binary:hinge", TWO, "ams@0.2"),
+    ("reg:expectileerror", REAL, "expectile"),
+    ("rank:ndcg", GRADES, "ndcg auc"),
+    ("rank:pairwise", GRADES, "ndcg"),
+    ("rank:map", TWO, "map pre aucpr"),
+    ("survival:cox", np.where(X[:, 2] < 1, POSITIVE, -POSITIVE), "cox-nloglik"),
+    ("survival:aft", POSITIVE, "aft-nloglik interval-regression-accuracy"),
 ]
 
 
@@ -59,7 +66,12 @@ def in_xgboost(objective, y, metrics, threads):
     params = {"objective": objective, "eval_metric": metrics, "max_depth": 2, "nthread": threads}
     params |= {"num_class": 3} if y is THREE else {}
     params |= {"quantile_alpha": [0.2, 0.8]} if "quantile" in metrics else {}
+    params |= {"expectile_alpha": [0.2, 0.8]} if "expectile" in metrics else {}
     data, history = xgboost.DMatrix(X, y, weight=WEIGHT), {}
+    if objective.startswith("rank:"):
+        data.set_info(group=QUERIES, weight=WEIGHT[: len(QUERIES)])
+    if objective == "survival:aft":
+        data.set_info(label_lower_bound=y, label_upper_bound=y * np.resize([1, 2, np.inf], N_ROWS))
     options = {"evals": [(data, "training")], "evals_result": history, "verbose_eval": False}
     booster = xgboost.train(params, data, 2, **options)
     return bits_of(booster._model), booster.predict(data).tobytes(), history["training"]
@@ -92,4 +104,5 @@ def test_every_objective_and_metric_has_a_case(cases, peer):
         for *_, names in cases
         for name in names.split()
     }
-    assert metrics == {*peer._metrics._METRICS, *getattr(peer._metrics, "_RANKING_METRICS", ())}
+    of_ranking = ("ndcg", "map", "pre") if peer is xgboost else peer._metrics._RANKING_METRICS
+    assert metrics == {*peer._metrics._METRICS, *of_ranking}

@@ -9,10 +9,12 @@ import xgboost
 from numpy.testing import assert_array_equal
 from reference.mixed_data import plain_frame, rich_frame
 from reference.xgboost_models import (
+    BOTH,
     CLASSES,
     CODES,
     IS_XGBOOST_3_2,
     NEW,
+    POSITIVE,
     RECODED,
     SIGNAL,
     TRAINABLE,
@@ -83,6 +85,53 @@ def test_attributes_and_an_empty_model():
     peer = train(xgboost, y=SIGNAL > 0, n_rounds=0, objective="binary:logistic")
     back = xgb.Booster(model_file=peer.save_raw())
     assert_close(back.inplace_predict(NEW), peer.inplace_predict(NEW))
+
+
+@pytest.mark.parametrize(("writer", "reader"), [(xgb, xgb), (xgb, xgboost), (xgboost, xgb)])
+@pytest.mark.parametrize("start", [{}, {"base_score": 0.3}])
+def test_a_file_of_no_rounds_goes_on_like_a_new_model(writer, reader, start):
+    for y, params in ((SIGNAL > 1, {"objective": "binary:logistic"}), (CLASSES, {"num_class": 3})):
+        blank = train(writer, y, n_rounds=0, **params | start).save_raw()
+        pair = train(reader, y, xgb_model=blank), train(reader, y, **params | start)
+        assert_close(*(each.inplace_predict(NEW, predict_type="margin") for each in pair))
+
+
+GRADED = {"label": CLASSES, "group": [20] * 20}
+LIVES = {"label_lower_bound": POSITIVE, "label_upper_bound": np.where(CLASSES, POSITIVE, np.inf)}
+
+
+@pytest.mark.parametrize(("writer", "reader"), [(xgb, xgb), (xgb, xgboost), (xgboost, xgb)])
+@pytest.mark.parametrize(
+    ("fields", "params"),
+    [
+        (GRADED, {"objective": "rank:ndcg", "lambdarank_unbiased": True, "ndcg_exp_gain": False}),
+        (GRADED, {"objective": "rank:pairwise", "lambdarank_pair_method": "mean"}),
+        (GRADED | {"label": SIGNAL > 0}, {"objective": "rank:map"}),
+        ({"label": np.where(CLASSES, POSITIVE, -POSITIVE)}, {"objective": "survival:cox"}),
+        (LIVES, {"objective": "survival:aft", "aft_loss_distribution": "extreme"}),
+        ({"label": SIGNAL > 0}, {"objective": "binary:hinge"}),
+        ({"label": abs(BOTH)}, {"objective": "count:poisson"}),
+        ({"label": BOTH}, {"multi_strategy": "multi_output_tree", "num_parallel_tree": 2}),
+        ({"label": BOTH}, {"booster": "dart", "rate_drop": 0.5, "num_parallel_tree": 2}),
+        ({"label": CLASSES}, {"num_class": 3, "num_parallel_tree": 2, "subsample": 0.5}),
+    ],
+    ids=lambda each: "-".join(each),
+)
+def test_every_way_of_boosting_is_read_and_trained_further(fields, params, writer, reader):
+    rows, params = as_codes(X), params | {"nthread": 1}
+    written = writer.train(params, writer.DMatrix(rows, **fields), 3)
+    read = reader.Booster(model_file=written.save_raw())
+    assert_close(read.inplace_predict(CODES), written.inplace_predict(CODES))
+    blocks = [json.loads(each.save_config())["learner"]["objective"] for each in (read, written)]
+    for name in ("ti+", "tj-"):
+        assert_close(*(block.pop(name, 1.0) for block in blocks))
+    for block in blocks:
+        block.pop("lambda_rank_param", None)  # which we add for XGBoost 1
+    assert blocks[0] == blocks[1] or not IS_XGBOOST_3_2
+    longer = reader.train(params, reader.DMatrix(rows, **fields), 2, xgb_model=read)
+    back = writer.Booster(model_file=longer.save_raw())
+    assert back.num_boosted_rounds() == 5
+    assert_close(back.inplace_predict(CODES), longer.inplace_predict(CODES))
 
 
 @pytest.mark.parametrize(("writer", "reader"), [(xgb, xgboost), (xgboost, xgb)])

@@ -3,7 +3,7 @@
 import sys as _sys
 
 from fastmargin.compat._shared.surface import raise_as as _raise_as
-from fastmargin.compat.xgboost import callback, config, core, plotting, sklearn, training
+from fastmargin.compat.xgboost import callback, config, core, objective, plotting, sklearn, training
 from fastmargin.compat.xgboost.config import config_context, get_config, set_config
 from fastmargin.compat.xgboost.core import (
     Booster,
@@ -13,6 +13,7 @@ from fastmargin.compat.xgboost.core import (
     QuantileDMatrix,
     build_info,
 )
+from fastmargin.compat.xgboost.objective import Objective, TreeObjective
 from fastmargin.compat.xgboost.plotting import plot_importance, plot_tree, to_graphviz
 from fastmargin.compat.xgboost.sklearn import (
     XGBClassifier,
@@ -31,7 +32,9 @@ __all__ = [
     "DMatrix",
     "DataIter",
     "ExtMemQuantileDMatrix",
+    "Objective",
     "QuantileDMatrix",
+    "TreeObjective",
     "XGBClassifier",
     "XGBModel",
     "XGBRFClassifier",
@@ -43,6 +46,7 @@ __all__ = [
     "config_context",
     "cv",
     "get_config",
+    "objective",
     "plot_importance",
     "plot_tree",
     "set_config",
@@ -55,6 +59,7 @@ for _cls in (
     Booster,
     DMatrix,
     QuantileDMatrix,
+    ExtMemQuantileDMatrix,
     *(getattr(sklearn, _name) for _name in sklearn.__all__),
 ):
     _cls.__module__ = __name__

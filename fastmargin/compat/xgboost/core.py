@@ -3,9 +3,9 @@
 from typing import Any
 
 from fastmargin._kernels.runtime.team import openmp_version
-from fastmargin.compat._shared.options import refusal, refuse
 from fastmargin.compat.xgboost._booster.booster import Booster
-from fastmargin.compat.xgboost._matrix.matrix import DMatrix, QuantileDMatrix
+from fastmargin.compat.xgboost._matrix.batches import DataIter
+from fastmargin.compat.xgboost._matrix.matrix import DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix
 
 __all__ = [
     "Booster",
@@ -20,16 +20,6 @@ __all__ = [
 
 class XGBoostError(ValueError):
     """Every error of this drop-in is one, and some are also a TypeError, an OSError or the like."""
-
-
-class DataIter:
-    """Not supported: making one raises an error."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        refuse("DataIter", "Join the batches, and make a DMatrix of them.")
-
-
-ExtMemQuantileDMatrix = refusal("ExtMemQuantileDMatrix, or external memory")
 
 
 def build_info() -> dict[str, Any]:

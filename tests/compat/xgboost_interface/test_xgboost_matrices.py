@@ -134,7 +134,7 @@ def test_a_pickle_holds_the_data_once():
         (lambda m: xgb.DMatrix(__file__), "format=libsvm"),
         (lambda m: xgb.DMatrix(f"{__file__}?format=csv&label=0"), "label_column"),
         (lambda m: xgb.QuantileDMatrix(X[:, :2], ref=m), "ref has 3"),
-        (lambda m: xgb.DataIter(), "DataIter"),
+        (lambda m: xgb.ExtMemQuantileDMatrix(m), "DataIter"),
     ],
 )
 def test_errors_name_their_cause(call, cause):

@@ -21,9 +21,14 @@ def read_base_scores(shape: dict, objective: str, n_outputs: int, n_trees: int) 
     given = floats_in("base_score", field(shape, "base_score", str))
     require(len(given) in (1, n_outputs), "base_score does not have a value for each output")
     require((np.abs(given) < 3.4028235677e38).all(), "base_score is not a finite float32")
-    if not n_trees and shape.get("boost_from_average") == "1" and "[" in shape["base_score"]:
+    if awaits_estimate(shape, n_trees):
         return given + np.zeros(n_outputs)  # until it is estimated, it serves as a margin
     return margins_of(objective, given.astype(np.float32)) + np.zeros(n_outputs)
+
+
+def awaits_estimate(shape: dict, n_trees: int) -> bool:
+    """Whether the first round is yet to choose the base score."""
+    return not n_trees and shape.get("boost_from_average") == "1" and "[" in shape["base_score"]
 
 
 def with_base_score(model: Model, objective: str, single: bool) -> tuple[Trees, np.ndarray]:

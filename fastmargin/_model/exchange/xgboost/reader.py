@@ -13,6 +13,7 @@ from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.exchange.common import offsets
 from fastmargin._model.exchange.xgboost import objectives
 from fastmargin._model.exchange.xgboost.base_scores import (
+    awaits_estimate,
     base_score_near,
     margins_of,
     read_base_scores,
@@ -45,6 +46,7 @@ class Saved:
     estimator_type: str | None  # if an estimator saved it
     classes: np.ndarray | None  # if the file lists them
     warning: str | None
+    is_blank: bool  # its first round is yet to choose the base score
 
 
 def read_xgboost(source: Source) -> Saved:
@@ -122,6 +124,8 @@ def _read(document: Any) -> Saved:
     training = objectives.for_training(settings)
     training |= {} if weights is None else {"booster": "dart"}
     training |= {"num_parallel_tree": n_parallel} if n_parallel > 1 else {}
+    if is_blank := awaits_estimate(shape, len(trees)):
+        training |= {"objective": objective, "num_class": count(shape, "num_class")}
     described = {"objective": objective, "settings": settings, "feature_types": types}
     if known := [name for name in objectives.PROPENSITIES if name in block]:
         described["propensities"] = {name: numbers(block, name, True).tolist() for name in known}
@@ -138,7 +142,7 @@ def _read(document: Any) -> Saved:
     )
     estimator_type, classes = _of_the_estimator(attributes.get("scikit_learn", "{}"))
     classes = classes if notes.classes is None else notes.classes
-    return Saved(model, objective, attributes, estimator_type, classes, warning)
+    return Saved(model, objective, attributes, estimator_type, classes, warning, is_blank)
 
 
 def _columns(learner: dict, shape: dict) -> tuple[int, list[str], list[str]]:

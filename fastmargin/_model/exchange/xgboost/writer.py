@@ -44,12 +44,14 @@ def write_xgboost(
     single_base: bool = False,
     lists_labels: bool = True,
     exact: bool = False,
+    is_blank: bool = False,
 ) -> Written:
     """A model that is in XGBoost's terms.
 
     Versions before 3.1 silently misread a list of base scores. So one that all outputs share is
     written alone, and `single_base` moves any others into the trees.
     With `exact`, the notes keep what float32 loses, so that we read back the same predictions.
+    A model that `is_blank` leaves its base score to the first round, and has margins for it.
     """
     common.refuse_linear_leaves(model, "XGBoost")
     common.refuse_encoded_quantities(model, "XGBoost")
@@ -64,7 +66,10 @@ def write_xgboost(
     records, order = write_trees(dropout.unweighted(trees, weights), schema.n_columns)
     notes = _unrounded(trees, order, blurred, exact)
     margins, said = model.ensemble.base_scores, margins_of(objective, base_score)
-    if exact and trees is model.ensemble.trees and (margins != said).any():
+    shape = model_shape(model, objective, base_score, not np.ptp(base_score))
+    if is_blank:
+        shape = model_shape(model, objective, margins) | {"boost_from_average": "1"}
+    elif exact and trees is model.ensemble.trees and (margins != said).any():
         notes.base_scores = margins
     labels = model.category_labels()
     container, unspelled = write_labels(labels if lists_labels else {}, schema.n_columns)
@@ -82,7 +87,7 @@ def write_xgboost(
         "feature_names": distinct_names(joined_names(schema.names or ())),
         "feature_types": feature_types(model) or [],
         "gradient_booster": dropout.as_booster(forest, weights),
-        "learner_model_param": model_shape(model, objective, base_score, not np.ptp(base_score)),
+        "learner_model_param": shape,
         "objective": objective_of(model, objective),
     }
     content = (to_ubjson if binary else to_json)({"learner": learner, "version": VERSION})

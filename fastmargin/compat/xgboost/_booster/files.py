@@ -28,6 +28,7 @@ class Files(Trained):
 
     _objective: str
     _attributes: dict[str, str]
+    _started_afresh = False  # so a model of no rounds has not chosen its base score yet
 
     def save_model(self, fname: FilePath) -> None:
         """Write XGBoost's JSON if the suffix is .json, and otherwise its UBJSON.
@@ -61,7 +62,7 @@ class Files(Trained):
             warn_caller(saved.warning)
         self._latest, self._session, self._numeric_categories = saved.model, None, ()
         self._objective, self._attributes = saved.objective, saved.attributes
-        self._labels = saved.classes
+        self._labels, self._started_afresh = saved.classes, saved.is_blank
         if saved.classes is None and saved.estimator_type == "classifier":
             many = saved.objective.startswith("multi:")
             self._labels = np.arange(saved.model.n_outputs if many else 2)
@@ -77,11 +78,15 @@ class Files(Trained):
         parameters, self._n_jobs = read_config(config, model, self._objective, self._n_jobs)
         self._latest = replace(model, parameters={**model.parameters, PARAMETERS: parameters})
 
+    def _is_blank(self) -> bool:
+        made = self._session or self._latest
+        return made is None or (self._started_afresh and not made.n_rounds)
+
     def _content(self, binary: bool) -> bytes:
-        model = self._in_codes()
-        written = write_xgboost(
-            model, self._objective, self._attributes, self._labels, binary, exact=True
-        )
+        described = self._in_codes(), self._objective, self._attributes, self._labels
+        given = described[0].parameters.get(PARAMETERS, {})
+        is_blank = self._is_blank() and given.get("base_score") is None
+        written = write_xgboost(*described, binary, exact=True, is_blank=is_blank)
         if written.warning:
             warn_caller(written.warning)
         return written.content
@@ -102,4 +107,5 @@ class Files(Trained):
         given = model.parameters.get(PARAMETERS, {})
         kept = {name: given[name] for name in _KEPT if name in given}
         model = replace(model, parameters={**model.parameters, PARAMETERS: kept})
+        self._started_afresh = False
         self.__setstate__(saved | {"_latest": model, "_session": None, "_n_jobs": native.n_jobs})

@@ -26,7 +26,7 @@ class Rounds(Tuning):
         """Add a round. `fobj(margins, dtrain)` may give the gradients and the Hessians."""
         matrix = as_matrix(dtrain)
         session = self._session_for(matrix, fobj is not None)
-        with session.deriving(fobj, matrix):
+        with session.deriving(fobj, matrix, lambda: iteration):
             try:
                 boost([session], 1, after=lambda _: False)
             except KeyboardInterrupt:  # the scores may hold part of a round

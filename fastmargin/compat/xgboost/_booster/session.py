@@ -21,6 +21,7 @@ from fastmargin.compat._shared.fitting import PeerSession
 from fastmargin.compat.xgboost._matrix.matrix import DMatrix
 from fastmargin.compat.xgboost._metrics import chosen_metrics
 from fastmargin.compat.xgboost._objectives import make_loss
+from fastmargin.compat.xgboost._objectives.custom import GuidedObjective, UserObjective
 from fastmargin.compat.xgboost._objectives.ranking import learned_propensities
 from fastmargin.compat.xgboost._parameters import Settings, read_settings
 from fastmargin.compat.xgboost._recipe import has_vector_leaves, make_recipe
@@ -55,9 +56,9 @@ class BoosterSession(PeerSession):
             if is_unlabelled
             else matrix._read(schema, options["objective"])
         )
-        self._functions: list[Callable[[np.ndarray], Any]] = []
-        functions, own = self._functions, matrix._reference or matrix  # no cycle through `self`
-        loss = make_loss(options, data, (lambda s, _: functions[-1](s)) if is_custom else None)
+        self._users: list[UserObjective] = []
+        users, own = self._users, matrix._reference or matrix  # no cycle through `self`
+        loss = make_loss(options, data, (lambda s: users[-1].derivatives(s)) if is_custom else None)
         as_offset(data.offset, len(data.y), loss.objective.n_outputs, "base_margin")
         rules, n_columns = own._rules(), matrix.num_col() if schema is None else schema.n_columns
         recipe = make_recipe(options, loss, rules.categorical, n_columns)
@@ -69,6 +70,9 @@ class BoosterSession(PeerSession):
         binning.team = team or binning.team
         matrix._require_names(binning.schema.names)
         super().__init__(binning, data)
+        if is_custom and self.kind.spans_outputs:
+            targets = self.training.targets
+            self.objective = GuidedObjective(**vars(self.objective), users=users, targets=targets)
         matrix._n_bins = recipe.parameters["max_bins"]
         types = recorded.get("feature_types") or _types_in_order(matrix, binning.schema.names)
         self.parameters = {**self.parameters, PARAMETERS: params, FILE: {"feature_types": types}}
@@ -91,13 +95,15 @@ class BoosterSession(PeerSession):
         return self._trains_on(matrix) and self._is_custom == is_custom
 
     @contextlib.contextmanager
-    def deriving(self, function: Any, matrix: DMatrix) -> Iterator[None]:
+    def deriving(
+        self, function: Any, matrix: DMatrix, iteration: Callable[[], int]
+    ) -> Iterator[None]:
         """The custom objective, if any, for the rounds inside the block."""
-        self._functions.append(lambda scores: function(scores, matrix))
+        self._users.append(UserObjective(function, matrix, iteration, self.kind.spans_outputs))
         try:
             yield
         finally:
-            self._functions.pop()
+            self._users.pop()
 
     def retune(self, params: dict[str, Any], changes: Settings) -> None:
         """For changes that touch neither the loss nor the bins."""

@@ -42,7 +42,6 @@ class Tuning(Files):
     _session: BoosterSession | None = None
     _given: Mapping[str, Any] = {}  # to this object, so they outlast `load_model`
     _cached: DMatrix | None = None  # it describes the columns until there is a model
-    _started_afresh = False  # so a model of no rounds has not chosen its base score yet
 
     def set_param(self, params: Any, value: Any = None) -> None:
         """Set one parameter, or several from a dictionary or a list of pairs.
@@ -77,7 +76,7 @@ class Tuning(Files):
         overruled = frozenset() if self._is_blank() else OF_PREDICTIONS
         given = {name: each for name, each in self._given.items() if name not in overruled}
         super().load_model(fname)
-        self._given, self._cached, self._started_afresh = {}, None, False
+        self._given, self._cached = {}, None
         self.set_param(given)
 
     def load_config(self, config: str) -> None:
@@ -89,10 +88,6 @@ class Tuning(Files):
         if self._session is not None:
             return self._session.options
         return with_defaults(by_main_name(self._parameters()))
-
-    def _is_blank(self) -> bool:
-        made = self._session or self._latest
-        return made is None or (self._started_afresh and not made.n_rounds)
 
     def _parameters(self) -> dict[str, Any]:
         """Under the names that they were given."""

@@ -81,6 +81,8 @@ class Fitted(Parameters):
         booster.set_attr(scikit_learn=None)
         booster.set_param("n_jobs", self.n_jobs or booster._n_jobs)
         self._Booster, self.objective = booster, booster._objective
+        self.feature_types = booster.feature_types
+        self.enable_categorical = "c" in (self.feature_types or ())
 
     @property
     def best_iteration(self) -> int:

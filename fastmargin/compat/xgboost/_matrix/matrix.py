@@ -18,6 +18,7 @@ from fastmargin.compat.xgboost._contents import (
     read_uri,
     some_rows,
 )
+from fastmargin.compat.xgboost._matrix.batches import OF_BATCHES, is_iterator, joined
 from fastmargin.compat.xgboost._matrix.fields import FIELDS, OF_QUERIES, OF_ROWS, by_row
 from fastmargin.compat.xgboost._matrix.queries import starts_of_runs
 from fastmargin.compat.xgboost._matrix.rows import Rows
@@ -53,7 +54,10 @@ class DMatrix(Rows):
     ) -> None:
         refuse_changes(given := dict(locals()), {"data_split_mode": (0,)})
         self._missing = math.nan if missing is None else float(missing)
-        if isinstance(data, str | os.PathLike):
+        if is_iterator(data):
+            given |= self._from_batches(data, given)
+            self._data = given["data"]
+        elif isinstance(data, str | os.PathLike):
             self._data, self._label, self._weight, queries = read_uri(data)
             self._query_starts = None if queries is None else starts_of_runs(queries)
             if not math.isnan(self._missing):
@@ -63,8 +67,7 @@ class DMatrix(Rows):
             self._data = self._kept(as_table(data))
         self._may_be_narrow = scipy.sparse.issparse(self._data)
         self.num_row()  # which refuses what is no table
-        self.set_info(**{name: given[name] for name in (*FIELDS, *OF_QUERIES)})
-        self.set_info(feature_names=feature_names, feature_types=feature_types)
+        self.set_info(**{name: given[name] for name in OF_BATCHES})
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: each for name, each in vars(self).items() if name not in _DERIVED}
@@ -133,6 +136,13 @@ class DMatrix(Rows):
 
     save_binary = refusal("XGBoost's binary data files", "A DMatrix can be pickled.")
 
+    def _from_batches(self, iterator: Any, given: dict[str, Any]) -> dict[str, Any]:
+        if beside := [name for name in OF_BATCHES if given[name] is not None]:
+            raise ValueError(f"With an iterator, {beside} must be specified as batch arguments.")
+        if isinstance(self, ExtMemQuantileDMatrix) or getattr(iterator, "cache_prefix", None):
+            warn_caller("fastmargin has no external memory, so it holds all the batches in memory.")
+        return joined(iterator)
+
 
 _DERIVED = ("_memory", "_source")
 
@@ -171,6 +181,15 @@ class QuantileDMatrix(DMatrix):
             self._reference, self._max_bin = ref._reference or ref, max_bin or ref._max_bin
 
 
+class ExtMemQuantileDMatrix(QuantileDMatrix):
+    """A QuantileDMatrix of a DataIter's batches. It warns that they are all held in memory."""
+
+    def __init__(self, data: Any, *, cache_host_ratio: float | None = None, **kwargs: Any) -> None:
+        if not is_iterator(data):
+            raise TypeError(f"ExtMemQuantileDMatrix needs a DataIter, not a {type(data).__name__}.")
+        super().__init__(data, **kwargs)
+
+
 def as_matrix(data: Any) -> DMatrix:
     """Ours, or a copy of XGBoost's own."""
     if isinstance(data, DMatrix):
@@ -188,8 +207,8 @@ def as_matrix(data: Any) -> DMatrix:
 
 def as_table(data: Any) -> Any:
     """XGBoost takes a series as one column, and collects a lazy frame."""
-    if hasattr(data, "next") and hasattr(data, "reset"):
-        refuse("DataIter", "Join the batches first.")
+    if is_iterator(data):
+        raise TypeError("A DataIter is for making a DMatrix: pass that, or a single batch.")
     if is_a(data, "polars", "LazyFrame"):
         return data.collect()
     is_series = is_a(data, "pandas", "Series") or is_a(data, "polars", "Series")

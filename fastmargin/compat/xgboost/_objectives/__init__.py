@@ -176,8 +176,8 @@ def _failure_time(settings: Settings) -> Loss:
 
 
 def _derivatives(function: Any) -> Any:
-    def derivatives(data: Data, scores: np.ndarray) -> Any:
-        pair = function(scores.astype(np.float32), data.handle)
+    def derivatives(_: Data, scores: np.ndarray) -> Any:
+        pair = function(scores.astype(np.float32))
         # The older convention for many outputs is one vector, a row after another.
         return [np.reshape(p, scores.shape) if np.size(p) == scores.size else p for p in pair]
 

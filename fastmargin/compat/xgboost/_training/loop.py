@@ -78,5 +78,5 @@ class Loop:
         while epoch < self._n_rounds and not is_over:
             with contextlib.ExitStack() as stack:
                 for session, (_, matrix) in zip(sessions := self.sessions(fits), fits, strict=True):
-                    stack.enter_context(session.deriving(self._objective, matrix))
+                    stack.enter_context(session.deriving(self._objective, matrix, lambda: epoch))
                 boost(sessions, self._n_rounds - epoch, after, before)
