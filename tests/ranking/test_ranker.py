@@ -50,7 +50,6 @@ def held_out_ndcg(ranker):
 )
 @pytest.mark.usefixtures("any_thread_count")
 def test_it_learns_the_same_on_any_threads(params):
-    """The best column alone gives 0.78, so this needs the categories and the missing values."""
     one, three = (fitted(n_jobs=n_jobs, **params) for n_jobs in (1, 3))
     assert held_out_ndcg(one) > 0.88
     assert_array_equal(one.predict(X_TEST), three.predict(X_TEST))
@@ -175,6 +174,7 @@ def test_one_long_query(params):
         ({"groups": np.bincount(GROUPS)}, r"groups has the shape \(60,\)"),
         ({"groups": np.where(GROUPS, GROUPS, np.nan)}, "groups contains NaN"),
         ({"groups": [each or None for each in GROUPS]}, "groups contains NaN"),
+        ({"groups": np.array([each or "NaT" for each in GROUPS.tolist()], "M8[D]")}, "missing"),
         ({"groups": [{each} for each in GROUPS]}, "cannot name a query"),
         ({"groups": np.arange(len(X))}, "nothing to rank"),
         ({"grades": GROUPS % 3}, "nothing to rank"),
@@ -185,6 +185,7 @@ def test_one_long_query(params):
         ({"given": VALIDATION | {"y_val": TEST_GRADES - 1}}, "must not be negative"),
         ({"given": {"positions": [1, 2]}}, "positions"),
         ({"given": {"positions": GRADES}, "objective": "xe_ndcg"}, "objective of pairs"),
+        ({"given": {"positions": GRADES}, "boosting": "forest", "subsample": 0.5}, "forest lacks"),
         ({"given": VALIDATION, "metric": "ndcg@0"}, "cut-off"),
         ({"gains": [0, 1]}, "gains only for the 2"),
         ({"loss": "hinge", "margin_width": 2}, "has no width"),

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastmargin._data.reader import RawData
-from fastmargin._data.reading.categories import as_list, factorize
+from fastmargin._data.reading.categories import factorize
+from fastmargin._data.reading.column import Coded
 from fastmargin._data.reading.labels import Kind, kind_of_value
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import Targets, as_codes, as_groups, as_values, as_weights
@@ -32,11 +33,19 @@ def _query_codes(groups: Any, n_rows: int, name: str = "groups") -> np.ndarray:
         coded = factorize(as_groups(groups, n_rows, name))
     except TypeError as error:
         raise ValueError(f"{name} has a label that cannot name a query: {error}.") from None
-    if np.ma.is_masked(groups) or Kind.EMPTY in map(kind_of_value, as_list(coded.labels)):
+    if np.ma.is_masked(groups) or _has_missing(coded):
         raise ValueError(f"{name} contains NaN or another missing label: each row needs a query.")
     first_rows = np.full(len(coded.labels), n_rows)
     np.minimum.at(first_rows, coded.codes, np.arange(n_rows))
     return np.argsort(np.argsort(first_rows)).astype(np.int32)[coded.codes]
+
+
+def _has_missing(coded: Coded) -> bool:
+    if (coded.codes < 0).any():
+        return True
+    if isinstance(coded.labels, np.ndarray):
+        return bool(np.isnan(coded.labels).any())
+    return Kind.EMPTY in map(kind_of_value, coded.labels)
 
 
 def require_pairs(targets: Targets) -> None:

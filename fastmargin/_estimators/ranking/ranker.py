@@ -200,6 +200,8 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
             return None
         if self.objective == "xe_ndcg":
             raise ValueError("positions needs an objective of pairs, which 'xe_ndcg' is not.")
+        if self.boosting == "forest":
+            raise ValueError("The bias of positions is learned over rounds, which a forest lacks.")
         return Positions(positions, n_rows, earlier, l2=self.position_l2)
 
     def _reader(self) -> Reader:
