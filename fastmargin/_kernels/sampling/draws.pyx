@@ -71,13 +71,18 @@ def stratify(
     A row's squared size sums g^2, |g h| and h^2 over its outputs, times the three `factors`.
     """
     cdef uint32_t[:, ::1] counts = np.zeros((team.size, N_SIZES), np.uint32)
+    cdef int64_t[::1] totals = np.zeros(N_SIZES, np.int64)
+    cdef Py_ssize_t rank, k
     cdef Sizing work
     if derivatives.shape[1] != strata.shape[0] or derivatives.shape[2] != 2:
         raise ValueError("The derivatives do not match the rows.")
     work.pairs, work.strata, work.counts = &derivatives[0, 0, 0], &strata[0], &counts[0, 0]
     work.n_outputs, work.n_rows, work.factors = derivatives.shape[0], strata.shape[0], factors
     sweep(team, stratify_block, &work, work.n_rows, work.n_outputs)
-    return counts.base.sum(axis=0, dtype=np.int64)
+    for rank in range(counts.shape[0]):
+        for k in range(N_SIZES):
+            totals[k] += counts[rank, k]
+    return totals.base
 
 
 cdef void stratify_block(void* context, Py_ssize_t start, int count, int rank) noexcept nogil:

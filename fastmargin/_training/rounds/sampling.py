@@ -118,7 +118,7 @@ class Goss(BySize):
 
     def chances(self, sizes: np.ndarray, counts: np.ndarray) -> np.ndarray:
         top, up_to = self.settings.top_share, counts.cumsum()
-        share_on_top = ((up_to - (1 - top) * up_to[-1]) / counts).clip(0, 1)
+        share_on_top = np.minimum(np.maximum(up_to - (1 - top) * up_to[-1], 0) / counts, 1)
         return 1 - (1 - share_on_top) * ((1 - self.settings.subsample) / (1 - top))
 
 
