@@ -28,6 +28,13 @@ PLAIN = X.iloc[:, :4]
 LABELS = np.array(["low", "mid", "high"])[np.digitize(SIGNAL, [-1, 1])]
 TREE = {"max_leaf_nodes": 8, "n_jobs": 1}
 SMALL = {"n_estimators": 3, **TREE}
+WAYS = {
+    "dart": {"boosting": "dart", "drop_rate": 0.9, "skip_drop": 0, "subsample": {"mid": 0.5}},
+    "averaged_rounds": {"boosting": "forest", "parallel_trees": 2, "subsample": 0.6},
+    "linear_leaves": {"linear_leaves": True, "linear_l2": 1.0},
+    "vector_leaves": {"vector_leaves": True},
+    "zeros_missing": {"missing": "zero", "max_bins": {"age": 8}},
+}
 
 
 def lightgbm_text(name, y, **options):
@@ -64,6 +71,17 @@ def examples():
     yield "imported_classifier", fm.from_lightgbm(classes, n_jobs=1)
     values = lightgbm_text("lightgbm_values", SIGNAL, zero_as_missing=True)
     yield "imported_regressor", fm.from_lightgbm(values, n_jobs=1)
+    for name, options in WAYS.items():
+        yield name, fm.FastMarginClassifier(**SMALL, **options).fit(PLAIN, LABELS)
+    labels = SIGNAL[:, np.newaxis] > [-1, 0, 1]
+    yield "several_labels", fm.FastMarginClassifier(**SMALL).fit(PLAIN, labels)
+    grades, queries = np.digitize(SIGNAL, [-1, 1]), np.arange(len(X)) % 40
+    yield "ranker", fm.FastMarginRanker(**SMALL).fit(PLAIN, grades, groups=queries)
+    rankers = fm.FastMarginRankerCV(fm.FastMarginRanker(**SMALL), **search | {"cv": 2})
+    yield "ranker_search", rankers.fit(PLAIN, grades, groups=queries)
+    times = np.exp(SIGNAL)
+    bounds = np.column_stack([times, np.where(queries % 4, times, np.inf)])
+    yield "survival", fm.FastMarginSurvival(**SMALL).fit(PLAIN, bounds)
 
 
 def with_extras(name, model):

@@ -18,6 +18,7 @@ from fastmargin._model.storage.container import VERSION
 
 FOLDERS = [Path(__file__).parent / f"format_{version}" for version in range(1, VERSION + 1)]
 EXPECTED = [path for folder in FOLDERS for path in sorted(folder.glob("*.json"))]
+ADDED_AFTER = {1: {"FastMarginRanker", "FastMarginRankerCV", "FastMarginSurvival"}}  # a format
 
 
 class Subclass(fastmargin.FastMarginRegressor):
@@ -69,7 +70,17 @@ def test_every_tree_estimator_has_a_stable_name_and_an_example_in_each_format(ve
     public = {name for name, cls in classes if issubclass(cls, TreeEstimator)}
     files = list(FOLDERS[version - 1].glob("*.fastmargin"))
     assert {version_of(path.read_bytes()) for path in files} == {version}
-    assert public <= set(ESTIMATORS) == {type(fastmargin.load(path)).__name__ for path in files}
+    stored = {type(fastmargin.load(path)).__name__ for path in files}
+    assert public <= set(ESTIMATORS)
+    assert stored == set(ESTIMATORS) - ADDED_AFTER.get(version, set())
+
+
+def test_each_optional_field_of_the_trees_has_an_example():
+    models = [model_of(fastmargin.load(path)) for path in FOLDERS[-1].glob("*.fastmargin")]
+    assert any(model.ensemble.trees.term_means is not None for model in models)
+    assert any(model.ensemble.trees.value.shape[1] > 1 for model in models)
+    assert any(model.ensemble.zero_is_missing for model in models)
+    assert any(model.weights_of_trees().min() < 1 for model in models)
 
 
 def test_a_moment_of_fuzzing(tmp_path):

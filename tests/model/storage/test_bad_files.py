@@ -214,6 +214,30 @@ def test_parts_that_do_not_fit_are_refused(path, model, spoil, cause):
     assert_refused(path, path.read_bytes(), cause)
 
 
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda model: spoil_trees(model, term_starts=10**6), "does not divide the terms"),
+        (lambda model: spoil_trees(model, term_columns=6), "first term is not its constant"),
+        (lambda model: spoil_trees(model, term_coefficients=np.inf), "coefficient is not finite"),
+        (lambda model: spoil_ensemble(model, zero_is_missing=(6,)), "does not exist"),
+        (lambda model: spoil_ensemble(model, zero_is_missing=(-1,)), "does not exist"),
+        (lambda model: spoil_ensemble(model, zero_is_missing=[0]), "wrong type"),
+        (lambda model: spoil_model(model, tree_weights=np.ones(3)), "finite weight"),
+        (lambda model: spoil_model(model, tree_weights=np.full(2, np.nan)), "finite weight"),
+        (lambda model: spoil_model(model, tree_weights=[1.0, 1.0]), "finite weight"),
+    ],
+)
+def test_optional_fields_are_checked_too(path, spoil, cause):
+    spoil(
+        model := fastmargin.FastMarginRegressor(n_estimators=2, linear_leaves=True).fit(
+            *rich_frame()
+        )
+    )
+    model.save(path)
+    assert_refused(path, path.read_bytes(), cause)
+
+
 def test_a_failed_save_leaves_the_earlier_file(path, model, monkeypatch):
     def fail(descriptor):
         raise OSError(28, "No space left on device")
