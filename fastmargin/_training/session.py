@@ -162,6 +162,9 @@ class Session:
         before, now = earlier.trees_per_round, self.trees_per_round
         if before != now:
             raise ValueError(f"The model to continue has {before} trees a round, not {now}.")
+        width = self.objective.n_outputs if self.kind.spans_outputs else 1
+        if earlier.n_rounds and earlier.ensemble.trees.value.shape[1] != width:
+            raise ValueError("vector_leaves must stay as it was in the model to continue.")
 
     def _require_same_kinds(self, settings: TreeSettings, rounds: RoundSettings) -> None:
         for name in ("boosting", "parallel_trees"):

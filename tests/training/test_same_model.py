@@ -16,6 +16,12 @@ CASES = {
     "two classes": (FastMarginClassifier, 2, {"loss": "boosting", "subsample": 0.8}),
     "poisson": (FastMarginRegressor, 6, {"loss": "poisson", "monotonic_cst": {"x0": 1}}),
     "quantiles": (FastMarginRegressor, 50, {"loss": "quantile", "quantile": [0.2, 0.8]}),
+    "linear dart with goss": (
+        FastMarginRegressor,
+        50,
+        {"linear_leaves": True, "boosting": "dart", "drop_rate": 0.5, "learning_rate": 0.5}
+        | {"sampling": "goss", "subsample": 0.5},
+    ),
 }
 
 

@@ -33,6 +33,8 @@ WAYS = {
     "coarse bins": {"max_bins": {0: 4, 2: 300}, "min_samples_bin": 12},
     "dart, goss, linear": DART | GOSS | LINEAR,
     "dart, parallel, zeros": DART | {"parallel_trees": 2, "max_features": 0.7, "missing": "zero"},
+    "dart, goss, vectors": DART | GOSS | {"vector_leaves": True},
+    "forest, gradient, vectors": FOREST | {"sampling": "gradient", "vector_leaves": True},
     "forest, gradient, linear": FOREST | LINEAR | {"sampling": "gradient", "parallel_trees": 2},
 }
 every_way = pytest.mark.parametrize("way", WAYS)
@@ -218,6 +220,7 @@ def test_a_combination_without_a_meaning_is_refused(options, message):
     [
         ({}, FOREST, "only continue a forest"),
         ({}, WAYS["parallel"], "has 3 trees a round, not 6"),
+        ({}, WAYS["parallel"] | {"parallel_trees": 3, "vector_leaves": True}, "must stay as it"),
         ({"missing": "zero"}, {"missing": "nan"}, "takes zeros as missing values"),
         (
             LINEAR | {"missing": "none"},
