@@ -33,6 +33,19 @@ FITS = {
     "poisson": ("count", {"loss": "poisson"}),
     "custom": ("value", {"loss": lambda y, score: (score - y, np.ones(len(y)))}),
     "stops on values": ("value", STOPS),
+    "dart, goss": (
+        "many",
+        {"boosting": "dart", "learning_rate": 0.6, "sampling": "goss", "subsample": 0.5},
+    ),
+    "forest by gradient": (
+        "many",
+        {"boosting": "forest", "sampling": "gradient", "subsample": 0.5},
+    ),
+    "bags by class": (
+        "many",
+        {"subsample": {"low": 0.5}, "subsample_every": 2, "parallel_trees": 2},
+    ),
+    "coarse bins": ("value", {"min_samples_bin": 60, "max_bins": {"x": 5, "shade": 2}}),
 }
 
 
