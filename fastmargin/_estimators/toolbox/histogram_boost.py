@@ -114,7 +114,11 @@ class HistogramBoostClassifier(BoostedClassifier):
         """Fit the histograms. `groups` is for the folds of `margin_width="cv"`."""
         loss, raw = self._checked_loss(groups), RawData(X, y, sample_weight)
         raw = replace(raw, groups=groups) if self.margin_width == "cv" else raw
-        data = Reader(True, 1, self.categorical_features, self.class_weight).read(raw)
+        data = Reader(
+            classifies=True,
+            categorical_features=self.categorical_features,
+            class_weight=self.class_weight,
+        ).read(raw)
         classes, team = np.asarray(data.classes), team_for(self.n_jobs)
         costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
         rows = Dataset.build(data, self.max_bins, team)
