@@ -141,7 +141,8 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
         plan = BoosterPlan(self)
         plan.check(bool(validation))
         shown = self._positions(positions, count_rows(X))
-        plan.objective = functools.partial(self._objective, bias=shown and shown.bias)
+        if shown is not None:
+            plan.objective = functools.partial(self._objective, bias=shown.bias)
         validation = {name: with_queries(each) for name, each in validation.items()}
         plan.fit(with_queries(training, shown), validation, callbacks)
         if shown is not None:
@@ -192,9 +193,8 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
     def _positions(self, positions: Any, n_rows: int) -> Positions | None:
         """A warm start goes on from the biases so far, and any other fit forgets them."""
         earlier = self._known_biases() if self.warm_start else {}
-        if not earlier:
-            vars(self).pop("positions_", None)
-            vars(self).pop("position_bias_", None)
+        if hasattr(self, "positions_") and not earlier:
+            del self.positions_, self.position_bias_
         if positions is None:
             self._warn_if_set(["position_l2"], "without positions")
             return None
