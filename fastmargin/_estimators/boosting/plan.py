@@ -203,6 +203,8 @@ class BoosterPlan:
             warn(["validation_fraction"], "unless the fit holds rows out itself")
         if self.booster.monotonic_cst is None:
             warn(["monotonic_method", "monotonic_penalty"], "without monotonic_cst")
+        if self.booster.max_features == self.booster.max_features_per_tree == 1:
+            warn(["feature_weights"], "unless max_features or max_features_per_tree is below 1")
         if not self.booster.linear_leaves:
             warn(["linear_l2"], "without linear_leaves")
 

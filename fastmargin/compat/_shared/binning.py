@@ -19,7 +19,6 @@ from fastmargin._model.model import Model
 from fastmargin._parameters import N_JOBS, check_value, check_values
 from fastmargin._training.parameters import RULES
 from fastmargin.compat._shared.columns import CodedColumns, ColumnRules
-from fastmargin.compat._shared.options import refuse
 from fastmargin.compat._shared.recipe import Data, Recipe
 
 
@@ -137,8 +136,6 @@ class Binning:
             self._matrix = binned_by_codes(data, rules, bins, self.team, earlier, drops)
         self.columns = self._matrix.columns
         self.schema, self.earlier = self.columns.schema, self.columns.earlier
-        if recipe.category_options and self.schema.is_categorical.any():
-            refuse(f"{', '.join(recipe.category_options)} on categorical columns")
 
     def with_recipe(self, recipe: Recipe) -> "Binning":
         """The same bins and team."""

@@ -80,8 +80,6 @@ class Recipe:
     round_columns: Callable[[float], int] | None = None
     # What the columns that no interaction group names may do.
     ungrouped: Literal["interact", "stand_alone", "go_unused"] = "interact"
-    # The names of options that we lack, and that matter only to categorical columns.
-    category_options: tuple[str, ...] = ()
     offset_replaces_base: bool = False
     # The number that a missing value goes with, in a column that had none. None is the larger side.
     unseen_missing: float | None = None
