@@ -12,6 +12,11 @@ from fastmargin._kernels.runtime.hashing cimport random_below
 from fastmargin._kernels.tree.features cimport PADDING, Feature
 
 
+cdef struct Threshold:
+    double gain
+    Py_ssize_t bin  # the last on the left
+
+
 cdef inline int32_t best_plain_score(
     ConstPlane planes, Py_ssize_t size, Sums aside, const Search* search, Plane scores
 ) noexcept nogil:
@@ -41,22 +46,58 @@ cdef inline int32_t best_plain_score(
     return best
 
 
-cdef inline double best_constrained_gain(
-    ConstPlane planes, Py_ssize_t size, Sums aside, int trend, Search search, double* gains
+cdef inline double bound_of(int32_t bits, const Search* search) noexcept nogil:
+    """Constraints only lower the children's scores, so a plain score bounds the gain."""
+    cdef float score
+    memcpy(&score, &bits, sizeof(score))
+    cdef double slack = search.total.gradient * <double>search.slope
+    return 1.001 * (score * search.spread + slack) - search.parent_score
+
+
+cdef inline void try_run(
+    ConstPlane planes, Py_ssize_t size, Py_ssize_t first, Sums aside, int trend,
+    const Search* search, bint smooths, Threshold* best,
 ) noexcept nogil:
-    cdef double best = 0
-    cdef Py_ssize_t b
+    """The gains of eight thresholds under every constraint. Ties go to the lowest."""
+    cdef double gains[PADDING]
+    cdef Py_ssize_t k
     cdef Sums left
-    if search.limits.path_smoothing > 0:  # a loop for each case, so that both vectorise
-        for b in range(size & -<Py_ssize_t>PADDING):
-            left = minus(sums_at(planes, size, b), aside)
-            gains[b] = gain_with(left, search.limits.l2, trend, &search, True)
-    else:
-        for b in range(size & -<Py_ssize_t>PADDING):
-            left = minus(sums_at(planes, size, b), aside)
-            gains[b] = gain_with(left, search.limits.l2, trend, &search, False)
-    for b in range(size):
-        best = max(best, gains[b])
+    for k in range(PADDING):
+        left = minus(sums_at(planes + first, size, k), aside)
+        gains[k] = gain_with(left, search.limits.l2, trend, search, smooths)
+    for k in range(PADDING):
+        if gains[k] > best.gain or (gains[k] == best.gain and first + k < best.bin):
+            best.gain, best.bin = gains[k], first + k
+
+
+cdef inline Threshold best_constrained_threshold(
+    const int32_t* planes, Py_ssize_t size, Sums aside, int trend, const Search* search,
+    double to_beat, int32_t* scores,
+) noexcept nogil:
+    """Only runs of thresholds whose bound reaches the best gain so far are tried.
+
+    The result is exact if it reaches `to_beat`.
+    """
+    cdef Threshold best = Threshold(0, 0)
+    cdef Py_ssize_t run, k, n_runs = size // PADDING
+    cdef int32_t top, bits = best_plain_score(planes, size, aside, search, scores)
+    if bound_of(bits, search) < to_beat:
+        return best
+    for run in range(n_runs):
+        top = 0
+        for k in range(PADDING):
+            top = max(top, scores[PADDING * run + k])
+        scores[run] = top
+    run = 0
+    while scores[run] != bits:
+        run += 1
+    for k in range(n_runs):  # from the most promising one on, and round to it
+        if bound_of(scores[run], search) >= max(to_beat, best.gain):
+            if search.limits.path_smoothing > 0:  # a loop for each case, so that both vectorise
+                try_run(planes, size, PADDING * run, aside, trend, search, True, &best)
+            else:
+                try_run(planes, size, PADDING * run, aside, trend, search, False, &best)
+        run = run + 1 if run + 1 < n_runs else 0
     return best
 
 
@@ -66,21 +107,16 @@ cdef inline double best_gain(
 ) noexcept nogil:
     cdef int32_t bits
     cdef float score
-    cdef double gain, slack
+    if not search.limits.plain:
+        return best_constrained_threshold(
+            planes, size, aside, trend, search, gain_to_beat(best_merit, search), <int32_t*>scratch
+        ).gain
     if aside.count == 0:  # constant zeros make a shorter loop
         bits = best_plain_score(planes, size, Sums(0, 0, 0), search, NULL)
     else:
         bits = best_plain_score(planes, size, aside, search, NULL)
     memcpy(&score, &bits, sizeof(score))
-    gain = score * search.spread + search.shift
-    if search.limits.plain:
-        return gain
-    # Constraints only lower the children's scores, so the plain gain rules most features out.
-    slack = search.total.gradient * <double>search.slope
-    gain = 1.001 * (score * search.spread + slack) - search.parent_score
-    if gain < gain_to_beat(best_merit, search):
-        return 0
-    return best_constrained_gain(planes, size, aside, trend, search[0], <double*>scratch)
+    return score * search.spread + search.shift
 
 
 cdef inline void scan_numeric(
@@ -134,15 +170,14 @@ cdef inline void place_threshold(
     cdef const int32_t* counts = planes + 2 * size
     cdef Sums aside = Sums(0, 0, 0) if split.rule.missing_left else sums_at(planes, size, 0)
     cdef int32_t bits
-    cdef double gain
     if search.limits.plain:
         bits = best_plain_score(planes, size, aside, search, <int32_t*>scratch)
         while (<int32_t*>scratch)[first] != bits:
             first += 1
     else:
-        gain = best_constrained_gain(planes, size, aside, trend, search[0], <double*>scratch)
-        while (<double*>scratch)[first] != gain:
-            first += 1
+        first = best_constrained_threshold(
+            planes, size, aside, trend, search, 0, <int32_t*>scratch
+        ).bin
     split.left = minus(sums_at(planes, size, first), aside)
     split.right = minus(search.total, split.left)
     if first == 0:
