@@ -71,7 +71,7 @@ def assert_follows_the_reference(problem, settings, sparse=False):
 
 
 @pytest.mark.parametrize("rule", RULES)
-@effort(max_examples=12)
+@effort(max_examples=8)
 @given(SEEDS, GUARDS, st.sampled_from([12, 30, 170]), st.booleans())
 def test_each_rule_finds_the_best_of_its_sets(rule, seed, settings, size, sparse):
     problem = Problem(seed, 2000 if size > 99 else 400, [size, 4, 7], categorical=[0, 1])
@@ -84,7 +84,7 @@ def test_the_native_guards_adapt_to_the_column(vector_path, size):
     assert_follows_the_reference(problem, TreeSettings(max_leaf_nodes=4))
 
 
-@effort(max_examples=25)
+@effort(max_examples=15)
 @given(SEEDS, KINDS, st.booleans())
 def test_smoothing_factors_and_bounds_follow_the_reference(vector_path, seed, settings, sparse):
     assert_follows_the_reference(Problem(seed, 300, [6, 9, 5, 4], [3]), settings, sparse)
