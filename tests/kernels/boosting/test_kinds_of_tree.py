@@ -214,7 +214,9 @@ def test_a_random_cut_gains_what_it_says(seed, sparse):
         assert replay.nodes["gain"][node] == pytest.approx(replay.split(node), 1e-4, 1e-4)
 
 
-@pytest.mark.parametrize("draw", ["max_features", "max_features_per_level", "max_features_per_tree"])
+@pytest.mark.parametrize(
+    "draw", ["max_features", "max_features_per_level", "max_features_per_tree"]
+)
 def test_features_are_drawn_by_their_weights(draw):
     problem, weights = Problem(0, 200, [5] * 4), np.array([6.0, 0, 3, 1])
     problem.pairs[:, 0] = problem.codes.sum(axis=0)
