@@ -1,11 +1,11 @@
 # The best threshold of a numeric feature. Bin 0 holds the missing values, so the running sums
 # are the left side with them, and `aside` is what to take away to send them right.
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.boosting.split.gain cimport (
-    Search, gain_of, gain_to_beat, gain_with, merit_of
+    Limits, Search, gain_of, gain_to_beat, gain_with, merit_of
 )
 from fastmargin._kernels.boosting.types cimport ConstPlane, Plane, Split, Sums, minus, sums_at
 from fastmargin._kernels.runtime.hashing cimport random_below
@@ -46,58 +46,67 @@ cdef inline int32_t best_plain_score(
     return best
 
 
-cdef inline double bound_of(int32_t bits, const Search* search) noexcept nogil:
-    """Constraints only lower the children's scores, so a plain score bounds the gain."""
-    cdef float score
-    memcpy(&score, &bits, sizeof(score))
+cdef inline int32_t least_score(double gain, const Search* search) noexcept nogil:
+    """The bits of the plain score that such a gain needs, since constraints only lower it."""
     cdef double slack = search.total.gradient * <double>search.slope
-    return 1.001 * (score * search.spread + slack) - search.parent_score
+    cdef float score = max((gain + search.parent_score) / 1.001 - slack, 0.0) / search.spread
+    cdef int32_t bits
+    memcpy(&bits, &score, sizeof(bits))
+    return bits
 
 
-cdef inline void try_run(
-    ConstPlane planes, Py_ssize_t size, Py_ssize_t first, Sums aside, int trend,
-    const Search* search, bint smooths, Threshold* best,
-) noexcept nogil:
-    """The gains of eight thresholds under every constraint. Ties go to the lowest."""
-    cdef double gains[PADDING]
+cdef inline bint any_reaches(const int32_t* scores, int32_t least) noexcept nogil:
+    cdef int32_t signs = -1
     cdef Py_ssize_t k
-    cdef Sums left
     for k in range(PADDING):
-        left = minus(sums_at(planes + first, size, k), aside)
-        gains[k] = gain_with(left, search.limits.l2, trend, search, smooths)
-    for k in range(PADDING):
-        if gains[k] > best.gain or (gains[k] == best.gain and first + k < best.bin):
-            best.gain, best.bin = gains[k], first + k
+        signs &= scores[k] - least
+    return signs >= 0
+
+
+cdef inline int64_t write_gains(
+    ConstPlane planes, Py_ssize_t size, Py_ssize_t count, Sums aside, int trend, Search search,
+    bint smooths, int64_t* gains,
+) noexcept nogil:
+    """The gains under every constraint, and the best. They are bits, as the plain scores are."""
+    cdef int64_t bits, best = 0
+    cdef double gain, l2 = search.limits.l2
+    cdef Limits limits = search.limits[0]  # a copy, which the gains cannot overwrite
+    cdef Py_ssize_t b
+    search.limits = &limits
+    for b in range(count & -<Py_ssize_t>PADDING):
+        gain = gain_with(minus(sums_at(planes, size, b), aside), l2, trend, &search, smooths)
+        memcpy(&bits, &gain, sizeof(bits))
+        gains[b] = bits
+        best = max(best, bits)
+    return best
 
 
 cdef inline Threshold best_constrained_threshold(
     const int32_t* planes, Py_ssize_t size, Sums aside, int trend, const Search* search,
-    double to_beat, int32_t* scores,
+    double to_beat, void* scratch,
 ) noexcept nogil:
-    """Only runs of thresholds whose bound reaches the best gain so far are tried.
-
-    The result is exact if it reaches `to_beat`.
-    """
+    """Exact if it exceeds `to_beat`. Only the range whose plain scores could is scored in full."""
     cdef Threshold best = Threshold(0, 0)
-    cdef Py_ssize_t run, k, n_runs = size // PADDING
-    cdef int32_t top, bits = best_plain_score(planes, size, aside, search, scores)
-    if bound_of(bits, search) < to_beat:
+    cdef int32_t* scores = <int32_t*>scratch
+    cdef int64_t* gains = <int64_t*>scratch + size
+    cdef int32_t least = least_score(to_beat, search)
+    cdef Py_ssize_t first = 0, count = size
+    cdef int64_t bits
+    if best_plain_score(planes, size, aside, search, scores) < least:
         return best
-    for run in range(n_runs):
-        top = 0
-        for k in range(PADDING):
-            top = max(top, scores[PADDING * run + k])
-        scores[run] = top
-    run = 0
-    while scores[run] != bits:
-        run += 1
-    for k in range(n_runs):  # from the most promising one on, and round to it
-        if bound_of(scores[run], search) >= max(to_beat, best.gain):
-            if search.limits.path_smoothing > 0:  # a loop for each case, so that both vectorise
-                try_run(planes, size, PADDING * run, aside, trend, search, True, &best)
-            else:
-                try_run(planes, size, PADDING * run, aside, trend, search, False, &best)
-        run = run + 1 if run + 1 < n_runs else 0
+    while not any_reaches(scores + first, least):
+        first, count = first + PADDING, count - PADDING
+    while not any_reaches(scores + first + count - PADDING, least):
+        count -= PADDING
+    if search.limits.path_smoothing > 0:  # a loop for each case, so that both vectorise
+        bits = write_gains(planes + first, size, count, aside, trend, search[0], True, gains)
+    else:
+        bits = write_gains(planes + first, size, count, aside, trend, search[0], False, gains)
+    memcpy(&best.gain, &bits, sizeof(bits))
+    if best.gain > to_beat:
+        while gains[best.bin] != bits:
+            best.bin += 1
+        best.bin += first
     return best
 
 
@@ -109,7 +118,7 @@ cdef inline double best_gain(
     cdef float score
     if not search.limits.plain:
         return best_constrained_threshold(
-            planes, size, aside, trend, search, gain_to_beat(best_merit, search), <int32_t*>scratch
+            planes, size, aside, trend, search, gain_to_beat(best_merit, search), scratch
         ).gain
     if aside.count == 0:  # constant zeros make a shorter loop
         bits = best_plain_score(planes, size, Sums(0, 0, 0), search, NULL)
@@ -176,7 +185,7 @@ cdef inline void place_threshold(
             first += 1
     else:
         first = best_constrained_threshold(
-            planes, size, aside, trend, search, 0, <int32_t*>scratch
+            planes, size, aside, trend, search, 0, scratch
         ).bin
     split.left = minus(sums_at(planes, size, first), aside)
     split.right = minus(search.total, split.left)
