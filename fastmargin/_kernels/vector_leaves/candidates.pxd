@@ -1,7 +1,7 @@
 # One node's search among the features that one worker scans, and the verdict on its best split.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from fastmargin._kernels.boosting.sampling cimport draw_for_node
@@ -28,7 +28,6 @@ cdef inline bint may_split(const Worker* worker, int32_t node, int32_t count) no
 cdef inline void open_candidate(
     Worker* worker, int32_t node, const Cells* cells, const Lane* total, Candidate* out
 ) noexcept nogil:
-    cdef const double* units = worker.derivatives.units
     out.cells, out.n_outputs, out.sums = cells, worker.derivatives.n_outputs, sums_of(total)
     out.is_open = may_split(worker, node, out.sums.count)
     out.is_open &= value_of(total[WEIGHT]) >= 2 * cells.min_weight
@@ -37,10 +36,7 @@ cdef inline void open_candidate(
     if not out.is_open:
         return
     out.allowed = draw_for_node(&worker.sampler, worker.nodes, node)
-    if Lane is uint32_t:
-        set_factors(out, total, &worker.plan.settings, units, <float*>out.plain_factors)
-    else:
-        set_factors(out, total, &worker.plan.settings, units, <double*>out.plain_factors)
+    set_factors(out, total, &worker.plan.settings, worker.derivatives.units)
 
 
 cdef inline bint allows(const Candidate* node, int32_t f) noexcept nogil:

@@ -8,7 +8,7 @@ from fastmargin._kernels.runtime.team cimport interrupted
 from fastmargin._kernels.tree.features cimport Code, Feature, first_listed
 from fastmargin._kernels.vector_leaves.cells cimport part_of
 from fastmargin._kernels.vector_leaves.types cimport (
-    BATCH, BLOCK, COUNT, Cells, Lane, Rows, Scratch, Worker
+    BATCH, BLOCK, COUNT, Cells, Lane, Rows, Scratch, Worker, add_block
 )
 
 cdef enum:
@@ -18,13 +18,13 @@ cdef enum:
 cdef inline Inlined add_cell(
     Lane* total, const Lane* cell, Py_ssize_t stride, const int sign
 ) noexcept nogil:
-    cdef Lane sums[BLOCK]
-    cdef Py_ssize_t block, k
-    for block in range(stride // BLOCK):
-        for k in range(BLOCK):
-            sums[k] = total[BLOCK * block + k] + <Lane>sign * cell[BLOCK * block + k]
-        for k in range(BLOCK):
-            total[BLOCK * block + k] = sums[k]
+    cdef Py_ssize_t k
+    if Lane is uint32_t:
+        for k in range(stride // BLOCK):
+            add_block(total + BLOCK * k, cell + BLOCK * k, sign)
+    else:
+        for k in range(stride):
+            total[k] += <Lane>sign * cell[k]
 
 
 cdef inline Inlined add_in_stride(

@@ -2,43 +2,27 @@
 #
 # With a and b the two sides' shares of their damped Hessians, an output of a plain split gains
 # (left gradient * b - right gradient * a)² / (a * b) * worth + shift. Little in that cancels.
-# A block of outputs keeps its running sums in registers while it passes over the bins.
+# The bins' running sums are laid out as a plane for each lane, so vectors run along the cuts.
 
 from libc.math cimport INFINITY, fabs, ldexp
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from fastmargin._kernels.boosting.types cimport Settings
-from fastmargin._kernels.runtime.system cimport Inlined
 from fastmargin._kernels.vector_leaves.types cimport (
-    BLOCK, COUNT, GRADIENTS, Candidate, Lane, Scratch, hessian_lane, in_blocks, value_of
+    BLOCK, COUNT, GRADIENTS, TRANSPOSES, Candidate, Factors, Lane, Scratch, hessian_lane, in_blocks,
+    run_eight, value_of,
 )
 
 ctypedef fused Real:
     float
     double
 
-cdef enum:  # where each output's plain factors lie among those of its block
-    INVERSE = 0
-    DAMPING = BLOCK
-    WORTH = 2 * BLOCK
-
-cdef enum:  # and its general ones
-    GRADIENT_UNIT = 0
-    HESSIAN_UNIT = BLOCK
-    PENALTY = 2 * BLOCK
-    PARENT = 3 * BLOCK
-    FACTORS = 4 * BLOCK
-
 
 cdef struct Cuts:  # each sends the bins of the order up to its own to the left
     const uint16_t* order
     Py_ssize_t count
     double extra_l2
-
-
-cdef inline Py_ssize_t factors_of(Py_ssize_t output) noexcept nogil:
-    return output // BLOCK * FACTORS + output % BLOCK
 
 
 cdef inline double leaf_score(
@@ -49,48 +33,68 @@ cdef inline double leaf_score(
     return step * (2 * pull - hessian * step)
 
 
+cdef inline bint is_plain(const Candidate* node) noexcept nogil:
+    return node.l1 == 0 and node.max_step == INFINITY
+
+
 cdef inline void set_factors(
-    Candidate* node, const Lane* total, const Settings* settings, const double* units, Real* plain
+    Candidate* node, const Lane* total, const Settings* settings, const double* units
 ) noexcept nogil:
     """Everything about the node that scoring its cuts needs."""
-    cdef Py_ssize_t k, size = in_blocks(node.n_outputs) // BLOCK * FACTORS
     cdef const double* scales = node.cells.scales
-    cdef double* general = <double*>memset(node.general_factors, 0, size * sizeof(double))
-    cdef double* worths = general + size
-    cdef double gradient, hessian, penalty, l2, spread, slope, score, parent_score = 0
+    cdef double gradient, hessian, penalty, l2, slope, score, parent_score = 0
     cdef double count = total[COUNT], rounding = 8 * count if Lane is uint32_t else count * count
-    cdef Py_ssize_t at
+    cdef Factors* own
+    cdef Py_ssize_t k
     node.l1, node.max_step = settings.l1 / units[0], settings.max_step / units[0] * units[1]
     node.unit = node.shift = node.noise = 0
-    for k in range(in_blocks(node.n_outputs)):
-        at = factors_of(k)
-        plain[at + INVERSE], plain[at + DAMPING], general[at + PENALTY], worths[k] = 0, 0.5, 1, 0
-        if k >= node.n_outputs or (total[hessian_lane(node, k)] == 0 and settings.l2 == 0):
-            continue
+    for k in range(node.n_outputs):
+        own = <Factors*>memset(node.factors + k, 0, sizeof(Factors))
         gradient, hessian = value_of(total[GRADIENTS + k]), value_of(total[hessian_lane(node, k)])
+        if hessian == 0 and settings.l2 == 0:
+            continue
         penalty = min(settings.l2 / units[1] * scales[2 * k + 1], 1e100)
         l2 = max(penalty, 1.0)  # for a side with no Hessian; only the real penalty is charged
-        spread = hessian + 2 * l2
-        slope, worths[k] = gradient / spread, scales[2 * k + 1] / scales[2 * k] ** 2 / spread
-        plain[at + INVERSE], plain[at + DAMPING] = 1 / spread, l2 / spread
-        general[at + GRADIENT_UNIT] = 1 / scales[2 * k]
-        general[at + HESSIAN_UNIT] = 1 / scales[2 * k + 1]
-        general[at + PENALTY] = l2 / scales[2 * k + 1]
-        general[at + PARENT] = leaf_score(
-            gradient / scales[2 * k], (hessian + l2) / scales[2 * k + 1], node.l1, node.max_step
+        own.gradient_unit, own.hessian_unit = 1 / scales[2 * k], 1 / scales[2 * k + 1]
+        own.inverse = 1 / (hessian + 2 * l2)
+        own.damping, own.l2 = l2 * own.inverse, l2 * own.hessian_unit
+        own.worth = scales[2 * k + 1] * own.gradient_unit * own.gradient_unit * own.inverse
+        own.parent_score = leaf_score(
+            gradient * own.gradient_unit, (hessian + l2) * own.hessian_unit, node.l1, node.max_step
         )
-        score = worths[k] * gradient * gradient
+        slope, score = gradient * own.inverse, own.worth * gradient * gradient
         parent_score += score
-        node.unit = max(node.unit, worths[k])
+        node.unit = max(node.unit, own.worth)
         node.shift -= score * penalty / (hessian + l2)
-        node.noise += worths[k] * rounding * (1 + slope * slope)
-    for k in range(in_blocks(node.n_outputs)):
-        plain[factors_of(k) + WORTH] = worths[k] / node.unit if worths[k] else 0
+        node.noise += own.worth * rounding * (1 + slope * slope)
+    for k in range(node.n_outputs if node.unit else 0):
+        node.factors[k].worth /= node.unit
     node.noise += ldexp(parent_score, -96 if Lane is uint64_t and is_plain(node) else -44)
 
 
-cdef inline bint is_plain(const Candidate* node) noexcept nogil:
-    return node.l1 == 0 and node.max_step == INFINITY
+cdef inline void run_sums(
+    const Lane* table, Cuts cuts, Py_ssize_t stride, Lane* planes, Py_ssize_t plane_size
+) noexcept nogil:
+    """For whole blocks of cuts. Those past the last one count its bin again, and mean nothing."""
+    cdef Lane* sums = <Lane*>memset(planes + stride * plane_size, 0, stride * sizeof(Lane))
+    cdef Py_ssize_t cells[BLOCK]
+    cdef Py_ssize_t block, first, i, k
+    for block in range(in_blocks(cuts.count) // BLOCK):
+        first = BLOCK * block
+        for i in range(BLOCK):
+            cells[i] = cuts.order[min(first + i, cuts.count - 1)] * stride
+        if Lane is uint32_t:
+            if TRANSPOSES:
+                for k in range(stride // BLOCK):
+                    run_eight(
+                        table + BLOCK * k, cells, sums + BLOCK * k,
+                        planes + BLOCK * k * plane_size + first, plane_size,
+                    )
+                continue
+        for k in range(stride):
+            for i in range(BLOCK):
+                sums[k] += table[cells[i] + k]
+                planes[k * plane_size + first + i] = sums[k]
 
 
 cdef inline Real real_of(Lane lane, const Real* _kind) noexcept nogil:
@@ -100,81 +104,79 @@ cdef inline Real real_of(Lane lane, const Real* _kind) noexcept nogil:
         return <Real><int64_t>lane
 
 
-cdef inline Inlined add_terms(
-    const Lane* table, Cuts cuts, const Candidate* node, Py_ssize_t output, const Real* given,
-    Real* terms, const bint plain, const Py_ssize_t hessian_step,
+cdef inline void add_plain_gains(
+    const Lane* planes, Py_ssize_t plane_size, Py_ssize_t count, const Candidate* node, Real* gains
 ) noexcept nogil:
-    """Add what the block that starts at this output gains by each cut."""
-    cdef Py_ssize_t i, k, stride = node.cells.stride
-    cdef Py_ssize_t gradients_at = GRADIENTS + output, hessians_at = hessian_lane(node, output)
     cdef const Lane* total = <const Lane*>node.total
-    cdef const Lane* cell
-    cdef Lane[BLOCK] gradients, hessians, all_gradients, all_hessians
-    cdef Real factors[FACTORS]
-    cdef Real gains[BLOCK]
-    cdef Real left, right, a, b, excess
-    cdef double l1 = node.l1, max_step = node.max_step
-    memcpy(factors, given + factors_of(output), sizeof(factors))
-    for k in range(BLOCK):
-        gradients[k] = hessians[k] = 0
-        all_gradients[k] = total[gradients_at + k]
-        all_hessians[k] = total[hessians_at + k * hessian_step]
-        if not plain:
-            factors[PENALTY + k] += cuts.extra_l2
-    for i in range(cuts.count):
-        cell = table + cuts.order[i] * stride
-        for k in range(BLOCK):
-            gradients[k] += cell[gradients_at + k]
-            hessians[k] += cell[hessians_at + k * hessian_step]
-            left = real_of(gradients[k], terms)
-            right = real_of(<Lane>(all_gradients[k] - gradients[k]), terms)
-            a = real_of(hessians[k], terms)
-            b = real_of(<Lane>(all_hessians[k] - hessians[k]), terms)
-            if plain:
-                a = a * factors[INVERSE + k] + factors[DAMPING + k]
-                b = b * factors[INVERSE + k] + factors[DAMPING + k]
-                excess = left * b - right * a
-                gains[k] = excess * excess / (a * b) * factors[WORTH + k]
-            else:
-                a = a * factors[HESSIAN_UNIT + k] + factors[PENALTY + k]
-                b = b * factors[HESSIAN_UNIT + k] + factors[PENALTY + k]
-                gains[k] = (
-                    leaf_score(left * factors[GRADIENT_UNIT + k], a, l1, max_step)
-                    + leaf_score(right * factors[GRADIENT_UNIT + k], b, l1, max_step)
-                    - factors[PARENT + k]
-                )
-        for k in range(BLOCK):
-            terms[BLOCK * i + k] += gains[k]
+    cdef const Lane* gradients
+    cdef const Lane* hessians
+    cdef Lane gradient, hessian
+    cdef Real inverse, damping, worth, a, b, excess
+    cdef Py_ssize_t i, k
+    for k in range(node.n_outputs):
+        if not node.factors[k].worth:
+            continue
+        inverse, damping = node.factors[k].inverse, node.factors[k].damping
+        worth = node.factors[k].worth
+        gradient, gradients = total[GRADIENTS + k], planes + (GRADIENTS + k) * plane_size
+        hessian, hessians = total[hessian_lane(node, k)], planes + hessian_lane(node, k) * plane_size
+        for i in range(count):
+            a = real_of(hessians[i], gains) * inverse + damping
+            b = real_of(<Lane>(hessian - hessians[i]), gains) * inverse + damping
+            excess = real_of(gradients[i], gains) * b
+            excess -= real_of(<Lane>(gradient - gradients[i]), gains) * a
+            gains[i] += excess * excess / (a * b) * worth
 
 
-cdef inline Inlined sum_terms(
-    const Lane* table, Cuts cuts, const Candidate* node, const Real* factors, Real* terms,
-    double* gains, const bint plain,
+cdef inline void add_general_gains(
+    const Lane* planes, Py_ssize_t plane_size, Cuts cuts, const Candidate* node, double* gains
 ) noexcept nogil:
-    cdef double unit = node.unit if plain else 1, shift = node.shift if plain else 0
-    cdef Py_ssize_t i, block
-    cdef const Real* t
-    memset(terms, 0, cuts.count * BLOCK * sizeof(Real))
-    for block in range(in_blocks(node.n_outputs) // BLOCK):
-        if node.cells.shares_hessians:
-            add_terms(table, cuts, node, BLOCK * block, factors, terms, plain, 0)
-        else:
-            add_terms(table, cuts, node, BLOCK * block, factors, terms, plain, 1)
-    for i in range(cuts.count):
-        t = terms + BLOCK * i
-        gains[i] = (((t[0] + t[1]) + (t[2] + t[3])) + ((t[4] + t[5]) + (t[6] + t[7]))) * unit + shift
+    cdef const Lane* total = <const Lane*>node.total
+    cdef const Lane* gradients
+    cdef const Lane* hessians
+    cdef Lane gradient, hessian
+    cdef double left, right, a, b, l1 = node.l1, max_step = node.max_step
+    cdef Factors own
+    cdef Py_ssize_t i, k
+    for k in range(node.n_outputs):
+        own = node.factors[k]
+        if not own.worth:
+            continue
+        own.l2 += cuts.extra_l2
+        gradient, gradients = total[GRADIENTS + k], planes + (GRADIENTS + k) * plane_size
+        hessian, hessians = total[hessian_lane(node, k)], planes + hessian_lane(node, k) * plane_size
+        for i in range(in_blocks(cuts.count)):
+            left = value_of(gradients[i]) * own.gradient_unit
+            right = value_of(<Lane>(gradient - gradients[i])) * own.gradient_unit
+            a = value_of(hessians[i]) * own.hessian_unit + own.l2
+            b = value_of(<Lane>(hessian - hessians[i])) * own.hessian_unit + own.l2
+            gains[i] += (
+                leaf_score(left, a, l1, max_step) + leaf_score(right, b, l1, max_step)
+                - own.parent_score
+            )
 
 
 cdef inline const double* gains_of(
     const Lane* table, Cuts cuts, const Candidate* node, const Scratch* scratch
 ) noexcept nogil:
     """Of every cut, whether or not its sides are large enough. They last until the next call."""
-    cdef double* gains = scratch.scores
-    cdef double* terms = <double*>scratch.terms
+    cdef Py_ssize_t i, count = in_blocks(cuts.count), plane_size = count | BLOCK  # no power of two
+    cdef double unit = node.unit, shift = node.shift
+    cdef double* gains = scratch.gains
+    cdef float* plain = scratch.plain_gains
+    cdef Lane* planes = <Lane*>scratch.planes
+    run_sums(table, cuts, node.cells.stride, planes, plane_size)
     if cuts.extra_l2 or not is_plain(node):
-        sum_terms(table, cuts, node, <const double*>node.general_factors, terms, gains, False)
+        memset(gains, 0, count * sizeof(double))
+        add_general_gains(planes, plane_size, cuts, node, gains)
     elif Lane is uint32_t:
-        sum_terms(table, cuts, node, <const float*>node.plain_factors, <float*>terms, gains, True)
+        memset(plain, 0, count * sizeof(float))
+        add_plain_gains(planes, plane_size, count, node, plain)
+        for i in range(count):
+            gains[i] = plain[i] * unit + shift
     else:
-        sum_terms(table, cuts, node, <const double*>node.plain_factors, terms, gains, True)
+        memset(gains, 0, count * sizeof(double))
+        add_plain_gains(planes, plane_size, count, node, gains)
+        for i in range(count):
+            gains[i] = gains[i] * unit + shift
     return gains

@@ -12,9 +12,7 @@ from fastmargin._kernels.boosting.split.guards cimport Guards, guards_for, is_on
 from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Sums, minus
 from fastmargin._kernels.tree.features cimport Feature
 from fastmargin._kernels.tree.ordering cimport keep_least
-from fastmargin._kernels.vector_leaves.gain cimport (
-    GRADIENT_UNIT, HESSIAN_UNIT, Cuts, factors_of, gains_of
-)
+from fastmargin._kernels.vector_leaves.gain cimport Cuts, gains_of
 from fastmargin._kernels.vector_leaves.thresholds cimport add_size, adopt_cut, large_enough
 from fastmargin._kernels.vector_leaves.types cimport (
     COUNT, GRADIENTS, WEIGHT, Candidate, Lane, Scratch, hessian_lane, sums_of, value_of
@@ -32,17 +30,15 @@ cdef inline double deviation_of(
     That is about what the level would gain alone. `smoothing` is a share of the node's Hessians.
     """
     cdef const Lane* total = <const Lane*>node.total
-    cdef const double* factors
     cdef double hessian, all_hessians, length = 0
     cdef Py_ssize_t k
     for k in range(node.n_outputs):
-        factors = node.general_factors + factors_of(k)
         hessian = value_of(cell[hessian_lane(node, k)])
         all_hessians = value_of(total[hessian_lane(node, k)]) + 1
         out[k] = value_of(cell[GRADIENTS + k])
         out[k] -= value_of(total[GRADIENTS + k]) * hessian / all_hessians
-        hessian = (hessian + smoothing * all_hessians + 1) * factors[HESSIAN_UNIT]
-        out[k] = out[k] * factors[GRADIENT_UNIT] / sqrt(hessian) if hessian > 0 else 0
+        hessian = (hessian + smoothing * all_hessians + 1) * node.factors[k].hessian_unit
+        out[k] = out[k] * node.factors[k].gradient_unit / sqrt(hessian) if hessian > 0 else 0
         length += out[k] * out[k]
     return length
 

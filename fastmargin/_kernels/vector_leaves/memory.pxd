@@ -9,9 +9,8 @@ from fastmargin._kernels.boosting.worker cimport add_slots
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.tree.features cimport Feature
 from fastmargin._kernels.tree.heap cimport Priority
-from fastmargin._kernels.vector_leaves.gain cimport FACTORS
 from fastmargin._kernels.vector_leaves.types cimport (
-    BATCH, BLOCK, CACHED_BYTES, GRADIENTS, Scratch, Worker, in_blocks
+    BATCH, BLOCK, CACHED_BYTES, GRADIENTS, Factors, Scratch, Worker, in_blocks
 )
 
 
@@ -22,17 +21,17 @@ cdef inline Py_ssize_t longest_cell(Py_ssize_t n_outputs) noexcept:
 cdef inline Scratch new_scratch(
     Py_ssize_t table_bins, Py_ssize_t most_bins, Py_ssize_t n_outputs, Arena arena
 ) except *:
-    cdef Py_ssize_t stride = longest_cell(n_outputs)
+    cdef Py_ssize_t stride = longest_cell(n_outputs), most_cuts = in_blocks(most_bins)
     cdef Scratch scratch
-    # The last block that is scored may end past the last cell.
-    scratch.table_bytes = max(8 * table_bins * stride, <Py_ssize_t>CACHED_BYTES) + 8 * BLOCK
+    scratch.table_bytes = max(8 * table_bins * stride, <Py_ssize_t>CACHED_BYTES)
     scratch.table = arena.zeros(scratch.table_bytes, 1)
     scratch.own_total = arena.zeros(stride, sizeof(uint64_t))
     scratch.rows = <uint32_t*>arena.take(BATCH, sizeof(uint32_t))
     scratch.bins = <uint16_t*>arena.take(BATCH, sizeof(uint16_t))
     scratch.filled = <uint16_t*>arena.take(most_bins + 1, sizeof(uint16_t))
-    scratch.terms = arena.take(most_bins * BLOCK, sizeof(double))
-    scratch.scores = <double*>arena.take(most_bins, sizeof(double))
+    scratch.planes = arena.take((most_cuts + BLOCK + 1) * stride, sizeof(uint64_t))
+    scratch.gains = <double*>arena.take(most_cuts, sizeof(double))
+    scratch.plain_gains = <float*>arena.take(most_cuts, sizeof(float))
     scratch.keys = <uint64_t*>arena.take(most_bins + 1, sizeof(uint64_t))
     scratch.directions = <double*>arena.take(3 * n_outputs, sizeof(double))
     return scratch
@@ -44,7 +43,7 @@ cdef inline int allocate(
     """For a worker that knows its plan, its peers and the features that it scans."""
     cdef const Feature* features = worker.plan.features
     cdef Py_ssize_t k, n_features = worker.plan.n_features, stride = longest_cell(n_outputs)
-    cdef Py_ssize_t n_leaves = worker.plan.settings.max_leaves, n_factors = FACTORS * n_outputs
+    cdef Py_ssize_t n_leaves = worker.plan.settings.max_leaves
     cdef Py_ssize_t own_bins = features[worker.pool.stop_feature].first_bin
     own_bins -= features[worker.pool.first_feature].first_bin
     cdef Py_ssize_t n_shown = shares_rows(&worker.comm) * features[n_features].first_bin * stride
@@ -55,7 +54,7 @@ cdef inline int allocate(
     worker.queue.items = <char*>arena.take(n_leaves, sizeof(Priority))
     worker.coarse.scales = <double*>arena.take(2 * n_outputs, sizeof(double))
     worker.fine.scales = <double*>arena.take(2 * n_outputs, sizeof(double))
-    worker.pool.size = (1 + own_bins) * stride + 2 * BLOCK
+    worker.pool.size = (1 + own_bins) * stride
     worker.pool.slot_of = <int32_t*>arena.take(2 * n_leaves, sizeof(int32_t))
     add_slots(&worker.pool, n_slots, arena)
     worker.sampler.of_tree = <int32_t*>arena.take(n_features, sizeof(int32_t))
@@ -69,7 +68,6 @@ cdef inline int allocate(
     worker.comm.totals = <int64_t*>arena.take(n_sums, sizeof(int64_t))
     for k in range(2):
         worker.comm.own.sums[k] = <int64_t*>arena.take(n_sums, sizeof(int64_t))
-        worker.candidates[k].total = arena.zeros(stride + BLOCK, sizeof(uint64_t))
-        worker.candidates[k].plain_factors = arena.zeros(n_factors, sizeof(double))
-        worker.candidates[k].general_factors = <double*>arena.zeros(2 * n_factors, sizeof(double))
+        worker.candidates[k].total = arena.zeros(stride, sizeof(uint64_t))
+        worker.candidates[k].factors = <Factors*>arena.take(n_outputs, sizeof(Factors))
     return 0

@@ -9,6 +9,15 @@ from fastmargin._kernels.boosting.split.gain cimport Limits
 from fastmargin._kernels.boosting.types cimport Node, Plan, Split, Sums
 from fastmargin._kernels.tree.heap cimport Heap
 
+
+cdef extern from "vector_leaves/blocks.h" nogil:
+    bint TRANSPOSES "FM_TRANSPOSES"
+    void add_block "fm_add_block" (uint32_t* total, const uint32_t* cell, int sign)
+    void run_eight "fm_run_eight" (
+        const uint32_t* table, const Py_ssize_t* cells, uint32_t* sums, uint32_t* planes,
+        Py_ssize_t plane_size,
+    )
+
 # A cell holds the integers of one row, or their sums over a bin or a node, side by side: a count,
 # the Hessians of all outputs added up, each output's gradient, and then each output's Hessian.
 # Where all outputs have the same Hessians, the weight is that Hessian and the last part is absent.
@@ -16,12 +25,12 @@ cdef enum:
     COUNT, WEIGHT, GRADIENTS
 
 cdef enum:
-    BLOCK = 8  # lanes that are added or scored together; a cell has whole blocks
+    BLOCK = 8  # lanes that are added together, or cuts that are scored; a cell has whole blocks
     BATCH = 1024  # rows that are counted together
     CACHED_BYTES = 1 << 19  # of cells, that stay near a core
 
 # The second is for the nodes that the first cannot resolve. Both stand for signed numbers, but
-# a block may reach into lanes that mean nothing to it, and those must be free to wrap.
+# the cuts that fill up a block mean nothing, and their sums must be free to wrap.
 ctypedef fused Lane:
     uint32_t
     uint64_t
@@ -53,6 +62,14 @@ cdef struct Rows:
     Py_ssize_t count
 
 
+cdef struct Factors:  # of one output in one node; all zero if it cannot gain
+    double inverse, damping  # from a side's Hessian to its share of the damped ones
+    double worth
+    double gradient_unit, hessian_unit  # from lanes to stored floats, the units of the next two
+    double l2
+    double parent_score
+
+
 cdef struct Candidate:  # a node whose split is being sought
     const Cells* cells
     const uint8_t* allowed  # NULL allows every feature
@@ -60,8 +77,7 @@ cdef struct Candidate:  # a node whose split is being sought
     void* total  # the node's cell
     Sums sums
     Py_ssize_t n_outputs
-    void* plain_factors  # for each block of outputs, to score cuts with
-    double* general_factors
+    Factors* factors
     double unit  # a plain score times this, plus `shift`, is a gain in the stored floats' units
     double shift
     double l1, max_step  # in those units too
@@ -76,8 +92,9 @@ cdef struct Scratch:
     uint32_t* rows  # a batch of rows, and their bins in one feature
     uint16_t* bins
     uint16_t* filled  # the bins of one feature that hold rows
-    void* terms  # a block of floats for each cut of one feature
-    double* scores  # one for each cut
+    void* planes  # each lane's running sums over the cuts of one feature, and then a cell
+    double* gains  # one for each cut
+    float* plain_gains
     uint64_t* keys  # one for each level
     double* directions  # three vectors over the outputs
 
