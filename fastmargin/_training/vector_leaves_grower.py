@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmargin._data.binned import SparseCodes
+from fastmargin._data.binned import Bins, SparseCodes
 from fastmargin._data.dataset import Dataset
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.tree.features import Features
@@ -26,6 +26,7 @@ _BIN = 3  # scoring a bin, or fetching it from another thread
 _STORE = (1, 4)  # keeping a bin for subtraction, in the cache and in memory
 _CACHE_BYTES = 2**20
 _SHARED_BYTES = 16 * 2**20  # the largest histogram that each thread may have a copy of
+_MOST_LEVELS = 32  # that a node holds itself
 _SAMPLE = 256  # rows, to find a feature's usual bin from
 
 
@@ -44,11 +45,11 @@ def make_vector_grower(
     settings: TreeSettings,
 ) -> grower.VectorGrower:
     """For the threads that the team has now. Make and use it inside `team.hold`."""
-    _refuse_what_is_missing(settings)
+    _refuse_unsuitable(settings, train.bins)
     bins, n_leaves = train.bins, settings.most_leaves(targets.all_rows)
     usual_bins, adds = _usual_bins(train)
     layout = choose_layout(train, adds, n_leaves, objective.n_outputs, targets.team.active)
-    groups = settings.interactions
+    groups, factors = settings.interactions, settings.feature_gain_factors
     return paths.fastest(grower).VectorGrower(
         features,
         growers.kernel_settings(targets, objective, settings),
@@ -59,6 +60,8 @@ def make_vector_grower(
         usual_bins=usual_bins,
         groups=None if groups is None else groups.take(bins.columns, axis=1).view(np.uint8),
         row_ids=train.row_ids,
+        feature_weights=growers.feature_weights(settings, bins),
+        gain_factors=None if factors is None else factors[bins.columns],
     )
 
 
@@ -86,19 +89,30 @@ def choose_layout(
     return Layout([*ends, len(sizes)], shares_rows, least_kept, n_slots)
 
 
-def _refuse_what_is_missing(settings: TreeSettings) -> None:
-    in_use = {
-        "monotonic_cst": settings.monotone is not None and settings.monotone.any(),
-        "linear_leaves": settings.linear_leaves,
-        "path_smoothing": settings.path_smoothing,
-        "random_cuts": settings.random_cuts,
-        "feature_weights": settings.feature_weights is not None,
-        "feature_gain_factors": settings.feature_gain_factors is not None,
+def _refuse_unsuitable(settings: TreeSettings, bins: Bins) -> None:
+    most_levels = (bins.sizes[bins.is_categorical.astype(bool)].max(initial=0) + 1) // 2
+    # XGBoost has no sets with vector leaves, so its limit is only a limit, and the rule is ours.
+    wants_long_sets = settings.category_rule == "native" and (
+        min(settings.max_categories_in_split, most_levels) > _MOST_LEVELS
+    )
+    refusals = {
+        "monotonic_cst": (
+            settings.monotone is not None and settings.monotone.any(),
+            "a shared split may raise one output and lower another",
+        ),
+        "path_smoothing": (settings.path_smoothing, "their steps are not smoothed"),
+        "random_cuts": (settings.random_cuts, "their search tries every cut"),
+        "max_categories_in_split": (wants_long_sets, f"a set holds at most {_MOST_LEVELS} levels"),
+        "LightGBM's or scikit-learn's rule for splits": (
+            settings.counts_by_hessian or settings.category_rule in ("lightgbm", "sklearn"),
+            "it is defined for one output",
+        ),
     }
-    for name, is_used in in_use.items():
+    for name, (is_used, reason) in refusals.items():
         if is_used:
             raise ParameterError(
-                f"{name} does not work with vector_leaves. Grow a tree for each output instead."
+                f"{name} does not work with vector_leaves, since {reason}. "
+                "Grow a tree for each output instead."
             )
 
 

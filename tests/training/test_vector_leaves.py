@@ -102,9 +102,34 @@ def test_sparse_data_gives_the_dense_model():
     assert bits_of(sparse) == bits_of(dense)
 
 
-def test_one_output_gets_the_usual_trees():
-    vector, plain = (classifier(vector_leaves=v).fit(X, TARGETS["binary"]) for v in (True, False))
-    assert_same_model(vector, plain)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"l1_regularization": 2.0, "min_child_weight": 3.0, "max_depth": 3},
+        {"subsample": 0.7, "max_features": 0.5, "feature_weights": [1, 5, 1, 3]},
+        {"feature_gain_factors": [0.1, 0, 2, 1], "min_split_gain": 3.0},
+        {"interaction_cst": [[0, 1], [2, 3]]},
+        {"max_categories_one_hot": 20},
+        {"max_categories_in_split": 2, "category_l2": 30.0},
+        {"min_samples_category": 150, "category_smoothing": 0.0},
+    ],
+    ids=lambda options: next(iter(options), "defaults"),
+)
+def test_one_output_gets_the_usual_trees(options):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(0, 12, (1500, 4))
+    y = rng.normal(size=(12, 4))[rows, range(4)].sum(axis=1) + rng.normal(size=1500)
+    shared = {"n_estimators": 3, "max_leaf_nodes": 6, "categorical_features": [3], **options}
+    vector, plain = (FastMarginRegressor(vector_leaves=v, **shared) for v in (True, False))
+    np.testing.assert_allclose(vector.fit(rows, y).predict(rows), plain.fit(rows, y).predict(rows))
+
+
+def test_several_labels():
+    y = np.column_stack([X["x"] > 0, X["gaps"].isna(), X["shade"].cat.codes % 2])
+    model = classifier().fit(X, y)
+    assert len(model_of(model).ensemble.trees) == 8
+    assert model.score(X, y) > 0.98
 
 
 def test_renewed_leaves_hold_each_quantile():
@@ -163,10 +188,12 @@ def test_the_trees_are_xgboosts_own():
         {"monotonic_cst": {"x": 1}},
         {"linear_leaves": True},
         {"path_smoothing": 1.0},
+        {"random_cuts": True},
+        {"max_categories_in_split": 40, "categorical_features": ["many"]},
     ],
     ids=lambda refused: next(iter(refused)),
 )
 def test_what_cannot_be_combined_is_named(refused):
     model = FastMarginRegressor(vector_leaves=True, **refused)
     with pytest.raises(ValueError, match=f"{next(iter(refused))}.*vector_leaves"):
-        model.fit(X, TARGETS[["value", "count"]])
+        model.fit(X.assign(many=np.arange(len(X)) % 100), TARGETS[["value", "count"]])

@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "runtime/platform.h"
+
 static inline void fm_add_block(uint32_t *total, const uint32_t *cell, int sign) {
 #ifdef __GNUC__
     typedef uint32_t block __attribute__((vector_size(32), aligned(4), may_alias));
@@ -24,11 +26,14 @@ static inline void fm_add_block(uint32_t *total, const uint32_t *cell, int sign)
 #include <immintrin.h>
 #define FM_TRANSPOSES 1
 
-static inline void fm_run_eight(const uint32_t *table, const ptrdiff_t *cells, uint32_t *sums,
-                                uint32_t *planes, ptrdiff_t plane_size) {
+static inline FM_ALWAYS_INLINE void fm_run_eight(const uint32_t *table, const ptrdiff_t *cells,
+                                                 uint32_t *sums, uint32_t *planes,
+                                                 ptrdiff_t plane_size) {
     __m256i sum = _mm256_loadu_si256((const __m256i *)sums), rows[8], pairs[8], fours[8];
-    for (int i = 0; i < 8; i++)
-        rows[i] = sum = _mm256_add_epi32(sum, _mm256_loadu_si256((const __m256i *)(table + cells[i])));
+    for (int i = 0; i < 8; i++) {
+        __m256i cell = _mm256_loadu_si256((const __m256i *)(table + cells[i]));
+        rows[i] = sum = _mm256_add_epi32(sum, cell);
+    }
     _mm256_storeu_si256((__m256i *)sums, sum);
     for (int i = 0; i < 8; i += 2) {
         pairs[i] = _mm256_unpacklo_epi32(rows[i], rows[i + 1]);

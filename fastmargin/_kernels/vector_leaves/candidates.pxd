@@ -32,7 +32,7 @@ cdef inline void open_candidate(
     out.is_open = may_split(worker, node, out.sums.count)
     out.is_open &= value_of(total[WEIGHT]) >= 2 * cells.min_weight
     memset(&out.best, 0, sizeof(Split))
-    out.best.gain, out.best.rule.feature = -INFINITY, NO_FEATURE
+    out.best.gain, out.best.factor, out.best.rule.feature = -INFINITY, 1, NO_FEATURE
     if not out.is_open:
         return
     out.allowed = draw_for_node(&worker.sampler, worker.nodes, node)
@@ -43,18 +43,30 @@ cdef inline bint allows(const Candidate* node, int32_t f) noexcept nogil:
     return node.is_open and (node.allowed == NULL or node.allowed[f])
 
 
+cdef inline double least_gain(const Worker* worker) noexcept nogil:
+    cdef const double* units = worker.derivatives.units
+    return worker.plan.settings.min_split_gain / units[0] * units[1] / units[0]
+
+
 cdef inline void scan_feature(
     const Worker* worker, int32_t f, const Lane* table, Py_ssize_t n_filled, Candidate* node
 ) noexcept nogil:
     """The scratch lists the filled bins. Features come in order, so ties go to the first."""
     cdef const Feature* feature = &worker.plan.features[f]
-    cdef double factor = 1
-    if n_filled < 2:
+    cdef const double* factors = worker.plan.gain_factors
+    cdef Split before
+    if n_filled < 2 or (factors != NULL and factors[f] == 0):
         return
+    if factors != NULL:  # the least gain applies before the feature's factor
+        before, node.best.gain = node.best, least_gain(worker)
     if feature.is_categorical:
-        scan_categorical(table, feature, f, n_filled, factor, node, &worker.scratch)
+        scan_categorical(table, feature, f, n_filled, node, &worker.scratch)
     else:
-        scan_numeric(table, feature, f, n_filled, factor, node, &worker.scratch)
+        scan_numeric(table, feature, f, n_filled, node, &worker.scratch)
+    if factors != NULL:
+        node.best.gain, node.best.factor = node.best.gain * factors[f], factors[f]
+        if node.best.rule.feature != f or node.best.gain <= before.gain:
+            node.best = before
 
 
 cdef inline double rows_per_weight(Sums sums, double l2) noexcept nogil:
@@ -63,9 +75,8 @@ cdef inline double rows_per_weight(Sums sums, double l2) noexcept nogil:
 
 cdef inline void judge(Worker* worker, int32_t node, const Candidate* candidate) noexcept nogil:
     """Drop a split that gains too little. A doubtful one gets the most that it might gain."""
-    cdef const double* units = worker.derivatives.units
     cdef Split* split = &worker.splits[node]
-    cdef double least = worker.plan.settings.min_split_gain / units[0] * units[1] / units[0]
+    cdef double gain = split.gain / split.factor, least = least_gain(worker)
     cdef double l2 = candidate.cells.limits.l2, noise = candidate.noise
     if worker.precisions[node] == FINE:
         least = max(least, noise)
@@ -75,7 +86,7 @@ cdef inline void judge(Worker* worker, int32_t node, const Candidate* candidate)
     else:  # the side of the lighter rows suffers most
         noise *= max(rows_per_weight(split.left, l2), rows_per_weight(split.right, l2))
         noise = TRUST * max(candidate.noise, noise / rows_per_weight(candidate.sums, 2 * l2))
-        if least - noise < split.gain <= noise:
-            worker.precisions[node], split.gain = DOUBTFUL, split.gain + noise
-    if worker.precisions[node] != DOUBTFUL and not split.gain > least:
+        if least - noise < gain <= noise:
+            worker.precisions[node], split.gain = DOUBTFUL, (gain + noise) * split.factor
+    if worker.precisions[node] != DOUBTFUL and not gain > least:
         split.rule.feature = NO_FEATURE

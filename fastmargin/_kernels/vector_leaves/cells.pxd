@@ -20,7 +20,7 @@ from fastmargin._kernels.vector_leaves.types cimport (
 )
 
 cdef enum:
-    CHUNK = 128  # rows whose cells stay in the cache while all outputs are written
+    CHUNK = 64  # rows whose cells stay in the cache while all outputs are written
     RUN = 1024  # rows that are measured at a time
     NOT_FINITE = 0x7F800000
 

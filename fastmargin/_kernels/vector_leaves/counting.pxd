@@ -8,10 +8,11 @@ from fastmargin._kernels.runtime.team cimport interrupted
 from fastmargin._kernels.tree.features cimport Code, Feature, first_listed
 from fastmargin._kernels.vector_leaves.cells cimport part_of
 from fastmargin._kernels.vector_leaves.types cimport (
-    BATCH, BLOCK, COUNT, Cells, Lane, Rows, Scratch, Worker, add_block
+    BATCH, BLOCK, COUNT, NEAREST_BYTES, Cells, Lane, Rows, Scratch, Worker, add_block
 )
 
 cdef enum:
+    LEAST_BATCH = 64
     SEARCH_COST = 24  # finding a row in a sparse feature, in entries that could be swept instead
 
 
@@ -148,6 +149,13 @@ cdef inline void fill_skipped(
         add_cell(table + skipped * stride, table + filled[i] * stride, stride, -1)
 
 
+cdef inline Py_ssize_t batch_for(const Feature* first, int32_t count, size_t cell) noexcept nogil:
+    """Features with few bins take few rows at a time, whose cells then stay in the first cache."""
+    cdef Py_ssize_t short_batch = max(LEAST_BATCH, <Py_ssize_t>(NEAREST_BYTES // cell))
+    cdef bint has_few_bins = 2 * (first[count].first_bin - first.first_bin) <= count * short_batch
+    return min(short_batch, BATCH) if has_few_bins else BATCH
+
+
 cdef inline bint count_features(
     Worker* worker, int32_t first, int32_t stop, const uint8_t* wanted, const Cells* cells,
     Rows rows, Lane* table,
@@ -155,13 +163,14 @@ cdef inline bint count_features(
     """Fill zeroed cells for the bins of these features. False means that the job was stopped."""
     cdef const Feature* features = worker.plan.features
     cdef Py_ssize_t start, stride = cells.stride
+    cdef Py_ssize_t size = batch_for(features + first, stop - first, stride * sizeof(Lane))
     cdef Lane* bins
     cdef Rows batch, kept
     cdef int32_t f, skipped
-    for start in range((rows.count + BATCH - 1) // BATCH if features[first].rows == NULL else 0):
+    for start in range((rows.count + size - 1) // size if features[first].rows == NULL else 0):
         if start % 16 == 15 and interrupted(&worker.comm.member):
             return False
-        batch = part_of(rows, start * BATCH, BATCH)
+        batch = part_of(rows, start * size, size)
         for f in range(first, stop):
             if not wanted[f]:
                 continue

@@ -25,6 +25,8 @@ class VectorGrower:
         usual_bins: np.ndarray,
         groups: np.ndarray | None = None,
         row_ids: np.ndarray | None = None,
+        feature_weights: np.ndarray | None = None,
+        gain_factors: np.ndarray | None = None,
     ) -> None: ...
     def grow(
         self,

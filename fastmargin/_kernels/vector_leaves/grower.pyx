@@ -53,13 +53,15 @@ cdef class VectorGrower:
         Py_ssize_t n_outputs, list block_ends not None, bint shares_rows, int32_t n_slots,
         int32_t least_kept, const int32_t[::1] usual_bins not None,
         const uint8_t[:, ::1] groups=None, const uint32_t[::1] row_ids=None,
+        const double[::1] feature_weights=None, const double[::1] gain_factors=None,
     ):
         cdef int rank, size = len(block_ends), n_shards = size if shares_rows else 1
         cdef Py_ssize_t n_lanes = features.n_rows * longest_cell(n_outputs)
         cdef uint16_t[::1] labels = np.empty(features.n_rows, np.uint16)
         cdef Worker* worker
         self.team, self.cluster, self.arena, self.n_outputs = team, cluster, Arena(), n_outputs
-        self.borrowed, self.leaf_of_row = [features, usual_bins, groups, row_ids], labels.base
+        self.borrowed = [features, usual_bins, groups, row_ids, feature_weights, gain_factors]
+        self.leaf_of_row = labels.base
         if not 1 <= size <= team.size or (cluster.distributed and not shares_rows):
             raise ValueError("The blocks do not suit the team or the cluster.")
         if sorted([0, *block_ends]) != [0, *block_ends] or block_ends[size - 1] != features.count:
@@ -69,6 +71,8 @@ cdef class VectorGrower:
         if (
             usual_bins.shape[0] != features.count or settings.total_rows < features.n_rows
             or (groups is not None and groups.shape[1] != features.count)
+            or (feature_weights is not None and feature_weights.shape[0] != features.count)
+            or (gain_factors is not None and gain_factors.shape[0] != features.count)
             or (row_ids is not None and row_ids.shape[0] != features.n_rows)
         ):
             raise ValueError("The bins, constraints or row numbers do not match the features.")
@@ -76,6 +80,10 @@ cdef class VectorGrower:
         self.plan.n_features, self.plan.n_rows = features.count, features.n_rows
         if groups is not None:
             self.plan.groups, self.plan.n_groups = &groups[0, 0], groups.shape[0]
+        if feature_weights is not None:
+            self.plan.feature_weights = &feature_weights[0]
+        if gain_factors is not None:
+            self.plan.gain_factors = &gain_factors[0]
         self.job.workers, self.job.n_workers = <Worker**>self.arena.take(size, sizeof(void*)), size
         self.mailboxes = <Mailbox**>self.arena.take(size, sizeof(void*))
         cdef void* coarse_cells = self.arena.take(n_lanes, sizeof(uint32_t))

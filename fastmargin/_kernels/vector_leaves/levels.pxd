@@ -4,14 +4,14 @@
 # most: the first principal axis, by a few power iterations. One output gives the usual order.
 
 from libc.math cimport sqrt
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.split.gain cimport Search, begin_search
 from fastmargin._kernels.boosting.split.guards cimport Guards, guards_for, is_one_hot, reaches
 from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Sums, minus
 from fastmargin._kernels.tree.features cimport Feature
-from fastmargin._kernels.tree.ordering cimport keep_least
+from fastmargin._kernels.tree.ordering cimport keep_least, key_of
 from fastmargin._kernels.vector_leaves.gain cimport Cuts, gains_of
 from fastmargin._kernels.vector_leaves.thresholds cimport add_size, adopt_cut, large_enough
 from fastmargin._kernels.vector_leaves.types cimport (
@@ -61,8 +61,6 @@ cdef inline void key_levels(
     cdef double* next_axis = directions + size
     cdef double* level = directions + 2 * size
     cdef double length, along, longest = 0
-    cdef float place
-    cdef uint32_t bits
     memset(next_axis, 0, size * sizeof(double))
     for i in range(count):
         length = deviation_of(table + keys[i] * stride, node, smoothing, level)
@@ -80,14 +78,12 @@ cdef inline void key_levels(
                 next_axis[k] += along * level[k]
             if iteration == ITERATIONS:
                 length = value_of(table[keys[i] * stride + WEIGHT]) + 1
-                place = along / sqrt(length + smoothing * value_of((<Lane*>node.total)[WEIGHT]))
-                memcpy(&bits, &place, sizeof(bits))
-                keys[i] |= <uint64_t>(bits ^ (<uint32_t>(<int32_t>bits >> 31) | 0x80000000U)) << 32
+                length += smoothing * value_of((<Lane*>node.total)[WEIGHT])
+                keys[i] = key_of(along / sqrt(length), keys[i])
 
 
 cdef inline void try_sets(
-    const Lane* table, Cuts cuts, Sums group, int32_t index, double factor, Candidate* node,
-    const Scratch* scratch,
+    const Lane* table, Cuts cuts, Sums group, int32_t index, Candidate* node, const Scratch* scratch
 ) noexcept nogil:
     """Each start of the order that is a `group` longer than the last one tried."""
     cdef const double* gains = gains_of(table, cuts, node, scratch)
@@ -103,11 +99,11 @@ cdef inline void try_sets(
             continue
         last_cut = left
         if (
-            gains[i] * factor > node.best.gain and large_enough(size[COUNT], size[WEIGHT], node)
+            gains[i] > node.best.gain and large_enough(size[COUNT], size[WEIGHT], node)
             and large_enough(<Lane>(total[COUNT] - size[COUNT]), total[WEIGHT] - size[WEIGHT], node)
         ):
-            adopt_cut(table, cuts.order, i + 1, gains[i] * factor, index, node)
-            node.best.rule.n_levels, node.best.rule.last_left_bin = <uint8_t>(i + 1), 0
+            adopt_cut(table, cuts.order, i + 1, gains[i], index, node)
+            node.best.rule.n_levels, node.best.rule.last_left_bin = i + 1, 0
             node.best.rule.missing_left = table[COUNT] == 0 and 2 * left.count > node.sums.count
             for k in range(i + 1):
                 node.best.rule.levels[k] = cuts.order[k]
@@ -115,17 +111,15 @@ cdef inline void try_sets(
 
 
 cdef inline void scan_categorical(
-    const Lane* table, const Feature* feature, int32_t index, Py_ssize_t n_filled, double factor,
-    Candidate* node, const Scratch* scratch,
+    const Lane* table, const Feature* feature, int32_t index, Py_ssize_t n_filled, Candidate* node,
+    const Scratch* scratch,
 ) noexcept nogil:
     cdef Py_ssize_t i, end, count = 0
     cdef uint64_t least[MOST_LEVELS]
     cdef uint16_t order[MOST_LEVELS]
     if is_one_hot(node.cells.limits.settings, feature):
         for i in range(n_filled):
-            try_sets(
-                table, Cuts(scratch.filled + i, 1, 0), Sums(0, 0, 1), index, factor, node, scratch
-            )
+            try_sets(table, Cuts(scratch.filled + i, 1, 0), Sums(0, 0, 1), index, node, scratch)
         return
     cdef Search search = begin_search(node.sums, 0, 0, &node.cells.limits)
     cdef Guards guards = guards_for(feature, &search)
@@ -134,13 +128,13 @@ cdef inline void scan_categorical(
         count += reaches(sums_of(table + scratch.filled[i] * node.cells.stride), guards.level)
     cdef double smoothing = guards.smoothing / (node.sums.hessian + 1.0)
     cdef double to_stored = 2.0 ** (8 * (sizeof(Lane) - 4)) / node.cells.weight_scale
+    cdef Py_ssize_t most = min(<int32_t>MOST_LEVELS, search.limits.settings.most_levels)
     cdef Cuts cuts = Cuts(
-        &order[0], min(<Py_ssize_t>MOST_LEVELS, (count + 1) // 2),
-        (guards.l2 - search.limits.l2) * to_stored,
+        &order[0], min(most, (count + 1) // 2), (guards.l2 - search.limits.l2) * to_stored
     )
     key_levels(table, scratch.keys, count, smoothing, node, scratch.directions)
     for end in range(2 if count else 0):
         keep_least(scratch.keys, count, -<uint64_t>end, cuts.count, least)
         for i in range(cuts.count):
             order[i] = <uint16_t>least[i]
-        try_sets(table, cuts, guards.group, index, factor, node, scratch)
+        try_sets(table, cuts, guards.group, index, node, scratch)

@@ -60,6 +60,7 @@ cdef inline int allocate(
     worker.sampler.of_tree = <int32_t*>arena.take(n_features, sizeof(int32_t))
     worker.sampler.of_node = <int32_t*>arena.take(n_features, sizeof(int32_t))
     worker.sampler.allowed = <uint8_t*>arena.take(2 * n_features, 1)
+    worker.sampler.keys = <uint64_t*>arena.take(2 * n_features, sizeof(uint64_t))
     worker.is_used = <uint8_t*>arena.take(n_features, 1)
     worker.scratch = new_scratch(own_bins if n_shown else most_bins, most_bins, n_outputs, arena)
     worker.leaves.sums = <int64_t*>arena.take(2 * COPIES * (n_leaves + 1), sizeof(int64_t))

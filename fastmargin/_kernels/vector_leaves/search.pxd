@@ -18,10 +18,10 @@ from fastmargin._kernels.vector_leaves.candidates cimport (
 )
 from fastmargin._kernels.vector_leaves.cells cimport make_cells
 from fastmargin._kernels.vector_leaves.counting cimport (
-    add_cell, count_features, list_filled, mark_rows, sum_rows
+    add_cell, batch_for, count_features, list_filled, mark_rows, sum_rows
 )
 from fastmargin._kernels.vector_leaves.types cimport (
-    CACHED_BYTES, FINE, Candidate, Cells, Lane, Rows, Worker
+    BATCH, CACHED_BYTES, FINE, Candidate, Cells, Lane, Rows, Worker
 )
 
 
@@ -60,7 +60,7 @@ cdef inline void scan_and_clear(
         for i in range(count):
             if rest != NULL:
                 add_cell(rest + filled[i] * stride, bins + filled[i] * stride, stride, -1)
-            add_cell(bins + filled[i] * stride, bins + filled[i] * stride, stride, -1)
+            add_cell(bins + filled[i] * stride, bins + filled[i] * stride, stride, -1)  # to zero
         if rest != NULL and allows(scan.sibling, f):
             scan_feature(worker, f, rest, list_filled(rest, size, stride, filled), scan.sibling)
 
@@ -71,12 +71,13 @@ cdef inline bint count_own_features(
     """Rows that do not fit the cache pass once through as many features as do."""
     cdef const Feature* features = worker.plan.features
     cdef const Cells* cells = scan.counted.cells
-    cdef Py_ssize_t fitting = CACHED_BYTES // (cells.stride * sizeof(Lane))
+    cdef Py_ssize_t cell = cells.stride * sizeof(Lane), fitting = CACHED_BYTES // cell
     cdef int32_t stop, first = worker.pool.first_feature
     while first < worker.pool.stop_feature:
         stop = first + 1
         while (
-            rows.count > fitting and stop < worker.pool.stop_feature
+            stop < worker.pool.stop_feature
+            and (rows.count > fitting or batch_for(features + stop, 1, cell) < BATCH)
             and features[stop + 1].first_bin - features[first].first_bin <= fitting
         ):
             stop += 1

@@ -49,8 +49,8 @@ cdef inline void adopt_cut(
 
 
 cdef inline void scan_numeric(
-    const Lane* table, const Feature* feature, int32_t index, Py_ssize_t n_filled, double factor,
-    Candidate* node, const Scratch* scratch,
+    const Lane* table, const Feature* feature, int32_t index, Py_ssize_t n_filled, Candidate* node,
+    const Scratch* scratch,
 ) noexcept nogil:
     cdef bint has_missing = table[COUNT] != 0
     cdef const uint16_t* order
@@ -69,8 +69,8 @@ cdef inline void scan_numeric(
             continue
         gains, best, cut = gains_of(table, Cuts(order, stop, 0), node, scratch), node.best.gain, -1
         for i in range(first, stop):
-            if gains[i] * factor > best:
-                best, cut = gains[i] * factor, i
+            if gains[i] > best:
+                best, cut = gains[i], i
         if cut < 0:
             continue
         adopt_cut(table, order, cut + 1, best, index, node)

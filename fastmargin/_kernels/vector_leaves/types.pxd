@@ -27,6 +27,7 @@ cdef enum:
 cdef enum:
     BLOCK = 8  # lanes that are added together, or cuts that are scored; a cell has whole blocks
     BATCH = 1024  # rows that are counted together
+    NEAREST_BYTES = 1 << 14  # of cells, that stay in the first cache
     CACHED_BYTES = 1 << 19  # of cells, that stay near a core
 
 # The second is for the nodes that the first cannot resolve. Both stand for signed numbers, but
