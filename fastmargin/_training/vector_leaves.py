@@ -40,6 +40,7 @@ class VectorTrees(PlainTrees):
 
     def grow(self, job: TreeJob, added_to: np.ndarray | None) -> list[VectorTree]:
         objective, rows = self.objective, None if job.rows is None else job.rows.reshape(-1)
+        # A custom objective may have other derivatives, of fewer outputs, to choose the splits.
         guide = getattr(objective, "split_derivatives", lambda *_: None)(job.derivatives, job.units)
         nodes, steps = self.grower.grow(job.derivatives, job.units, job.draw, rows, guide)
         leaf_of_row, rate = self.grower.leaf_of_row, job.rate

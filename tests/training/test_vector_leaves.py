@@ -72,7 +72,7 @@ def test_the_kind_of_leaves_stays_in_a_continued_fit():
     with pytest.raises(ValueError, match="trees a round"):
         model.set_params(n_estimators=4, vector_leaves=False).fit(X, TARGETS["many"])
     model = classifier(n_estimators=2, warm_start=True, vector_leaves=False).fit(X, TARGETS["many"])
-    model.set_params(n_estimators=4, vector_leaves=True, parallel_trees=3)
+    model.set_params(n_estimators=4, vector_leaves=True, parallel_trees=3, subsample=0.5)
     with pytest.raises(ValueError, match="vector_leaves"):
         model.fit(X, TARGETS["many"])
 
@@ -134,7 +134,9 @@ def test_several_labels():
 
 def test_renewed_leaves_hold_each_quantile():
     model = FastMarginRegressor(loss="quantile", quantile=[0.2, 0.8], vector_leaves=True)
-    predicted = model.set_params(n_estimators=40, max_leaf_nodes=6).fit(X, TARGETS["value"]).predict(X)
+    predicted = (
+        model.set_params(n_estimators=40, max_leaf_nodes=6).fit(X, TARGETS["value"]).predict(X)
+    )
     below = TARGETS["value"].to_numpy()[:, None] < predicted
     np.testing.assert_allclose(below.mean(axis=0), [0.2, 0.8], atol=0.03)
     assert np.corrcoef(predicted[:, 0], TARGETS["value"])[0, 1] > 0.6
@@ -177,9 +179,13 @@ def test_the_trees_are_xgboosts_own():
     rows = rng.integers(0, 12, (800, 4)).astype(float)
     y = np.sin(rows) @ rng.normal(size=(4, 3)) + rng.normal(size=(800, 3))
     shared = {"n_estimators": 5, "learning_rate": 0.3, "max_depth": 3}
-    ours = FastMarginRegressor(vector_leaves=True, min_samples_leaf=1, l2_regularization=1.0, **shared)
+    ours = FastMarginRegressor(
+        vector_leaves=True, min_samples_leaf=1, l2_regularization=1.0, **shared
+    )
     theirs = xgboost.XGBRegressor(multi_strategy="multi_output_tree", n_jobs=1, **shared)
-    np.testing.assert_allclose(ours.fit(rows, y).predict(rows), theirs.fit(rows, y).predict(rows), atol=1e-4)
+    np.testing.assert_allclose(
+        ours.fit(rows, y).predict(rows), theirs.fit(rows, y).predict(rows), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

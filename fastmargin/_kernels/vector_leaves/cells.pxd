@@ -59,7 +59,8 @@ cdef inline bint find_largest(Worker* worker, Rows rows) noexcept nogil:
             pairs = pairs_of(worker, k, run, spare[k > 0])
             first = first if k else pairs
             largest_magnitudes(pairs, run.count, largest)
-            out[2 * k], out[2 * k + 1] = max(out[2 * k], largest[0]), max(out[2 * k + 1], largest[1])
+            for i in range(2):
+                out[2 * k + i] = max(out[2 * k + i], largest[i])
             out[2 * n_outputs] |= largest[2]
             for i in range(run.count if k and not differ else 0):
                 differ |= pairs[2 * i + 1] != first[2 * i + 1]
@@ -69,7 +70,7 @@ cdef inline bint find_largest(Worker* worker, Rows rows) noexcept nogil:
 
 
 cdef inline bint sum_magnitudes(Worker* worker, Rows rows, const int* exponents) noexcept nogil:
-    """Leave in `totals` a bound on the sum of each output's gradients and Hessians, and the rows."""
+    """Leave in `totals` bounds on each output's summed gradients and Hessians, then the rows."""
     cdef Py_ssize_t start, k, n_outputs = worker.derivatives.n_outputs
     cdef int64_t* out = next_sums(&worker.comm)
     cdef float spare[2 * RUN]

@@ -119,7 +119,8 @@ cdef inline void add_plain_gains(
         inverse, damping = node.factors[k].inverse, node.factors[k].damping
         worth = node.factors[k].worth
         gradient, gradients = total[GRADIENTS + k], planes + (GRADIENTS + k) * plane_size
-        hessian, hessians = total[hessian_lane(node, k)], planes + hessian_lane(node, k) * plane_size
+        hessian = total[hessian_lane(node, k)]
+        hessians = planes + hessian_lane(node, k) * plane_size
         for i in range(count):
             a = real_of(hessians[i], gains) * inverse + damping
             b = real_of(<Lane>(hessian - hessians[i]), gains) * inverse + damping
@@ -144,7 +145,8 @@ cdef inline void add_general_gains(
             continue
         own.l2 += cuts.extra_l2
         gradient, gradients = total[GRADIENTS + k], planes + (GRADIENTS + k) * plane_size
-        hessian, hessians = total[hessian_lane(node, k)], planes + hessian_lane(node, k) * plane_size
+        hessian = total[hessian_lane(node, k)]
+        hessians = planes + hessian_lane(node, k) * plane_size
         for i in range(in_blocks(cuts.count)):
             left = value_of(gradients[i]) * own.gradient_unit
             right = value_of(<Lane>(gradient - gradients[i])) * own.gradient_unit

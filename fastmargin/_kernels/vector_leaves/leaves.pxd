@@ -8,8 +8,9 @@ from fastmargin._kernels.boosting.communicator cimport (
     MAX_INT64, SUM_INT64, Communicator, all_reduce, next_sums
 )
 from fastmargin._kernels.boosting.histogram.cells cimport exponent_above, largest_magnitudes
-from fastmargin._kernels.boosting.leaves cimport Leaves, label_leaves, penalty_of, sum_leaves
+from fastmargin._kernels.boosting.leaves cimport Leaves, label_leaves, sum_leaves
 from fastmargin._kernels.boosting.precision.leaf_sums cimport scale_each_leaf, sum_each_leaf
+from fastmargin._kernels.boosting.smoothing cimport penalty_of
 from fastmargin._kernels.boosting.split.gain cimport shrunk
 from fastmargin._kernels.boosting.types cimport Node, Settings
 from fastmargin._kernels.vector_leaves.cells cimport NOT_FINITE
@@ -49,10 +50,10 @@ cdef inline bint sum_output(Worker* worker, Py_ssize_t n_leaves, const float* pa
     if worker.diverged:
         return False
     frexp(total_rows, &row_bits)
-    for i in range(2 * n_leaves):
-        leaves.fine[i] = (
-            leaves.fine[i - 2] if i > 1 else ldexp(1, 62 - row_bits - exponent_above(comm.totals[i]))
-        )
+    for i in range(2):
+        leaves.fine[i] = ldexp(1, 62 - row_bits - exponent_above(comm.totals[i]))
+    for i in range(2, 2 * n_leaves):
+        leaves.fine[i] = leaves.fine[i - 2]
     sum_leaves(leaves, n_leaves, pairs, leaves.fine, next_sums(comm))
     for i in range(n_leaves):
         next_sums(comm)[3 * i + 2] = 0
@@ -93,7 +94,8 @@ cdef inline void set_steps(Worker* worker, double* steps) noexcept nogil:
 
 cdef inline bint find_steps(Worker* worker, double* steps) noexcept nogil:
     """The first worker fills (outputs, leaves) and finishes its nodes. False if it was stopped."""
-    cdef Py_ssize_t i, n_leaves = (worker.n_nodes + 1) // 2, n_outputs = worker.derivatives.n_outputs
+    cdef Py_ssize_t i, n_leaves = (worker.n_nodes + 1) // 2
+    cdef Py_ssize_t n_outputs = worker.derivatives.n_outputs
     cdef Node* node
     cdef const Node* left
     if not count_leaves(worker, n_leaves):

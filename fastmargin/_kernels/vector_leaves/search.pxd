@@ -154,7 +154,8 @@ cdef inline bint evaluate(
         memcpy(scan.sibling.total, parent, cells.stride * sizeof(Lane))
         open_candidate(worker, sibling, cells, parent, scan.sibling)
     if (
-        Lane is uint32_t and scan.counted.is_open and scan.counted.sums.count >= worker.pool.least_kept
+        Lane is uint32_t and scan.counted.is_open
+        and scan.counted.sums.count >= worker.pool.least_kept
         and worker.nodes[node].depth + 1 < worker.plan.settings.max_depth
     ):
         scan.kept = acquire(&worker.pool, node)
