@@ -24,6 +24,10 @@ class Drop(NamedTuple):
 
 
 class DartRound(PlainRound):
+    # A tree's weight is the one that it came with, times its factor since.
+    _first_weights: np.ndarray
+    _factors: np.ndarray
+
     def start(self, session: "Session") -> None:
         needs_table = session.first_round and self.settings.drops_earlier
         if needs_table and session.train.earlier_table is None:
@@ -88,8 +92,7 @@ class DartRound(PlainRound):
         return replace(model, ensemble=replace(model.ensemble, base_scores=base_scores))
 
     def _replay(self, session: "Session") -> None:
-        """A tree's weight is the one that it came with, times its factor since."""
-        earlier = [] if session.earlier is None else session.earlier.weights_of_trees()
+        earlier = np.empty(0) if session.earlier is None else session.earlier.weights_of_trees()
         own = np.repeat([drop.weight for drop in self._drops], session.trees_per_round)
         self._first_weights = np.concatenate([earlier, own])
         self._factors = self.factors(session, session.n_rounds).ravel()
@@ -117,7 +120,8 @@ class DartRound(PlainRound):
     ) -> None:
         """Add these trees, in increasing order, as they were grown or given, times the factors."""
         size, n_earlier = session.trees_per_round, session.first_round * session.trees_per_round
-        if n_given := n_earlier and trees.searchsorted(n_earlier):
+        n_given = n_earlier and trees.searchsorted(n_earlier)
+        if n_given and session.earlier is not None:
             rows.add_earlier(session.earlier, trees[:n_given], scores, factors[:n_given])
         own = [tree - n_earlier for tree in trees[n_given:].tolist()]
         outputs = [session.round_outputs[tree % size] for tree in own]
