@@ -29,6 +29,7 @@ class BinSettings:
     bins_by_column: tuple[tuple[Any, int], ...] = ()
     lists_every_column: bool = False  # the limits came as a sequence
     keeps_values: bool = False  # beside their bins, for linear leaves
+    greedy_rows: int = 0  # if positive, LightGBM's rule places the edges, with this min_data_in_bin
 
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any]) -> "BinSettings":
@@ -36,6 +37,7 @@ class BinSettings:
         rules.check_values(parameters, RULES)
         given = {name: parameters[name] for name in RULES if name in parameters}
         given["keeps_values"] = bool(parameters.get("linear_leaves"))
+        given["greedy_rows"] = parameters.get("greedy_rows", 0)
         if not _BY_COLUMN.allows(given.get("max_bins")):
             return cls(**given)
         limits = given.pop("max_bins")

@@ -3,10 +3,16 @@
 import numpy as np
 
 from cython cimport floating
-from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
+from fastmargin._kernels.binning.counts cimport Counts, edge_after
+from fastmargin._kernels.binning.greedy_edges cimport (
+    cut_greedily,
+    first_positive,
+    first_zero,
+    rows_in,
+)
 from fastmargin._kernels.binning.missing cimport NOTHING, ZERO_TOO, Missing, is_zero, missing_of
 
 cdef enum:
@@ -14,12 +20,6 @@ cdef enum:
     ADDED_VALUES = 5  # that a sample may lack: zero, two finite extremes and two infinities
     LEAST_SHARED_BINS = 32
     SHARE_FACTOR = 8
-
-
-cdef struct Counts:  # distinct values, increasing, and the running total of their rows
-    double* values
-    int64_t* rows_before  # one more than the values
-    Py_ssize_t size
 
 
 cdef Py_ssize_t longest_segment(const int64_t[::1] bounds, Py_ssize_t size) except -1:
@@ -129,16 +129,6 @@ cdef void drop_zeros(Counts* seen) noexcept nogil:
     seen.size = size
 
 
-cdef inline double edge_after(const Counts* seen, Py_ssize_t i) noexcept nogil:
-    if i == seen.size - 1:
-        return INFINITY
-    cdef double below = seen.values[i], above = seen.values[i + 1]
-    if above == INFINITY:
-        return DBL_MAX
-    cdef double middle = below / 2 + above / 2
-    return middle if below <= middle < above else below
-
-
 cdef inline bint stands_alone(const Counts* seen, Py_ssize_t i, int64_t most_rows) noexcept nogil:
     return (
         seen.rows_before[i + 1] - seen.rows_before[i] > most_rows
@@ -241,6 +231,12 @@ cdef Py_ssize_t merge_small_bins(
     return count + 1
 
 
+cdef inline bint is_mostly_zero(const Counts* seen) noexcept nogil:
+    """Then `cut` gives its other values fewer bins, which keeps sparse data fast."""
+    cdef int64_t total = seen.rows_before[seen.size]
+    return SHARE_FACTOR * (total - rows_in(seen, first_zero(seen), first_positive(seen))) < total
+
+
 def find_edges(
     const floating[::1] values,
     const int64_t[::1] bounds,
@@ -256,7 +252,7 @@ def find_edges(
     cdef Py_ssize_t room = longest_segment(bounds, values.shape[0]) + ADDED_VALUES
     cdef Py_ssize_t j, length, count = 0, n_columns = bounds.shape[0] - 1
     cdef Py_ssize_t n_bins, most_bins = np.max(max_bins, initial=1)
-    cdef int64_t zeros, least_rows = settings.min_samples_bin
+    cdef int64_t zeros, least_rows = settings.min_samples_bin, greedy_rows = settings.greedy_rows
     cdef Missing missing = missing_of(settings)
     if extremes.shape[0] != n_columns or extremes.shape[1] != N_EXTREMES:
         raise ValueError("Expected the extremes of each segment.")
@@ -280,11 +276,15 @@ def find_edges(
                 add(&seen, 0, 0)
             out[count] = INFINITY
             n_bins = max_bins[j]
-            if least_rows > 1 and seen.size > n_bins:  # even bins, rather than merged ones
-                n_bins = max(1, min(n_bins, seen.rows_before[seen.size] // least_rows))
-            n_bins = cut(&seen, n_bins, &lone[0], &out[count + 1])
-            if least_rows > 1:
-                n_bins = merge_small_bins(&seen, least_rows, &out[count + 1], n_bins)
+            if greedy_rows and not (seen.size > n_bins and is_mostly_zero(&seen)):
+                n_bins -= extremes[j, <int>HAS_NAN] > 0  # LightGBM's limit counts the missing bin
+                n_bins = cut_greedily(&seen, n_bins, greedy_rows, &out[count + 1])
+            else:
+                if least_rows > 1 and seen.size > n_bins:  # even bins, rather than merged ones
+                    n_bins = max(1, min(n_bins, seen.rows_before[seen.size] // least_rows))
+                n_bins = cut(&seen, n_bins, &lone[0], &out[count + 1])
+                if least_rows > 1:
+                    n_bins = merge_small_bins(&seen, least_rows, &out[count + 1], n_bins)
             size_of[j] = 1 + n_bins
             count += size_of[j]
     return sizes, edges[:count].copy()
