@@ -160,9 +160,3 @@ def test_lightgbm_predicts_a_series_as_one_row(library):
     frame = pd.DataFrame({"a": np.arange(90.0), "b": np.arange(90) % 3})
     booster = library.train({"verbose": -1}, library.Dataset(frame, frame.a + 40 * frame.b), 3)
     assert_array_equal(booster.predict(frame.iloc[5]), booster.predict(frame)[5:6])
-
-
-def test_turning_the_shape_check_off_is_refused_by_name():
-    booster = lgb.train({}, lgb.Dataset(np.eye(3), np.arange(3)), 1)
-    with pytest.raises(NotImplementedError, match="predict_disable_shape_check"):
-        booster.predict(np.eye(2), predict_disable_shape_check=True)

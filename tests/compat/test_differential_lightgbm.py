@@ -18,12 +18,14 @@ OBJECTIVES = {
     "gamma": "positive",
     "binary": "binary",
     "cross_entropy": "shares",
+    "cross_entropy_lambda": "shares",
     "multiclass": "classes",
+    "multiclassova": "classes",
 }
 OF_CLASSES = ["multi_logloss", "multi_error", "auc_mu"]
 METRICS = """
     l2 rmse l1 r2 mape huber fair quantile poisson gamma gamma_deviance tweedie binary_logloss
-    binary_error cross_entropy auc average_precision
+    binary_error cross_entropy auc average_precision cross_entropy_lambda kldiv
 """.split()  # noqa: SIM905
 
 
@@ -34,8 +36,11 @@ def loss_parameters(draw, objective):
         poisson_max_delta_step=[0.1, 2],
         tweedie_variance_power=[1.1, 1.9],
         multi_error_top_k=[2],
+        sigmoid=[0.3, 2],
     )
-    n_classes = draw.one_of(2, 3, 4) if objective == "multiclass" else 1
+    n_classes = draw.one_of(2, 3, 4) if objective.startswith("multiclass") else 1
+    if draw.one_of(True, False) and objective in ("regression", "l1", "fair", "quantile", "mape"):
+        params["reg_sqrt"] = True
     return {**QUIET, **params, "objective": objective, "num_class": n_classes}
 
 
@@ -71,6 +76,8 @@ def test_first_trees(objective):
         if objective == "mape" and rows["weight"] is not None:
             # LightGBM's histograms give every row the weight of the first.
             rows["weight"][:] = draw.one_of(0.25, 3)
+        if objective == "cross_entropy_lambda" and rows["weight"] is not None:
+            rows["weight"] = rows["weight"].clip(0.125, 2)
         boosters = [one_round(lgb, params, X, y, **rows) for lgb in (ours, theirs)]
         if min(map(least_gain, boosters)) < 1e-3:  # rounding alone may have made that split
             return False
@@ -97,10 +104,15 @@ def figures(lgb, params, train, watched):
 @pytest.mark.parametrize("metric", METRICS + OF_CLASSES)
 def test_metrics_on_the_same_scores(metric):
     def check(draw):
-        usual = "regression", "poisson", "binary", "cross_entropy"
-        objective = "multiclass" if metric in OF_CLASSES else draw.one_of(*usual)
+        usual = "regression", "poisson", "binary", "cross_entropy", "cross_entropy_lambda"
+        objective = draw.one_of(
+            *(("multiclass", "multiclassova") if metric in OF_CLASSES else usual)
+        )
         params = loss_parameters(draw, objective) | {"metric": metric, "min_data_in_leaf": 999}
         X, n_classes = draw.column(), params["num_class"]
+        if metric == "auc_mu" and draw.one_of(True, False):
+            costs = draw.rng.integers(1, 5, (n_classes, n_classes)) * (1 - np.eye(n_classes))
+            params["auc_mu_weights"] = costs.ravel().tolist()
         train = {"data": X, "label": np.ones(len(X)), "init_score": draw.scores(n_classes)}
         kind = draw.one_of("real", "positive", "counts", "binary", "shares")
         watched = {
@@ -142,7 +154,26 @@ EDGES = {
     "multi_error_top_k": [0, 9],
     "early_stopping_min_delta": [-1, 0],
     "num_class": [0, 1, 2, 5],
-    "boosting": ["GBDT", "gbrt", "nothing"],
+    "boosting": ["GBDT", "gbrt", "nothing", "dart", "goss", "rf"],
+    "data_sample_strategy": ["GOSS", "nothing"],
+    "drop_rate": [-0.1, 0, 1, 1.1],
+    "skip_drop": [-0.1, 0, 1, 1.1],
+    "max_drop": [-1, 0],
+    "top_rate": [-0.1, 0, 1, 1.1],
+    "pos_bagging_fraction": [0, 1, 1.1],
+    "sigmoid": [0, -1, 1e-3],
+    "path_smooth": [-1, 0],
+    "linear_lambda": [-1, 0],
+    "monotone_penalty": [-1, 0],
+    "feature_contri": [[0], [-1]],
+    "cat_smooth": [-1, 0],
+    "cat_l2": [-1, 0],
+    "min_data_per_group": [0, 1],
+    "max_cat_threshold": [0, 1],
+    "max_cat_to_onehot": [0, 1],
+    "min_data_in_bin": [0, 1],
+    "max_bin_by_feature": [[1], [2], "3", [2, 2]],
+    "lambdarank_truncation_level": [0, 1],
 }
 
 
@@ -160,12 +191,18 @@ def test_the_same_parameters_are_refused(name):
             assert (found is None) == (expected is None), params
 
 
+# LightGBM starts from minus infinity on the first, and reads the others as none of the classes.
+OURS_ALONE = {"cross_entropy_lambda": [[0, 0]], "multiclassova": [[-1, 1], [1, 3]]}
+
+
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_the_same_labels_are_refused(objective):
     X = np.arange(40.0)[:, None] % 2
     for labels in ([0, 0], [0, 1], [-1, 1], [0.5, 1], [1, 2.5], [1, 3], [-0.5, 1]):
+        if labels in OURS_ALONE.get(objective, ()):
+            continue
         for metric in ("", "None"):
-            n_classes = 3 if objective == "multiclass" else 1
+            n_classes = 3 if objective.startswith("multiclass") else 1
             params = {**QUIET, "objective": objective, "num_class": n_classes, "metric": metric}
             problem = params | {"min_data_in_leaf": 5}, X, np.resize(labels, 40)
             errors = theirs.basic.LightGBMError

@@ -23,19 +23,26 @@ FITS = [
     (SIGNAL > 2, {"objective": "xentropy", "eta": "0.25", "metric": "None"}),
     (CLASSES, {"objective": "softmax", "num_classes": 3, "boost_from_average": False}),
     (SIGNAL, {"mc": np.array([1, 0, 0]), "interaction_constraints": [[0, 1], [2]]}),
-    (SIGNAL, {"objective": lambda f, data: (f - data.get_label(), np.ones_like(f))}),
-]
-ONLY_LIGHTGBM = [
     (SIGNAL > 2, {"objective": "binary", "sigmoid": 0.37}),
     (CLASSES, {"objective": "ova", "num_class": 3, "sigmoid": 2}),
     (CLASSES, {"objective": "multiclass", "num_class": 3} | FOREST),
     (SIGNAL, FOREST),
     (SIGNAL, {"zero_as_missing": True}),
+    (SIGNAL, {"use_missing": False, "max_bin_by_feature": [9, 5, 20], "min_data_in_bin": 7}),
+    (SIGNAL, {"reg_sqrt": True, "extra_trees": True, "path_smooth": 3, "fc": [1, 0.5, 2]}),
+    (SIGNAL, {"linear_tree": True, "linear_lambda": 0.5}),
+    (SIGNAL, {"boosting": "dart", "drop_rate": 0.7, "skip_drop": 0}),
+    (SIGNAL, {"boosting": "goss", "eta": 0.6, "cat_smooth": 1, "min_data_per_group": 5}),
+    (SIGNAL > 2, {"objective": "xentlambda"}),
+    (CLASSES, {"objective": "lambdarank", "label_gain": [0, 1, 5], "eval_at": [3, 1]}),
+    (CLASSES, {"objective": "xendcg"}),
+    (SIGNAL, {"objective": lambda f, data: (f - data.get_label(), np.ones_like(f))}),
 ]
 
 
 def train(library, y=SIGNAL, options=None):
-    return library.train(QUIET | (options or {}), library.Dataset(X, y, categorical_feature=[2]), 4)
+    rows = library.Dataset(X, y, group=[20] * 20, categorical_feature=[2])
+    return library.train(QUIET | (options or {}), rows, 4)
 
 
 def assert_alike(actual, expected):
@@ -97,7 +104,7 @@ def test_the_hook_sees_what_it_sees_in_lightgbm():
     assert sorted(seen[: len(seen) // 2]) == sorted(seen[len(seen) // 2 :])
 
 
-@pytest.mark.parametrize(("y", "options"), FITS[:-1] + ONLY_LIGHTGBM)
+@pytest.mark.parametrize(("y", "options"), FITS[:-1])
 def test_lightgbms_model_comes_back_as_it_was(y, options):
     text = train(lightgbm, y, options).model_to_string()
     theirs, ours = lightgbm.Booster(model_str=text), lgb.Booster(model_str=text)
@@ -107,7 +114,8 @@ def test_lightgbms_model_comes_back_as_it_was(y, options):
     for dump in dumps:
         dump["tree_info"] = [tree["shrinkage"] for tree in dump["tree_info"]]
     assert dumps[0] == dumps[1] == dumps[2]
-    for kind in ({}, {"raw_score": True}, {"pred_contrib": True}):
+    kinds = {}, {"raw_score": True}, {"pred_contrib": True}
+    for kind in kinds[: 2 if "linear_tree" in options else 3]:  # LightGBM cannot explain those
         for part in ({}, {"num_iteration": 1}, {"start_iteration": 1, "num_iteration": 2}):
             expected = theirs.predict(X, **kind, **part)
             saved = lightgbm.Booster(model_str=ours.model_to_string(**part))
@@ -178,7 +186,7 @@ def test_a_model_without_trees(y, options):
 
 
 @pytest.mark.parametrize("form", ["csr", "csc", "coo"])
-@pytest.mark.parametrize(("y", "options"), [FITS[0], FITS[9], *ONLY_LIGHTGBM[-2:]])
+@pytest.mark.parametrize(("y", "options"), [FITS[0], FITS[9], *FITS[14:16]])
 def test_sparse_rows_get_sparse_contributions(y, options, form):
     theirs, rows = train(lightgbm, y, options), scipy.sparse.coo_matrix(X).asformat(form)
     values = lgb.Booster(model_str=theirs.model_to_string()).predict(rows, pred_contrib=True)

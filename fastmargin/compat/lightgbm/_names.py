@@ -14,7 +14,8 @@ FILE_OPTIONS: dict[str, Any] = {
     "ignore_column": None,
 }
 
-EARLY_ANSWERS: dict[str, Any] = {
+OF_PREDICTIONS: dict[str, Any] = {
+    "predict_disable_shape_check": False,
     "pred_early_stop": False,
     "pred_early_stop_freq": 10,
     "pred_early_stop_margin": 10.0,
@@ -47,7 +48,7 @@ _OF_TREES = """
 DEFAULTS: dict[str, Any] = {
     name: saved.DEFAULTS.get(name)
     for name in (*OF_BINS, *OF_OBJECTIVES, *OF_METRICS, *(_OF_ROUNDS + _OF_TREES).split())
-} | {**dict.fromkeys(SEEDS), **EARLY_ANSWERS, **FILE_OPTIONS}
+} | {**dict.fromkeys(SEEDS), **OF_PREDICTIONS, **FILE_OPTIONS}
 
 # Those that a Dataset hands on to the boosters that train on it.
 OF_DATASETS = frozenset(
@@ -88,7 +89,6 @@ LACKING: dict[str, tuple] = {
     "config": (),
     "input_model": (),
     "parser_config_file": (),
-    "predict_disable_shape_check": (False,),
     "predict_raw_score": (False,),
     "predict_leaf_index": (False,),
     "predict_contrib": (False,),

@@ -112,4 +112,51 @@ def test_added_features_train_as_if_they_had_been_there(X, y, params, left, righ
 def test_feature_num_bin(X):
     X[:, 1], X[:9, 2] = 7, np.nan
     rows = lgb.Dataset(X, feature_name=list("abcd"))
-    assert [rows.feature_num_bin(each) for each in (0, 1, "c")] == [8, 0, 9]
+    assert [rows.feature_num_bin(each) for each in (0, 1, "c")] == [9, 0, 10]
+
+
+@pytest.mark.parametrize(("max_bin", "least"), [(255, 3), (255, 1), (16, 3), (5, 3), (40, 25)])
+def test_the_bins_are_lightgbms(max_bin, least):
+    rng = np.random.default_rng(max_bin)
+    normal, even = rng.normal(size=900), rng.random(900)
+    columns = [normal, even, -even, normal.round(1), np.exp(normal).round(), normal.clip(0)]
+    columns += [normal.clip(None, 0), np.where(even < 0.3, np.nan, normal), normal.clip(-0.5, 1)]
+    params = {"max_bin": max_bin, "min_data_in_bin": least, "min_data": 0, "min_hessian": 0}
+    params |= {"num_leaves": 300, "feature_pre_filter": False, "verbose": -1, "num_threads": 1}
+    for column in columns:
+        # With ranks to learn, one tree gives each bin a leaf.
+        rows, ranks = column[:, None], np.argsort(np.argsort(column))
+        sets = [lib.Dataset(rows, ranks, params=params) for lib in (lgb, lightgbm)]
+        fits = [lib.train(params, data, 1) for lib, data in zip((lgb, lightgbm), sets, strict=True)]
+        assert_allclose(*(each.predict(rows) for each in fits), rtol=1e-6)
+        assert sets[0].feature_num_bin(0) == sets[1].feature_num_bin(0)
+
+
+def test_sequences_are_read_in_batches(X, y, params, agree):
+    def script(lib):
+        class Rows(lib.Sequence):
+            batch_size = 70
+
+            def __init__(self, rows):
+                self.rows = rows
+
+            def __getitem__(self, idx):
+                return self.rows[idx]
+
+            def __len__(self):
+                return len(self.rows)
+
+        for data in (Rows(X), [Rows(X[:100]), Rows(X[100:])]):
+            yield lib.train(params, lib.Dataset(data, y), 3).predict(X)
+
+    agree(script)
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, scipy.sparse.csr_matrix])
+def test_rows_of_another_width_are_predicted_on_request(X, y, params, agree, form):
+    def script(lib):
+        booster = lib.train(params, lib.Dataset(X, y), 5)
+        for rows in (X[:, :1], X, np.hstack([X, X])):
+            yield booster.predict(form(rows), predict_disable_shape_check=True)
+
+    agree(script)

@@ -76,9 +76,9 @@ def _parse(text: bytes) -> Model:
     if averaged:
         trees = trees.scaled(1.0, max(1, n_trees // n_outputs))
     trees.validate(schema.n_columns, n_outputs)
-    ensemble = Ensemble(trees, np.zeros(n_outputs), schema.n_columns, bool(zero_is_missing))
+    ensemble = Ensemble(trees, np.zeros(n_outputs), schema.n_columns, False, zero_is_missing)
     classes = np.arange(max(n_outputs, 2)) if isinstance(link.loss, Logistic) else None
-    inputs = PeerInputs(zero_is_missing, _frame_categories(ending))
+    inputs = PeerInputs((), _frame_categories(ending))
     check_peer_inputs(inputs)
     kept = {key: header[key] for key in ("feature_infos", "monotone_constraints") if key in header}
     parameters: dict[str, dict] = {

@@ -46,6 +46,9 @@ class Job:
         root._load(self.settings)
         if not is_path(root.data) and (idle := changed(self.settings, FILE_OPTIONS)):
             warn(f"{idle[0]} has no effect, since the training data is not in a file.")
+        for name in ("feature_contri", "max_bin_by_feature"):
+            if (values := self.settings[name]) and len(values) != (width := root.num_feature()):
+                raise ValueError(f"{name} has {len(values)} values for {width} features.")
         rules = root._column_rules(self.settings)
         self._categorical = rules.categorical
         recipe = self.recipe(self.settings, self.read(train_set), UserObjective())

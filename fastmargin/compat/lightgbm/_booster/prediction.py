@@ -18,6 +18,7 @@ from fastmargin._model.sparse_shapley import sparse_contributions
 from fastmargin.compat.lightgbm._booster.state import BoosterState
 from fastmargin.compat.lightgbm._dataset.dataset import Dataset
 from fastmargin.compat.lightgbm._dataset.files import is_path, rows_to_predict
+from fastmargin.compat.lightgbm._dataset.sources import with_width
 from fastmargin.compat.lightgbm._names import DEFAULTS
 from fastmargin.compat.lightgbm._parameters import Settings, read_settings
 
@@ -38,7 +39,8 @@ class Prediction(BoosterState):
         """Predictions, raw scores, leaves or SHAP values, by default up to the best iteration."""
         settings = read_settings(kwargs) if kwargs else DEFAULTS
         team = team_for(settings["num_threads"] or self._n_jobs)
-        model, table = self._model, self._table(data, data_has_header, validate_features)
+        any_width = settings["predict_disable_shape_check"]
+        model, table = self._model, self._table(data, data_has_header, validate_features, any_width)
         start, stop = self._rounds(start_iteration, num_iteration)
         # Of a forest, LightGBM averages only the predictions.
         factor = stop - start if model.averaged else 1
@@ -54,18 +56,18 @@ class Prediction(BoosterState):
             scores = model.scores(table, team, 0, stop)
         return squeezed(scores * factor if raw_score else model.link.for_each_score(scores, team))
 
-    def _table(self, data: Any, has_header: bool, by_name: bool) -> Table:
+    def _table(self, data: Any, has_header: bool, by_name: bool, any_width: bool = False) -> Table:
         if isinstance(data, Dataset):
             raise TypeError("Cannot use a Dataset for prediction: pass the raw data instead.")
         if is_path(data):
             used = np.isin(range(self.num_feature()), self._model.ensemble.trees.used_columns())
-            rows = rows_to_predict(data, has_header, self.feature_name(), used, self.params)
-            return self._encode(rows, False)
-        if is_a(data, "pandas", "Series"):  # one row, as from `frame.iloc[k]`
+            data = rows_to_predict(data, has_header, self.feature_name(), used, self.params)
+            by_name = False
+        elif is_a(data, "pandas", "Series"):  # one row, as from `frame.iloc[k]`
             data = data.to_frame().T
         if by_name:
             _check_names(read(data).names, self.feature_name())
-        return self._encode(data, by_name)
+        return self._encode(with_width(data, self.num_feature()) if any_width else data, by_name)
 
 
 def _check_names(names: Any, expected: list[str]) -> None:

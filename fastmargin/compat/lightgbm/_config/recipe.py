@@ -37,12 +37,13 @@ def bin_settings(s: Settings) -> BinSettings:
 
 
 def _bins(s: Settings) -> dict[str, Any]:
-    """Up to LightGBM's default of three rows a bin, every value may have a bin of its own."""
+    """Up to the default `min_data_in_bin`, rare levels are left to the guards of the splits."""
     by_column = [min(count, _MOST_BINS) for count in s["max_bin_by_feature"] or ()]
     least = s["min_data_in_bin"]
     return {
         "max_bins": by_column or min(s["max_bin"], _MOST_BINS),
         "min_samples_bin": least if least > DEFAULTS["min_data_in_bin"] else 1,
+        "greedy_rows": min(least, 2**31 - 1),
         "missing": "none" if not s["use_missing"] else "zero" if s["zero_as_missing"] else "nan",
     }
 
@@ -66,13 +67,11 @@ def _sampling(s: Settings) -> dict[str, Any]:
     if s["data_sample_strategy"] == "goss":
         top = s["top_rate"]
         return ours | {"sampling": "goss", "subsample": top + s["other_rate"], "top_share": top}
-    if bags_by_class(s):
-        ours["subsample"] = {0: s["neg_bagging_fraction"], 1: s["pos_bagging_fraction"]}
-    elif s["bagging_freq"] > 0 and s["bagging_fraction"] < 1:
+    if not bags_by_class(s):
+        if s["bagging_freq"] <= 0 or s["bagging_fraction"] == 1:
+            return ours
         ours["subsample"] = s["bagging_fraction"]
         ours["sampling"] = "query" if s["bagging_by_query"] else "uniform"
-    else:
-        return ours
     return ours | {"subsample_every": min(s["bagging_freq"], 2**31 - 1)}
 
 
@@ -106,8 +105,12 @@ def _trees(s: Settings) -> dict[str, Any]:
 
 
 def _details(s: Settings) -> dict[str, Any]:
+    shares = s["neg_bagging_fraction"], s["pos_bagging_fraction"]
     return {
+        "class_shares": shares if bags_by_class(s) else None,
         "category_rule": "lightgbm",
+        "linear_skips_first": s["boosting"] != "rf",
+        "linear_own_level": True,
         "cut_seed": own_seed(s, "extra_seed") % 2**32,
         "drop_seed": own_seed(s, "drop_seed") % 2**64 or None,
         "drops_by_weight": not s["uniform_drop"],

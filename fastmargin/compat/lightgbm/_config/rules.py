@@ -56,7 +56,7 @@ _RULES: rules.Rules = {
     **_each(
         "is_unbalance boost_from_average reg_sqrt lambdarank_norm first_metric_only header "
         "pred_early_stop extra_trees linear_tree use_missing zero_as_missing bagging_by_query "
-        "xgboost_dart_mode uniform_drop",
+        "xgboost_dart_mode uniform_drop predict_disable_shape_check",
         *_SWITCH,
     ),
 }

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from fastmargin._data.binned import MISSING_BIN, DenseCodes
+from fastmargin._data.binned import MISSING_BIN
 from fastmargin._data.reading.source import read
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_values, as_weights
+from fastmargin._data.zeros import ZERO
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin.compat._shared.binning import BinnedMatrix, binned_by_codes
 from fastmargin.compat._shared.options import refusal, refuse, thread_request
@@ -122,19 +123,21 @@ class Dataset(References):
         return self
 
     def feature_num_bin(self, feature: int | str) -> int:
-        """A column's bins, with the one for missing values if it has any; 0 if it cannot split."""
+        """A column's bins, as LightGBM counts them; 0 if it cannot split."""
         whole = self._bins().whole
-        column, codes = position_of(feature, self._root().get_feature_name()), whole.codes
-        if column not in whole.bins.columns:
+        column, bins = position_of(feature, self._root().get_feature_name()), whole.bins
+        if column not in bins.columns:
             return 0
-        k = int(np.searchsorted(whole.bins.columns, column))
-        if isinstance(codes, DenseCodes):
-            used = codes.codes[k]
-        else:
-            used = np.append(
-                codes.codes[codes.starts[k] : codes.starts[k + 1]], codes.default_codes[k]
-            )
-        return int(whole.bins.sizes[k]) - (MISSING_BIN not in used)
+        k = int(np.searchsorted(bins.columns, column))
+        if bins.is_categorical[k]:
+            return int(bins.sizes[k])
+        edges = bins.upper_edges[bins.offsets[k] + 1 : bins.offsets[k + 1]]
+        counts = whole.codes.bin_counts(k, bins.sizes[k])
+        # It gives zero a bin even where no row has that value, and we do not.
+        zero = np.searchsorted(edges, 0)
+        is_bounded = zero == 0 or edges[zero - 1] > -2 * ZERO
+        has_zero = is_bounded and (edges[zero] == ZERO or 0 < zero == len(edges) - 1)
+        return len(edges) + (not has_zero) + bool(counts[MISSING_BIN] and bins.missing == "nan")
 
     def add_features_from(self, other: "Dataset") -> Self:
         """Add the columns of another Dataset with the same rows. Categorical ones stay so."""

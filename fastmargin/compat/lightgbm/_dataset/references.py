@@ -3,14 +3,12 @@
 import copy
 from typing import Any, Self
 
-import numpy as np
-
 from fastmargin._data.reading.source import read
 from fastmargin.compat._shared.columns import ColumnRules
 from fastmargin.compat.lightgbm._dataset.fields import Fields
 from fastmargin.compat.lightgbm._dataset.files import is_path, read_file
 from fastmargin.compat.lightgbm._dataset.naming import feature_names, is_auto
-from fastmargin.compat.lightgbm._dataset.sources import are_blocks
+from fastmargin.compat.lightgbm._dataset.sources import are_blocks, stacked
 from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._names import DEFAULTS, FILE_OPTIONS, MAIN_NAMES, OF_DATASETS
 from fastmargin.compat.lightgbm._parameters import (
@@ -112,7 +110,7 @@ class References(Fields):
             return
         if not is_path(self.data):
             if are_blocks(self.data) and not is_loaded:
-                self._loaded = self.data, np.concatenate(self.data), {}
+                self._loaded = self.data, stacked(self.data), {}
             return
         own = given_values(self._inherited_params())
         given = settings or FILE_OPTIONS

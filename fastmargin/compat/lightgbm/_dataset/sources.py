@@ -1,24 +1,47 @@
 """Rows that come in parts: one under another, or side by side."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from fastmargin.compat._shared.options import refuse
+from fastmargin._data.reading.source import read
+from fastmargin._parameters import Integer, check_value
+from fastmargin.compat._shared.options import as_list
 
 
-class Sequence:
-    """Not supported: making one raises an error."""
+class Sequence(ABC):
+    """Rows that are fetched `batch_size` at a time. A Dataset reads them all into memory, once."""
 
     batch_size = 4096
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> "Sequence":
-        refuse("Sequence", "Pass an array, or a list of arrays.")
+    @abstractmethod
+    def __getitem__(self, idx: Any) -> np.ndarray:
+        """The rows of a slice, as a matrix."""
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of rows."""
 
 
 def are_blocks(data: Any) -> bool:
-    return isinstance(data, list) and bool(data) and getattr(data[0], "ndim", 0) == 2
+    if isinstance(data, list) and data:
+        return isinstance(data[0], Sequence) or getattr(data[0], "ndim", 0) == 2
+    return isinstance(data, Sequence)
+
+
+def stacked(blocks: Any) -> np.ndarray:
+    return np.concatenate([batch for block in as_list(blocks) for batch in _batches(block)])
+
+
+def _batches(block: Any) -> list:
+    if not isinstance(block, Sequence):
+        return [block]
+    n_rows, size = len(block), block.batch_size or Sequence.batch_size
+    check_value("batch_size", size, [Integer(1)])
+    # Copies, since a reader may fill one buffer again and again.
+    return [np.array(block[k : min(k + size, n_rows)]) for k in range(0, n_rows, size)]
 
 
 def side_by_side(left: Any, right: Any) -> Any:
@@ -43,3 +66,17 @@ def _dense(data: Any) -> Any:
     if scipy.sparse.issparse(data):
         return data.toarray()
     return data.to_pandas() if hasattr(data, "to_pandas") else data
+
+
+def with_width(data: Any, n_columns: int) -> Any:
+    """Without the columns past so many, and with zeros for those that are lacking."""
+    if scipy.sparse.issparse(data):
+        data = data.copy()
+        data.resize(data.shape[0], n_columns)
+        return data
+    if (width := read(data).n_columns) == n_columns:
+        return data
+    data = _dense(data) if hasattr(data, "columns") else np.asarray(data)
+    if width < n_columns:
+        return side_by_side(data, np.zeros((len(data), n_columns - width)))
+    return getattr(data, "iloc", data)[:, :n_columns]

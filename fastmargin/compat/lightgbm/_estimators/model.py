@@ -13,7 +13,7 @@ from fastmargin.compat.lightgbm._dataset.dataset import Dataset
 from fastmargin.compat.lightgbm._estimators.arguments import eval_pairs, on_datasets
 from fastmargin.compat.lightgbm._estimators.attributes import FittedAttributes
 from fastmargin.compat.lightgbm._log import warn
-from fastmargin.compat.lightgbm._names import EARLY_ANSWERS
+from fastmargin.compat.lightgbm._names import OF_PREDICTIONS
 from fastmargin.compat.lightgbm._parameters import spellings, with_default, with_value
 from fastmargin.compat.lightgbm._training.rounds import earlier_booster
 from fastmargin.compat.lightgbm._training.train import train
@@ -95,7 +95,7 @@ class LGBMModel(FittedAttributes):
         booster = self.booster_
         if self.n_jobs not in (None, booster._n_jobs):
             kwargs = with_default(kwargs, "num_threads", self.n_jobs)
-        for name in EARLY_ANSWERS.keys() & self._keywords:
+        for name in OF_PREDICTIONS.keys() & self._keywords:
             kwargs = with_default(kwargs, name, getattr(self, name))
         if len(shape := getattr(X, "shape", ())) == 2 and shape[1] != booster.num_feature():
             raise ValueError(
