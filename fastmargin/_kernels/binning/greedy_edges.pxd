@@ -92,7 +92,7 @@ cdef inline Py_ssize_t cut_greedily(
     if positive < seen.size and n_bins > 0:
         count += positive > zero
         if count:
-            edges[count - 1] = zero_edge()
+            edges[count - 1] = zero_edge() if positive > zero else 0
         count += fill_side(seen, positive, seen.size, n_bins, least_rows, edges + count)
     elif zero < seen.size or not count:
         count += 1

@@ -49,7 +49,7 @@ CASES = {
     "max_bin_by_feature": ({"max_bin_by_feature": [4, 5, 3, 6]}, REAL, {}),
     "min_data_in_bin": ({"min_data_in_bin": 200}, REAL, {}),
     "use_missing": ({"use_missing": False}, REAL, {}),
-    "sigmoid": ({"objective": "binary", "sigmoid": 0.4, "lambda_l2": 9}, REAL > 2, {}),
+    "sigmoid": ({"objective": "binary", "sigmoid": 0.4, "lambda_l2": 0.5}, REAL > 2, {}),
     "one against all": (CLASSES | {"objective": "ova", "is_unbalance": True}, GRADES, {}),
     "reg_sqrt": ({"reg_sqrt": True}, REAL, {"weight": WEIGHT}),
     "xentlambda": ({"objective": "xentlambda"}, GRADES / 4, {"weight": WEIGHT}),
@@ -90,7 +90,7 @@ def test_the_fit_is_lightgbms(name):
         assert_allclose(*shares, **CLOSE)
 
 
-@pytest.mark.parametrize("name", ["dart", "linear", "zero_as_missing", "use_missing", "reg_sqrt"])
+@pytest.mark.parametrize("name", ["dart", "linear with a penalty", "zero_as_missing", "use_missing", "reg_sqrt"])
 @pytest.mark.parametrize("source", [lgb, lightgbm])
 def test_a_model_is_continued_as_in_lightgbm(name, source):
     earlier = fitted(source, *CASES[name])[0]
