@@ -133,7 +133,8 @@ def fit_terms(
 
 
 def refuse_unscaled_gradients(objective: Objective, settings: TreeSettings) -> None:
-    if objective.renews_leaves and objective.loss_degree == 1 and not settings.linear_own_level:
+    single: Any = getattr(objective, "single", objective)  # the loss of each of several targets
+    if single.renews_leaves and single.loss_degree == 1 and not settings.linear_own_level:
         raise ValueError(
             "linear_leaves cannot fit the absolute error or a quantile, whose gradients say "
             "nothing of the size of a slope. Use loss='huber', or constant leaves."

@@ -49,7 +49,8 @@ class PlainRound:
         added_to = session.training.scores if self._adds_while_growing else None
         if n_parallel > 1 and scores is added_to:
             scores = scores.copy()
-        n_before, trees = session.n_rounds * session.trees_per_round, []
+        n_before = session.n_rounds * session.trees_per_round
+        trees: list[Tree] = []
         first = n_before + self._n_dropped
         are_copies = n_parallel > 1 and self.settings.draws_nothing(session.settings)
         for _ in range(n_parallel):

@@ -60,6 +60,13 @@ def test_categories_split_and_have_no_slope():
     assert {name for slopes in nodes["coefficients"] for name in slopes or ()} == {"size", "age"}
 
 
+def test_several_targets_are_fitted_or_refused_as_one_is():
+    targets = np.column_stack([Y, -Y])
+    assert fit(X, targets, loss="huber").score(X, targets) > 0.98
+    with pytest.raises(ValueError, match="cannot fit the absolute error"):
+        fit(X, targets, loss="absolute_error")
+
+
 def test_a_linear_model_of_lightgbm_is_read_and_is_about_as_good():
     frame, signal = plain_frame(2000)
     new, new_signal = plain_frame(2000, seed=1)
