@@ -62,7 +62,8 @@ def test_categories_split_and_have_no_slope():
 
 def test_several_targets_are_fitted_or_refused_as_one_is():
     targets = np.column_stack([Y, -Y])
-    assert fit(X, targets, loss="huber").score(X, targets) > 0.98
+    both, one = (fit(X, y, loss="huber", n_estimators=2).predict(X) for y in (targets, Y))
+    assert_allclose(both, np.column_stack([one, -one]), atol=1e-4)
     with pytest.raises(ValueError, match="cannot fit the absolute error"):
         fit(X, targets, loss="absolute_error")
 
