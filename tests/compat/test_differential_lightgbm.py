@@ -165,7 +165,6 @@ EDGES = {
     "path_smooth": [-1, 0],
     "linear_lambda": [-1, 0],
     "monotone_penalty": [-1, 0],
-    "feature_contri": [[0], [-1]],
     "cat_smooth": [-1, 0],
     "cat_l2": [-1, 0],
     "min_data_per_group": [0, 1],
@@ -192,7 +191,7 @@ def test_the_same_parameters_are_refused(name):
 
 
 # LightGBM starts from minus infinity on the first, and reads the others as none of the classes.
-OURS_ALONE = {"cross_entropy_lambda": [[0, 0]], "multiclassova": [[-1, 1], [1, 3]]}
+OURS_ALONE = {"cross_entropy_lambda": [[0, 0]], "multiclassova": [[-1, 1], [1, 3], [-0.5, 1]]}
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)

@@ -144,7 +144,7 @@ def _one_against_all(s: Settings) -> Loss:
 
     n_classes = s["num_class"]
     objective = one_against_all(Logistic(1 / s["sigmoid"]), n_classes, True, _binary_factors(s))
-    return Loss(objective, {}, n_classes, start, as_codes=np.trunc)
+    return Loss(objective, {}, n_classes, start)
 
 
 def _softmax(n_classes: int) -> Loss:

@@ -34,7 +34,8 @@ CASES = {
     "forest of classes": (FOREST | CLASSES, GRADES, {}),
     "goss of every row": ({"boosting": "goss", "top_rate": 0.5, "other_rate": 0.5}, REAL, {}),
     "linear": ({"linear_tree": True}, REAL, {}),
-    "linear with a penalty": ({"linear_tree": True, "linear_lambda": 30}, REAL, LEVELS),
+    "linear with a penalty": ({"linear_tree": True, "linear_lambda": 30}, REAL, {}),
+    "linear with categories": ({"linear_tree": True, "linear_lambda": 30}, REAL, LEVELS),
     "linear of classes": ({"linear_tree": True, "linear_lambda": 1} | CLASSES, GRADES, {}),
     "path_smooth": ({"path_smooth": 80}, REAL, {}),
     "feature_contri": ({"feature_contri": [0.1, 1, 0.5, 3]}, REAL, {}),
@@ -49,7 +50,7 @@ CASES = {
     "max_bin_by_feature": ({"max_bin_by_feature": [4, 5, 3, 6]}, REAL, {}),
     "min_data_in_bin": ({"min_data_in_bin": 200}, REAL, {}),
     "use_missing": ({"use_missing": False}, REAL, {}),
-    "sigmoid": ({"objective": "binary", "sigmoid": 0.4, "lambda_l2": 0.5}, REAL > 2, {}),
+    "sigmoid": ({"objective": "binary", "sigmoid": 0.4, "min_hessian": 2}, REAL > 2, {}),
     "one against all": (CLASSES | {"objective": "ova", "is_unbalance": True}, GRADES, {}),
     "reg_sqrt": ({"reg_sqrt": True}, REAL, {"weight": WEIGHT}),
     "xentlambda": ({"objective": "xentlambda"}, GRADES / 4, {"weight": WEIGHT}),
@@ -90,7 +91,9 @@ def test_the_fit_is_lightgbms(name):
         assert_allclose(*shares, **CLOSE)
 
 
-@pytest.mark.parametrize("name", ["dart", "linear with a penalty", "zero_as_missing", "use_missing", "reg_sqrt"])
+@pytest.mark.parametrize(
+    "name", ["dart", "linear with a penalty", "zero_as_missing", "use_missing", "reg_sqrt"]
+)
 @pytest.mark.parametrize("source", [lgb, lightgbm])
 def test_a_model_is_continued_as_in_lightgbm(name, source):
     earlier = fitted(source, *CASES[name])[0]
