@@ -9,7 +9,7 @@ KINDS = {
     "bags": {"subsample": 0.6, "subsample_every": 2},
     "random cuts": {"random_cuts": True},
     "smoothing": {"path_smoothing": 30.0},
-    "gain factors": {"feature_gain_factors": {0: 0.01}},
+    "gain factors": {"feature_gain_factors": {1: 0.01}},
     "monotone": {
         "monotonic_cst": {0: -1},
         "monotonic_method": "intermediate",

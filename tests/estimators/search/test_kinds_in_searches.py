@@ -39,8 +39,8 @@ def test_the_search_is_the_mean_of_the_fits_on_its_folds(options):
 
 def test_a_grid_may_vary_the_kind():
     grid = [{name: [value] for name, value in each.items()} for each in KINDS.values()]
-    search = FastMarginRegressorCV(FastMarginRegressor(**SMALL), grid, cv=FOLDS, prune=False)
-    assert len(set(search.fit(X, Y).cv_results_["mean_test_score"])) == len(KINDS)
+    search = FastMarginRegressorCV(FastMarginRegressor(**SMALL), [{}, *grid], cv=FOLDS, prune=False)
+    assert len(set(search.fit(X, Y).cv_results_["mean_test_score"])) == 1 + len(KINDS)
 
 
 def test_several_labels_are_scored_as_a_matrix():
