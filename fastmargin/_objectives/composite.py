@@ -128,13 +128,13 @@ def for_each_target(single: Objective, n_targets: int) -> Objective:
 
 def one_against_all(
     loss: MarginLoss, n_classes: int, newton: bool = True, row_factors: RowFactors | None = None
-) -> Objective:
+) -> OneAgainstAll:
     fields = _wrapping(classification_objective(loss, 1, newton), Link(SIGMOIDS, loss))
     fields["metric_name"] = f"{loss.name}_loss"
     return OneAgainstAll(n_outputs=n_classes, row_factors=row_factors, **fields)
 
 
-def on_square_roots(single: Objective) -> Objective:
+def on_square_roots(single: Objective) -> OnSquareRoots:
     return OnSquareRoots(**_wrapping(single, replace(single.link, kind=SIGNED_SQUARE)))
 
 

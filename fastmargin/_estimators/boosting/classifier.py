@@ -106,8 +106,8 @@ class FastMarginClassifier(BoostedClassifier, BaseBooster):
         )
 
     def _objective(self, data: EncodedData) -> Objective:
-        has_labels = data.classes is None
-        n_outputs = data.targets.n_targets if has_labels else score_count(data.classes)
+        classes, has_labels = data.classes, data.classes is None
+        n_outputs = data.targets.n_targets if classes is None else score_count(classes)
         if has_labels or n_outputs == 1:
             self._warn_if_set(["one_against_all"], "without three classes or more")
         each_alone = has_labels or (self.one_against_all and n_outputs > 1)
