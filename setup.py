@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Command, Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError, OptionError, PlatformError
 
@@ -22,6 +22,7 @@ GENERATED = Path("build/cython")
 IN_PLACE = Path("build/in_place")  # kept between builds, so that unchanged kernels are not compiled
 # One copy of Cython's memoryview code serves every kernel, which halves the build.
 RUNTIME = "fastmargin._kernels.cython_runtime"
+START_UP = "fastmargin/accel/fastmargin_accel.pth"
 THREADED = "fastmargin._kernels.runtime.team"  # the only kernel that calls OpenMP
 
 
@@ -205,9 +206,29 @@ class BuildKernels(build_ext):
         return True
 
 
+class InstallBesidePackage(Command):
+    """Python runs a .pth file only from the folder that holds the package."""
+
+    user_options = []  # noqa: RUF012
+
+    def initialize_options(self) -> None:
+        self.install_dir: str | None = None
+
+    def finalize_options(self) -> None:
+        self.set_undefined_options("install", ("install_lib", "install_dir"))
+
+    def run(self) -> None:
+        self.mkpath(self.install_dir)
+        self.copy_file(START_UP, self.install_dir)
+
+    def get_outputs(self) -> list[str]:
+        return [os.path.join(self.install_dir, os.path.basename(START_UP))]
+
+
 if __name__ == "__main__":
     setup(
         ext_modules=extensions(kernel_sources()),
-        cmdclass={"build_ext": BuildKernels},
+        data_files=[("", [START_UP])],
+        cmdclass={"build_ext": BuildKernels, "install_data": InstallBesidePackage},
         options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
     )

@@ -1,36 +1,16 @@
-"""Fast, reproducible gradient boosting with control of the margin."""
+"""Fast, reproducible gradient boosting with control of the margin.
 
-from fastmargin import _old_paths as _old_paths
-from fastmargin import losses
-from fastmargin._estimators.boosting.classifier import FastMarginClassifier
-from fastmargin._estimators.boosting.imported import from_lightgbm, from_xgboost
-from fastmargin._estimators.boosting.regressor import FastMarginRegressor
-from fastmargin._estimators.forests.estimators import (
-    FastForestClassifier,
-    FastForestRegressor,
-    FastTreeClassifier,
-    FastTreeRegressor,
-)
-from fastmargin._estimators.ranking.ranker import FastMarginRanker
-from fastmargin._estimators.ranking.search import FastMarginRankerCV
-from fastmargin._estimators.saving import _restore as _restore
-from fastmargin._estimators.saving import load
-from fastmargin._estimators.search.cross_validated import (
-    FastMarginClassifierCV,
-    FastMarginRegressorCV,
-)
-from fastmargin._estimators.survival.estimator import FastMarginSurvival
-from fastmargin._estimators.toolbox.density import DensityClassifier
-from fastmargin._estimators.toolbox.histogram_boost import HistogramBoostClassifier
-from fastmargin._estimators.toolbox.kernel import KernelMarginClassifier
-from fastmargin._estimators.toolbox.linear import LinearMarginClassifier
-from fastmargin._estimators.toolbox.minimum_cost import (
-    MinimumCostClassifier,
-    make_cost_scorer,
-    mean_cost,
-)
-from fastmargin._training.monitoring import Progress
-from fastmargin._versions import show_versions
+Each name is imported when it is first used. So `fastmargin.accel` can start before a script
+without loading NumPy or OpenMP ahead of that script's own settings for them.
+"""
+
+# ruff: noqa: F403, F405
+
+import importlib as _importlib
+import typing as _typing
+
+if _typing.TYPE_CHECKING:
+    from fastmargin._public import *
 
 __version__ = "0.1.0"
 
@@ -60,3 +40,14 @@ __all__ = [
     "mean_cost",
     "show_versions",
 ]
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name not in __all__ and name != "_restore":  # which pickles call
+        raise AttributeError(f"module 'fastmargin' has no attribute {name!r}")
+    value = globals()[name] = getattr(_importlib.import_module("fastmargin._public"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

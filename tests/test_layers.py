@@ -21,10 +21,11 @@ LAYERS = [
     "_objectives",
     "_training",
     "_estimators",
-    "_old_paths",
+    "_public",
     "plotting",
     "dask",
     "compat",
+    "accel",
 ]
 # Nothing else of ours may use the private modules of these.
 INTERFACES = ("plotting", "dask", "compat.lightgbm", "compat.xgboost")

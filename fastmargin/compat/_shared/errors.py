@@ -1,9 +1,12 @@
 """Errors that are both what Python would call them and what the peer's scripts catch."""
 
+import contextlib
+import contextvars
 import functools
 import sys
 import traceback
 import warnings
+from collections.abc import Iterator
 from pathlib import PurePath
 from types import FrameType
 from typing import Any
@@ -22,6 +25,7 @@ _CALLED_BY_US = sys.stdlib_module_names | {
     "scipy",
     "sklearn",
 }
+_muted = contextvars.ContextVar("muted", default=False)
 
 
 def needs_twin(error: Exception, peer_class: type[Exception]) -> bool:
@@ -46,9 +50,21 @@ def twin_of(error: Exception, peer_class: type[Exception]) -> Exception:
 
 def warn_caller(message: str) -> None:
     """Blame the line that called fastmargin, however many of our frames lie between."""
+    if _muted.get():
+        return
     frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
     outside = (n for n, (frame, _) in frames if not _module_of(frame).startswith("fastmargin."))
     warnings.warn(message, UserWarning, stacklevel=next(outside, 1))
+
+
+@contextlib.contextmanager
+def muted() -> Iterator[None]:
+    """Give no warning in this thread: underneath the peer itself, the peer does the warning."""
+    token = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(token)
 
 
 def _module_of(frame: FrameType) -> str:
