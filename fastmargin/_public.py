@@ -12,8 +12,8 @@ from fastmargin._estimators.forests.estimators import (
     FastTreeClassifier,
     FastTreeRegressor,
 )
-from fastmargin._estimators.ranking.search import FastMarginRankerCV
 from fastmargin._estimators.ranking.ranker import FastMarginRanker
+from fastmargin._estimators.ranking.search import FastMarginRankerCV
 from fastmargin._estimators.saving import _restore as _restore
 from fastmargin._estimators.saving import load
 from fastmargin._estimators.search.cross_validated import (

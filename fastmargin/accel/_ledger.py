@@ -69,13 +69,11 @@ def record(call: str, seconds: float, reason: str = "", calls: int = 1, rounds: 
 
 
 def calling_function(peer: str, default: str) -> str:
-    """The name of the peer's `train`, `cv` or `fit` that is running in this thread."""
+    """The name of the peer's outermost `train`, `cv` or `fit` that is running in this thread."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
-        name = frame.f_code.co_name
-        if frame.f_globals.get("__name__", "").startswith(f"{peer}."):
-            if name == "fit":
-                return f"{peer}.{frame.f_code.co_qualname}"
-            default = name if name in ("train", "cv", "refit") else default
+        is_peers = frame.f_globals.get("__name__", "").startswith(f"{peer}.")
+        if is_peers and frame.f_code.co_name in ("train", "cv", "fit", "refit"):
+            default = frame.f_code.co_qualname
     return f"{peer}.{default}"
 
 
