@@ -13,7 +13,7 @@ from fastmargin.accel._patches import Patches
 
 def patch(patches: Patches) -> None:
     routing.start()
-    patches.wrap(basic.Dataset, "_lazy_init", frames.construct)
+    patches.wrap(basic.Dataset, "construct", frames.construct)
     patches.wrap(basic._InnerPredictor, "predict", frames.predict)
     patches.wrap(basic, "_data_from_pandas", frames.from_pandas)
 

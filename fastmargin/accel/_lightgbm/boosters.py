@@ -94,10 +94,11 @@ class StandInBooster:
     def text(self, start: int = 0, n_rounds: int = -1, importance: int = 0) -> bytes:
         """Our own rounds, with the parameters as this release of LightGBM records them."""
         own = self.ours.model_to_string(n_rounds, start, ("split", "gain")[importance]).encode()
+        own = own.rpartition(_PARAMETERS if _PARAMETERS in own else b"\npandas_categorical:")[0]
         hollow = library.model_text(self.hollow, library.NO_ROUND)
         return (
             hollow[: hollow.index(b"\nfeature_infos=")]
-            + own[own.index(b"\nfeature_infos=") : own.rindex(_PARAMETERS)]
+            + own[own.index(b"\nfeature_infos=") :]
             + hollow[hollow.rindex(_PARAMETERS) :]
         )
 

@@ -18,6 +18,7 @@ from fastmargin.compat import lightgbm as drop_in
 from fastmargin.compat.lightgbm._names import OF_DATASETS
 
 CREATORS = {f"LGBM_DatasetCreateFrom{kind}" for kind in (*READERS, "File")}
+_PARAMETERS = {*OF_DATASETS, "num_threads", "parser_config_file"}
 _FIELDS = {
     "label": ctypes.c_float,
     "weight": ctypes.c_float,
@@ -98,7 +99,7 @@ def stand_in_for(
     function: str, source: tuple, parameters: Any, reference: StandInDataset | None
 ) -> StandInDataset:
     """For a call of one of the CREATORS. Binning at once is what makes it a snapshot."""
-    params = library.parameters_in(parameters, {*OF_DATASETS, "num_threads"}.__contains__)
+    params = library.parameters_in(parameters, _PARAMETERS.__contains__)
     kind = function.removeprefix("LGBM_DatasetCreateFrom")
     kept = None if kind == "File" else KeptMatrix(READERS[kind][1](*source))
     data = plain(source[0]).decode() if kept is None else kept.values

@@ -8,11 +8,17 @@ import numpy as np
 from lightgbm import basic
 
 
-def construct(original: Callable, dataset: Any, *args: Any, **given: Any) -> Any:
-    if (frame := _arrow_frame(given.get("data"))) is not None:
-        names = frame.columns if given["feature_name"] == "auto" else given["feature_name"]
-        given |= {"data": _as_matrix(frame), "feature_name": names}
-    return original(dataset, *args, **given)
+def construct(original: Callable, dataset: Any) -> Any:
+    given = dataset.data
+    if dataset._handle is not None or (frame := _arrow_frame(given)) is None:
+        return original(dataset)
+    dataset.data = _as_matrix(frame)
+    if dataset.feature_name == "auto":
+        dataset.feature_name = frame.columns
+    try:
+        return original(dataset)
+    finally:
+        dataset.data = None if dataset.data is None else given
 
 
 def predict(original: Callable, predictor: Any, data: Any, *args: Any, **kwargs: Any) -> Any:

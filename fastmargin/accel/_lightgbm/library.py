@@ -137,6 +137,8 @@ def parameters_in(text: Any, is_wanted: Callable[[str], bool] = bool) -> dict[st
     """Those of a C string that the drop-in knows, by main name. LightGBM warns of the rest."""
     pairs = (word.partition("=") for word in (plain(text) or b"").decode().split())
     given = {name: value.strip("\"'") for name, _, value in reversed(list(pairs)) if value}
+    if groups := given.get("interaction_constraints"):
+        given["interaction_constraints"] = f"[{groups}]"
     return {
         main: given[name]
         for main, (name, *_) in spellings(given).items()
