@@ -32,7 +32,7 @@ def test_asking_for_threads_without_openmp_warns(monkeypatch, recwarn):
 def test_importing_unbuilt_sources_names_the_cause(tmp_path):
     binaries = shutil.ignore_patterns("*.so", "*.pyd", "__pycache__")
     shutil.copytree(Path(fastmargin.__file__).parent, tmp_path / "fastmargin", ignore=binaries)
-    command = [sys.executable, "-c", "import fastmargin"]
+    command = [sys.executable, "-c", "from fastmargin import FastMarginClassifier"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "has no compiled kernels" in result.stderr
 
