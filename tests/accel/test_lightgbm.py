@@ -21,7 +21,7 @@ from fastmargin.compat import lightgbm as drop_in
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(1200, 5))
 X[:, 4] = RNG.integers(12, size=len(X))
-Y = X[:, 0] * X[:, 1] + X[:, 4] % 3 + RNG.normal(size=len(X)) / 3
+Y = np.float32(X[:, 0] * X[:, 1] + X[:, 4] % 3 + RNG.normal(size=len(X)) / 3)
 X[RNG.random(X.shape) < 0.05] = np.nan
 GRADES = np.digitize(Y, [0.5, 1.5])
 QUIET = {"verbose": -1, "num_leaves": 7}
@@ -97,7 +97,7 @@ def test_predictions_have_lightgbms_bits(problem, trainer):
     data = lgb.Dataset(X, y, categorical_feature=[4])
     booster = train(params, data) if trainer == "ours" else on_peer(train, params, data)
     rows = np.tile(X, (3, 1))
-    rows[:6, 4], rows[:4, 0] = [-1, -0.5, 2.7, 40, 1e12, np.inf], [0, np.inf, -np.inf, 1e-40]
+    rows[:6, 4], rows[:4, 0] = [-1, -1.5, 2.7, 40, 1e12, np.inf], [0, np.inf, -np.inf, 1e-40]
     inputs = [rows, rows.astype(np.float32, "F"), scipy.sparse.csr_matrix(rows)]
     options = [{}, {"raw_score": True}, {"pred_leaf": True}, {"start_iteration": 2}]
     cases = [(each, {}) for each in inputs] + [(rows, each) for each in options]
@@ -115,6 +115,12 @@ def test_contributions_are_lightgbms(problem):
     ours = booster.predict(X[:50], pred_contrib=True)
     assert predictions_on("fastmargin") == 1
     np.testing.assert_allclose(ours, on_peer(booster.predict, X[:50], pred_contrib=True), 0, 1e-12)
+
+
+def test_a_category_just_below_zero_is_zero():
+    booster, rows = train(data=lgb.Dataset(X, Y, categorical_feature=[4])), X.copy()
+    rows[:, 4] = -0.5
+    np.testing.assert_array_equal(booster.predict(rows), on_peer(booster.predict, rows))
 
 
 def test_a_few_rows_stay_on_lightgbm():

@@ -39,7 +39,7 @@ def run(tmp_path):
 def test_the_launcher_passes_arguments_and_status_through(run, job):
     script = """
         import sys
-        print(__name__, sys.argv[1:], [name for name in ("numpy", "lightgbm") if name in sys.modules])
+        print(__name__, sys.argv[1:], [*sys.modules.keys() & {"numpy", "lightgbm"}])
         sys.exit(7)
     """
     done = run(script, "-m", "fastmargin.accel", *job, "--strict", "-m", "a b")
@@ -59,7 +59,7 @@ def test_the_launcher_names_a_missing_script(run):
 
 
 def test_the_environment_turns_it_on(run):
-    """An installation puts the .pth file where Python finds it. A bare checkout has to say where."""
+    """An installation puts the .pth file where Python finds it. A bare checkout does not."""
     script = """
         import site, sys
         if "fastmargin.accel" not in sys.modules:

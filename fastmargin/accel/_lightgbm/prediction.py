@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import issparse
 
 from fastmargin._kernels.predict.system_math import exponentiate, take_log1p
 from fastmargin._kernels.runtime.threads import team_for
@@ -56,7 +57,9 @@ class Predictor:
         if settings["pred_early_stop"]:
             refuse("pred_early_stop under the accelerator")
         model, team = self._read(), team_for(max(settings["num_threads"], 0) or None)
-        table = model.encode(reader(*args[:n_arguments]))
+        table = model.encode(matrix := reader(*args[:n_arguments]))
+        if self._has_fractions_below_zero(matrix):
+            refuse("categories between −1 and 0, which LightGBM takes for 0")
         start = min(max(start, 0), model.n_rounds)
         stop = min(start + count, model.n_rounds) if count > 0 else model.n_rounds
         # LightGBM keeps the starting score in the first round's leaves.
@@ -85,6 +88,16 @@ class Predictor:
                 self._obstacle = str(error)
                 raise
         return self._model
+
+    def _has_fractions_below_zero(self, matrix: Any) -> bool:
+        if not (columns := self._categorical_columns):
+            return False
+        parts = [matrix[:, columns].data] if issparse(matrix) else (matrix[:, j] for j in columns)
+        return any(((values < 0) & (values > -1)).any() for values in parts)
+
+    @cached_property
+    def _categorical_columns(self) -> list[int]:
+        return self._read().categorical_columns()
 
     @cached_property
     def _header(self) -> bytes:
