@@ -15,6 +15,7 @@ PUBLIC = {
         HistogramBoostClassifier KernelMarginClassifier LinearMarginClassifier MinimumCostClassifier
         Progress from_lightgbm from_xgboost load losses make_cost_scorer mean_cost show_versions
     """,
+    "fastmargin.accel": "FallbackError Report install installed is_installed report uninstall",
     "fastmargin.compat": "",
     "fastmargin.compat.lightgbm": """
         Booster CVBooster Dataset EarlyStopException EvalResult LGBMClassifier LGBMModel LGBMRanker

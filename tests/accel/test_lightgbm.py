@@ -97,7 +97,7 @@ def test_predictions_have_lightgbms_bits(problem, trainer):
     data = lgb.Dataset(X, y, categorical_feature=[4])
     booster = train(params, data) if trainer == "ours" else on_peer(train, params, data)
     rows = np.tile(X, (3, 1))
-    rows[:6, 4], rows[:4, 0] = [-1, -1.5, 2.7, 40, 1e12, np.inf], [0, np.inf, -np.inf, 1e-40]
+    rows[:6, 4], rows[:3, 0] = [-1, -1.5, 2.7, 40, 1e12, np.nan], [0, 1e30, -1e30]
     inputs = [rows, rows.astype(np.float32, "F"), scipy.sparse.csr_matrix(rows)]
     options = [{}, {"raw_score": True}, {"pred_leaf": True}, {"start_iteration": 2}]
     cases = [(each, {}) for each in inputs] + [(rows, each) for each in options]
@@ -117,9 +117,12 @@ def test_contributions_are_lightgbms(problem):
     np.testing.assert_allclose(ours, on_peer(booster.predict, X[:50], pred_contrib=True), 0, 1e-12)
 
 
-def test_a_category_just_below_zero_is_zero():
-    booster, rows = train(data=lgb.Dataset(X, Y, categorical_feature=[4])), X.copy()
-    rows[:, 4] = -0.5
+@pytest.mark.parametrize("problem", ["regression", "linear"])
+@pytest.mark.parametrize("value", [-0.5, np.inf, -np.inf])
+def test_odd_values_go_as_in_lightgbm(problem, value):
+    booster = train(PROBLEMS[problem][0], lgb.Dataset(X, Y, categorical_feature=[4]))
+    rows = np.tile(X, (3, 1))
+    rows[::2, 0] = rows[::3, 4] = value
     np.testing.assert_array_equal(booster.predict(rows), on_peer(booster.predict, rows))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
@@ -58,8 +59,7 @@ class Predictor:
             refuse("pred_early_stop under the accelerator")
         model, team = self._read(), team_for(max(settings["num_threads"], 0) or None)
         table = model.encode(matrix := reader(*args[:n_arguments]))
-        if self._has_fractions_below_zero(matrix):
-            refuse("categories between −1 and 0, which LightGBM takes for 0")
+        self._refuse_odd_values(matrix)
         start = min(max(start, 0), model.n_rounds)
         stop = min(start + count, model.n_rounds) if count > 0 else model.n_rounds
         # LightGBM keeps the starting score in the first round's leaves.
@@ -89,11 +89,16 @@ class Predictor:
                 raise
         return self._model
 
-    def _has_fractions_below_zero(self, matrix: Any) -> bool:
-        if not (columns := self._categorical_columns):
-            return False
-        parts = [matrix[:, columns].data] if issparse(matrix) else (matrix[:, j] for j in columns)
-        return any(((values < 0) & (values > -1)).any() for values in parts)
+    def _refuse_odd_values(self, matrix: Any) -> None:
+        """Those that our kernels take for missing, and LightGBM does not."""
+        is_sparse, columns = issparse(matrix), self._categorical_columns
+        parts = (matrix[:, j] for j in columns)
+        for values in [matrix[:, columns].data] if is_sparse and columns else parts:
+            if ((values < 0) & (values > -1)).any():
+                refuse("categories between −1 and 0")
+        is_linear = self._read().ensemble.trees.has_linear_leaves
+        if is_linear and np.isinf(matrix.data if is_sparse else matrix).any():
+            refuse("infinite values in linear leaves")
 
     @cached_property
     def _categorical_columns(self) -> list[int]:
