@@ -61,7 +61,12 @@ def is_private(name):
 
 
 def package_of(path):
-    """A `_shared` folder belongs to its parent, and so does any folder of a drop-in."""
+    """A `_shared` folder belongs to its parent, and so does any folder of a drop-in.
+
+    The accelerator's half for a peer is another front of that peer's drop-in.
+    """
+    if path.parts[0] == "accel" and len(path.parts) > 2:
+        return "compat", path.parts[1].removeprefix("_")
     folders = path.parts[:-1][:2] if path.parts[0] == "compat" else path.parts[:-1]
     return tuple(part for part in folders if part != "_shared")
 
