@@ -124,7 +124,7 @@ def test_no_package_uses_the_private_names_of_another():
     [
         "estimator._adopt(model)",
         "self._scores(X)",
-        "getattr(session, '_grown')",
+        "getattr(session, '_run_round')",
         "from fastmargin._estimators.saving import _new",
         "from fastmargin.plotting._axes import axes_or_new",
     ],
@@ -145,8 +145,9 @@ def callers_of(method):
 
 
 def test_one_place_runs_a_round():
-    assert callers_of(r"session\.step$") == callers_of(r"^make_grower$") == ["_training/session.py"]
-    assert callers_of(r"(?<!_)grower\.grow$") == ["_training/rounds/plain.py"]
+    assert callers_of(r"session\.step$") == ["_training/session.py"]
+    kinds_of_tree = ["_training/plain_trees.py", "_training/vector_leaves.py"]
+    assert callers_of(r"(?<!_)grower\.grow$") == kinds_of_tree
 
 
 def test_fit_and_predict_need_no_optional_package():

@@ -38,7 +38,7 @@ PUBLIC = {
     "fastmargin.compat.xgboost": """
         Booster DMatrix DataIter ExtMemQuantileDMatrix QuantileDMatrix XGBClassifier XGBModel
         XGBRFClassifier XGBRFRegressor XGBRanker XGBRegressor build_info callback config_context cv
-        get_config plot_importance plot_tree set_config to_graphviz train
+        get_config objective plot_importance plot_tree set_config to_graphviz train
     """,
     "fastmargin.compat.xgboost.callback": """
         EarlyStopping EvaluationMonitor LearningRateScheduler TrainingCallback TrainingCheckPoint
@@ -47,6 +47,7 @@ PUBLIC = {
     "fastmargin.compat.xgboost.core": """
         Booster DMatrix DataIter ExtMemQuantileDMatrix QuantileDMatrix XGBoostError build_info
     """,
+    "fastmargin.compat.xgboost.objective": "Objective TreeObjective",
     "fastmargin.compat.xgboost.plotting": "plot_importance plot_tree to_graphviz",
     "fastmargin.compat.xgboost.sklearn": """
         XGBClassifier XGBModel XGBRFClassifier XGBRFRegressor XGBRanker XGBRegressor

@@ -13,7 +13,6 @@ from fastmargin.compat.xgboost.core import (
     QuantileDMatrix,
     build_info,
 )
-from fastmargin.compat.xgboost.objective import Objective, TreeObjective
 from fastmargin.compat.xgboost.plotting import plot_importance, plot_tree, to_graphviz
 from fastmargin.compat.xgboost.sklearn import (
     XGBClassifier,
@@ -32,9 +31,7 @@ __all__ = [
     "DMatrix",
     "DataIter",
     "ExtMemQuantileDMatrix",
-    "Objective",
     "QuantileDMatrix",
-    "TreeObjective",
     "XGBClassifier",
     "XGBModel",
     "XGBRFClassifier",
