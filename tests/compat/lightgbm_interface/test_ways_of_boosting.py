@@ -99,8 +99,8 @@ def test_a_model_is_continued_as_in_lightgbm(name, source):
     earlier = fitted(source, *CASES[name])[0]
     theirs = lightgbm.Booster(model_str=earlier.model_to_string())
     assert_alike(
-        fitted(lgb, *CASES[name], init_model=earlier),
-        fitted(lightgbm, *CASES[name], init_model=theirs),
+        fitted(lgb, *CASES[name], 3, init_model=earlier),
+        fitted(lightgbm, *CASES[name], 3, init_model=theirs),
     )
 
 
