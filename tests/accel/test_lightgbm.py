@@ -219,7 +219,7 @@ def test_other_kinds_of_data(kind, tmp_path, peer_rounds):
     else:
         data = [rows[:500], rows[500:]] if kind == "blocks" else scipy.sparse.coo_matrix(rows)
         data = data if kind == "blocks" else data.asformat(kind)
-    booster = train(data=lgb.Dataset(data, None if kind == "file" else Y))
+    booster = train(data=lgb.Dataset(copy.copy(data), None if kind == "file" else Y))
     np.testing.assert_allclose(
         booster.predict(rows), train(data=lgb.Dataset(rows, Y)).predict(rows)
     )
