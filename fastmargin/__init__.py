@@ -43,7 +43,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name not in __all__ and name != "_restore":  # which pickles call
+    stored_names = "_restore", "ImportedClassifier", "ImportedRegressor"  # in pickles and by skops
+    if name not in __all__ and name not in stored_names:
         raise AttributeError(f"module 'fastmargin' has no attribute {name!r}")
     value = globals()[name] = getattr(_importlib.import_module("fastmargin._public"), name)
     return value

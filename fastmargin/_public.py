@@ -4,7 +4,12 @@
 
 import fastmargin.losses as losses
 from fastmargin._estimators.boosting.classifier import FastMarginClassifier
-from fastmargin._estimators.boosting.imported import from_lightgbm, from_xgboost
+from fastmargin._estimators.boosting.imported import (
+    ImportedClassifier,
+    ImportedRegressor,
+    from_lightgbm,
+    from_xgboost,
+)
 from fastmargin._estimators.boosting.regressor import FastMarginRegressor
 from fastmargin._estimators.forests.estimators import (
     FastForestClassifier,

@@ -76,7 +76,8 @@ def _parse(description: bytes, data: bytes) -> Any:
 
 
 def _stored_name(cls: type) -> str | None:
-    return cls.__qualname__ if ESTIMATORS.get(cls.__qualname__) == cls.__module__ else None
+    is_listed = cls.__module__ == "fastmargin" and cls.__qualname__ in ESTIMATORS
+    return cls.__qualname__ if is_listed else None
 
 
 def _dismantle(value: Any) -> tuple[str, dict[str, Any]] | None:
@@ -93,19 +94,21 @@ def _new(name: str) -> Any:
 
 def _assemble(name: str, attributes: dict[str, Any]) -> Any:
     estimator = _new(name)
-    for key in attributes:
-        inherited = next(
-            (vars(cls)[key] for cls in type(estimator).__mro__ if key in vars(cls)), None
-        )
-        hides_code = key.startswith("__") or callable(inherited) or hasattr(inherited, "__get__")
-        require(not hides_code, f"the attribute {key!r} would hide a method")
+    check_names(estimator, attributes)
     vars(estimator).update(format_1.upgraded(attributes))
     if "_model" in vars(estimator):
-        _check_fitted(estimator, estimator._model)
+        check_fitted(estimator, estimator._model)
     return estimator
 
 
-def _check_fitted(estimator: Any, model: Any) -> None:
+def check_names(owner: Any, attributes: dict[str, Any]) -> None:
+    for key in attributes:
+        inherited = next((vars(cls)[key] for cls in type(owner).__mro__ if key in vars(cls)), None)
+        hides_code = key.startswith("__") or callable(inherited) or hasattr(inherited, "__get__")
+        require(not hides_code, f"the attribute {key!r} would hide a method")
+
+
+def check_fitted(estimator: Any, model: Any) -> None:
     require(type(model) is Model, "the model is missing")
     check_model(model)
     state, classes = vars(estimator), model.classes

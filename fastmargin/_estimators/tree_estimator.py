@@ -4,13 +4,13 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
 from fastmargin._estimators import format_1, saving
+from fastmargin._estimators.portable import PortableEstimator
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath, write_atomically
 from fastmargin._model.display import explanation
@@ -40,7 +40,7 @@ def describe_columns(estimator: Any, schema: Schema) -> None:
         estimator.feature_names_in_ = np.array(schema.names, dtype=object)
 
 
-class TreeEstimator(BaseEstimator):
+class TreeEstimator(PortableEstimator):
     """Keeps a Model, and passes questions on to it."""
 
     n_jobs: int | None

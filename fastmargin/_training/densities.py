@@ -85,15 +85,15 @@ class Histogram:
     """Over rows of bin numbers. Only occupied cells are kept, so any dimension fits in memory."""
 
     def __init__(self, bins: np.ndarray, shares: np.ndarray, smoothing: float, n_bins: int) -> None:
-        self.cells, cell_of_row = np.unique(_cells(bins), return_inverse=True)
+        self.cells, cell_of_row = np.unique(as_cells(bins), return_inverse=True)
         self.log_floor = np.log(smoothing) - bins.shape[1] * np.log(n_bins)
         self.logs = np.logaddexp(np.log(np.bincount(cell_of_row, shares)), self.log_floor)
 
     def log_density(self, X: np.ndarray) -> np.ndarray:
-        cells = _cells(X)
+        cells = as_cells(X)
         places = np.searchsorted(self.cells, cells).clip(max=len(self.cells) - 1)
         return np.where(self.cells[places] == cells, self.logs[places], self.log_floor)
 
 
-def _cells(bins: np.ndarray) -> np.ndarray:
+def as_cells(bins: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(bins, "<i4").view(f"V{4 * bins.shape[1]}")[:, 0]

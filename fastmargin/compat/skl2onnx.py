@@ -47,7 +47,7 @@ def _native_classes(base: type) -> Iterator[type]:
     """Not a user's subclass, which may predict otherwise."""
     subclasses: list[type] = base.__subclasses__()
     for each in subclasses:
-        if each.__module__.startswith("fastmargin._estimators."):
+        if each.__module__ == "fastmargin" or each.__module__.startswith("fastmargin._estimators."):
             yield from (each, *_native_classes(each))
 
 

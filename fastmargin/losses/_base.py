@@ -31,6 +31,12 @@ class MarginLoss(ABC):
     is_convex : bool
     """
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """skops stores a class by its module and name, which must outlast any move of its file."""
+        super().__init_subclass__(**kwargs)
+        if cls.__module__.startswith("fastmargin.losses.") and cls.__name__[0] != "_":
+            cls.__module__ = "fastmargin.losses"
+
     @property
     def has_probabilities(self) -> bool:
         return True

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastmargin import _parameters as rules
+from fastmargin._estimators.portable import PortableEstimator
 from fastmargin._estimators.toolbox.machine import read_classes
 from fastmargin._estimators.toolbox.minimum_cost import CostAwareMixin
 from fastmargin._training import densities
@@ -25,7 +25,7 @@ _RULES: rules.Rules = {
 }
 
 
-class DensityClassifier(CostAwareMixin, BaseEstimator):
+class DensityClassifier(CostAwareMixin, PortableEstimator):
     """Estimate p(x | class) and apply Bayes' rule. The features' units do not matter.
 
     Parameters

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
 from fastmargin._data.targets import as_weights, encode_labels
+from fastmargin._estimators.portable import PortableEstimator
 from fastmargin._estimators.toolbox.minimum_cost import CostAwareMixin
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.link import MARGIN, Link
@@ -43,7 +43,7 @@ def _has_probabilities(machine: "MarginMachine") -> bool:
     return not (machine.loss == "hinge" or isinstance(machine.loss, Hinge))
 
 
-class MarginMachine(CostAwareMixin, BaseEstimator):
+class MarginMachine(CostAwareMixin, PortableEstimator):
     loss: Any
     margin_width: float | None
     alpha: float

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from fastmargin._data.targets import as_weights
 from fastmargin._estimators.abstaining import AbstainingMixin, as_labels
+from fastmargin._estimators.portable import PortableEstimator
 from fastmargin._model.costs import check_costs, decide, incurred_costs, is_labelled, read_frame
 from fastmargin._parameters import all_or_nothing
 
@@ -33,7 +34,7 @@ class CostAwareMixin(AbstainingMixin):
             check_costs(self.cost_matrix, self.classes_)
 
 
-class MinimumCostClassifier(MetaEstimatorMixin, CostAwareMixin, BaseEstimator):
+class MinimumCostClassifier(MetaEstimatorMixin, CostAwareMixin, PortableEstimator):
     """Take the action of least expected cost under another classifier's probabilities.
 
     Parameters

@@ -1,11 +1,12 @@
 """The outer layer of a model file: a header, a description, array data and a checksum."""
 
 import hashlib
+import io
 import os
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, BinaryIO
 
 from fastmargin._model.atomic import FilePath, write_atomically
 
@@ -31,26 +32,39 @@ def check_version(version: int) -> None:
 
 def write(path: FilePath, description: bytes, data: Sequence[Any]) -> None:
     """`data` is a list of byte buffers."""
-    n_data = sum(map(len, data))
-    _check_sizes(len(description), n_data)
-    fields = _FIELDS.pack(_MAGIC, VERSION, len(description), n_data)
-    write_atomically(path, _with_digest([fields, _crc(fields), description, *data]))
+    write_atomically(path, _chunks(description, data))
+
+
+def to_bytes(description: bytes, data: Sequence[Any]) -> bytes:
+    return b"".join(_chunks(description, data))
 
 
 def read(path: FilePath) -> tuple[bytes, bytes]:
     """The description and the data, once they are known to be as they were written."""
     with open(os.fspath(path), "rb") as file:
-        header = file.read(_HEADER_BYTES)
-        n_description, n_data = _read_header(header)
-        expected = _HEADER_BYTES + n_description + n_data + _DIGEST_BYTES
-        found = os.fstat(file.fileno()).st_size
-        if found < expected:
-            raise ValueError(f"it is truncated: it has {found:,} of its {expected:,} bytes")
-        if found > expected:
-            raise ValueError(
-                f"it was altered or corrupted: it has {found - expected:,} extra bytes"
-            )
-        description, data, digest = map(file.read, (n_description, n_data, _DIGEST_BYTES))
+        return _read(file, os.fstat(file.fileno()).st_size)
+
+
+def from_bytes(content: bytes) -> tuple[bytes, bytes]:
+    return _read(io.BytesIO(content), len(content))
+
+
+def _chunks(description: bytes, data: Sequence[Any]) -> Iterator[Any]:
+    n_data = sum(map(len, data))
+    _check_sizes(len(description), n_data)
+    fields = _FIELDS.pack(_MAGIC, VERSION, len(description), n_data)
+    return _with_digest([fields, _crc(fields), description, *data])
+
+
+def _read(file: BinaryIO, size: int) -> tuple[bytes, bytes]:
+    header = file.read(_HEADER_BYTES)
+    n_description, n_data = _read_header(header)
+    expected = _HEADER_BYTES + n_description + n_data + _DIGEST_BYTES
+    if size < expected:
+        raise ValueError(f"it is truncated: it has {size:,} of its {expected:,} bytes")
+    if size > expected:
+        raise ValueError(f"it was altered or corrupted: it has {size - expected:,} extra bytes")
+    description, data, digest = map(file.read, (n_description, n_data, _DIGEST_BYTES))
     if list(_with_digest([header, description, data]))[-1] != digest:
         raise ValueError("it was altered or corrupted: its checksum does not match")
     return description, data

@@ -33,6 +33,11 @@ class SavedByName:
     split = get_n_splits = __call__
 
 
+def is_code(value: Any) -> bool:
+    is_splitter = isinstance(value, Iterator) or hasattr(value, "get_n_splits")
+    return callable(value) or is_splitter or hasattr(value, "get_params")
+
+
 def describe_parameter(value: Any, parameter: str) -> Tagged | None:
     if isinstance(value, np.random.RandomState):
         return "random state", [value.get_state(legacy=False)]
@@ -50,8 +55,7 @@ def describe_parameter(value: Any, parameter: str) -> Tagged | None:
         return "list", nw.from_native(value, series_only=True).to_list()
     if nw.dependencies.is_pandas_index(value) or isinstance(value, range):
         return "list", list(value)
-    is_splitter = isinstance(value, Iterator) or hasattr(value, "get_n_splits")
-    if callable(value) or is_splitter or hasattr(value, "get_params"):
+    if is_code(value):
         named = value if hasattr(value, "__qualname__") else type(value)
         return "saved by name", [{"name": named.__qualname__, "parameter": parameter}]
     return None
