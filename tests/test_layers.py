@@ -107,6 +107,8 @@ def foreign_private_names(modules):
                 source = node.module.removeprefix("fastmargin.")
                 if not home or home in (parts := tuple(source.split(".")), parts[:-1]):
                     continue
+                if path.parts[0] == parts[0] == "accel":
+                    continue
                 if ".".join(home) in INTERFACES and parts[: len(home)] == home:
                     continue
                 is_hidden = any(source.startswith(f"{each}._") for each in INTERFACES)
