@@ -75,6 +75,12 @@ class Ensemble:
         """Add a range of trees in place. Ranges that follow each other give the whole's bits."""
         self._add(self._query(table, start, stop), team, scores, None)
 
+    def add_in_float32(
+        self, scores: np.ndarray, table: Table, team: Team, start: int = 0, stop: int | None = None
+    ) -> None:
+        """`add_scores` with each sum rounded as XGBoost's is, for leaves that float32 holds."""
+        self._add(self._query(table, start, stop, single=True), team, scores, None)
+
     def leaves(self, table: Table, team: Team) -> np.ndarray:
         """Which of each tree's leaves, counted in node order, each row reaches: (rows, trees)."""
         query = self._query(table, 0, None)
@@ -158,8 +164,9 @@ class Ensemble:
         else:
             walk.add_scores(query, team, scores, base)
 
-    def _query(self, table: Table, start: int, stop: int | None) -> Query:
+    def _query(self, table: Table, start: int, stop: int | None, single: bool = False) -> Query:
         stop = len(self.trees.outputs) if stop is None else stop
         if zeros := self.zero_is_missing:
             table = with_zeros_missing(table, zeros, self._columns_to_fill)
-        return Query(self._routes, table, start, stop, self.absent_is_missing or bool(zeros))
+        absent_is_missing = self.absent_is_missing or bool(zeros)
+        return Query(self._routes, table, start, stop, absent_is_missing, single)

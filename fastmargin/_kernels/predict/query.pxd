@@ -20,6 +20,7 @@ cdef struct Rows:  # a Query as threads see it
     Lines lines
     Py_ssize_t n_entries
     double absent
+    bint single  # whether each sum is rounded to float32
 
 
 cdef class Query:
@@ -35,6 +36,11 @@ cdef class Query:
     cdef int find_wanted(self) except -1
     cdef void* writable(self, array, bint floats, tuple row_shape) except? NULL
     cdef const double* base_scores(self, base) except? NULL
+
+
+cdef inline double plus(double total, double value, bint single) noexcept nogil:
+    """Of two float32 values, rounding this sum again gives their sum in float32."""
+    return <float>(total + value) if single else total + value
 
 
 cdef inline Py_ssize_t first_entry(const Rows* rows, Py_ssize_t row) noexcept nogil:

@@ -15,12 +15,12 @@ cdef class Query:
 
     def __cinit__(
         self, Routes routes not None, table, Py_ssize_t start, Py_ssize_t stop,
-        bint absent_is_missing,
+        bint absent_is_missing, bint single=False,
     ):
         routes.check_range(start, stop)
         self.routes, self.arena = routes, Arena.__new__(Arena)
         self.rows.map, self.rows.first_tree, self.rows.stop_tree = &routes.map, start, stop
-        self.rows.absent = NAN if absent_is_missing else 0
+        self.rows.absent, self.rows.single = NAN if absent_is_missing else 0, single
         if isinstance(table, (ndarray, list)):
             self.columns = Columns.__new__(Columns, table)
             self.rows.dense, self.n_rows = self.columns.at, self.columns.n_rows

@@ -8,7 +8,9 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.predict.lanes cimport Block, fill_lanes
-from fastmargin._kernels.predict.query cimport Query, Rows, prepare_block, read_block, release_block
+from fastmargin._kernels.predict.query cimport (
+    Query, Rows, plus, prepare_block, read_block, release_block
+)
 from fastmargin._kernels.predict.routes cimport Map
 from fastmargin._kernels.predict.sweep_plan cimport PITCH, ROWS, Layout, SweepPlan, Term, Test
 from fastmargin._kernels.runtime.arena cimport Arena
@@ -123,13 +125,17 @@ cdef void sweep_blocks(void* context, Member* member) noexcept nogil:
             release_block(rows, start, count, worker.values, PITCH)
         elif rows.map.width > 1:
             add_wide_leaves(sweep, worker, sweep.scores + start * n_outputs, count)
+        elif rows.single:
+            for k in range(n_outputs):
+                add_output(sweep, worker, k, sweep.scores + start * n_outputs + k, count, True)
         else:
             for k in range(n_outputs):
-                add_output(sweep, worker, k, sweep.scores + start * n_outputs + k, count)
+                add_output(sweep, worker, k, sweep.scores + start * n_outputs + k, count, False)
 
 
-cdef void add_output(
-    const Sweep* sweep, Worker* worker, Py_ssize_t output, double* scores, Py_ssize_t count
+cdef inline void add_output(
+    const Sweep* sweep, Worker* worker, Py_ssize_t output, double* scores, Py_ssize_t count,
+    bint single,
 ) noexcept nogil:
     cdef const double* values[GROUP]
     cdef double* totals = worker.totals
@@ -145,13 +151,13 @@ cdef void add_output(
         for i in range(count):
             total = totals[i]
             for j in range(GROUP):
-                total += values[j][labels[j * ROWS + i]]
+                total = plus(total, values[j][labels[j * ROWS + i]], single)
             totals[i] = total
         first += GROUP
     for j in range(first, stop):
         values[0] = label_rows(sweep, worker, sweep.order[j], 0, count)
         for i in range(count):
-            totals[i] += values[0][labels[i]]
+            totals[i] = plus(totals[i], values[0][labels[i]], single)
     for i in range(count):
         scores[i * n_outputs] = totals[i]
 
@@ -170,7 +176,7 @@ cdef void add_wide_leaves(
         for i in range(count):
             row, leaf = scores + i * n_outputs + map.output[tree], values + worker.labels[i] * width
             for k in range(width):
-                row[k] += leaf[k]
+                row[k] = plus(row[k], leaf[k], sweep.rows.single)
 
 
 cdef void add_linear_leaves(

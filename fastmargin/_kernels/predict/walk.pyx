@@ -7,7 +7,9 @@ way that they go, and their cache misses overlap.
 from libc.stdint cimport int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
-from fastmargin._kernels.predict.query cimport Query, Rows, prepare_block, read_block, release_block
+from fastmargin._kernels.predict.query cimport (
+    Query, Rows, plus, prepare_block, read_block, release_block
+)
 from fastmargin._kernels.predict.routes cimport Split, Map, goes_right, leaf_output
 from fastmargin._kernels.runtime.system cimport prefetch
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
@@ -109,10 +111,12 @@ cdef bint walk_trees(
             active = step_all(rows.map, block, walk.pitch, &walkers, active)
         if walk.scores == NULL:
             write_nodes(walk, walkers.reached, tree, n_trees, start, count)
-        elif rows.map.terms.starts == NULL:
-            add_values(walk, walkers.reached, tree, n_trees, start, count)
-        else:
+        elif rows.map.terms.starts != NULL:
             add_linear_leaves(walk, block, walkers.reached, tree, n_trees, start, count)
+        elif rows.single:
+            add_values(walk, walkers.reached, tree, n_trees, start, count, True)
+        else:
+            add_values(walk, walkers.reached, tree, n_trees, start, count, False)
         tree += n_trees
     return True
 
@@ -170,30 +174,32 @@ cdef inline Py_ssize_t step(
 
 cdef inline void add_values(
     const Walk* walk, const int32_t* reached, Py_ssize_t first_tree, Py_ssize_t n_trees,
-    Py_ssize_t start, Py_ssize_t count,
+    Py_ssize_t start, Py_ssize_t count, bint single,
 ) noexcept nogil:
     cdef const Map* map = walk.rows.map
     cdef Py_ssize_t tree, row, k, width = map.width, n_outputs = map.n_outputs
     cdef double* scores
+    cdef double* own
     cdef const double* value
     cdef double total
     if n_outputs == 1 and count == 1:
         total = walk.scores[start]
         for tree in range(n_trees):
-            total += map.value[~reached[tree]]
+            total = plus(total, map.value[~reached[tree]], single)
         walk.scores[start] = total
         return
     for tree in range(n_trees):
         scores = walk.scores + start * n_outputs + map.output[first_tree + tree]
         if width == 1:
             for row in range(count):
-                scores[row * n_outputs] += map.value[~reached[row]]
+                own = scores + row * n_outputs
+                own[0] = plus(own[0], map.value[~reached[row]], single)
         else:
             for row in range(count):
                 prefetch(map.value + ~reached[min(row + 16, count - 1)] * width)
-                value = map.value + ~reached[row] * width
+                value, own = map.value + ~reached[row] * width, scores + row * n_outputs
                 for k in range(width):
-                    scores[row * n_outputs + k] += value[k]
+                    own[k] = plus(own[k], value[k], single)
         reached += count
 
 
