@@ -28,7 +28,9 @@ pd = pytest.importorskip("pandas")
 def in_polars(frame):
     if RELEASE < (3, 1):
         pytest.skip("XGBoost does not read the categories of polars")
-    return pytest.importorskip("polars").from_pandas(frame.drop(columns="number"))
+    pl = pytest.importorskip("polars")
+    words = pl.Enum(list(frame["word"].cat.categories))
+    return pl.from_pandas(frame.drop(columns="number")).cast({"word": words})
 
 
 def with_accents(frame):

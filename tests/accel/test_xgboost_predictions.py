@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from reference.accelerated_xgboost import (  # noqa: F401
+    RELEASE,
     X,
     accelerated,
     frame_with_categories,
@@ -37,7 +38,6 @@ TASKS = [
     ({"objective": "reg:tweedie", "tweedie_variance_power": 1.2}, {"label": positive}),
     ({"objective": "count:poisson"}, {"label": grades}),
     ({"objective": "survival:cox"}, {"label": positive * (2 * y - 1)}),
-    ({"objective": "survival:aft"}, bounds),
     ({"objective": "reg:logistic", "base_score": 0.3}, {"label": grades / 3}),
     ({"objective": "binary:logistic"}, {"label": grades > 2}),
     ({"objective": "binary:logistic"}, {"label": np.c_[y, grades > 2]}),
@@ -84,7 +84,9 @@ def test_our_model_means_the_same_to_xgboost(params, fields):
         assert_same(ours, answers(booster, fields))
         [(name, values)] = history["a"].items()
         said = booster.eval(matrix, "a").split("\t")[1].split(":")
-        assert said[0] == f"a-{name}" and float(said[1]) == pytest.approx(values[-1], rel=1e-3)
+        assert said[0] == f"a-{name}"
+        if name != "quantile" or RELEASE >= (3, 0):  # 2.1 leaves some of its rows out
+            assert float(said[1]) == pytest.approx(values[-1], rel=1e-3)
 
 
 @pytest.mark.parametrize(("params", "fields"), TASKS, ids=lambda each: each.get("objective", ""))
@@ -96,12 +98,21 @@ def test_xgboosts_model_means_the_same_to_us(params, fields):
     assert predicting_engines() == {"fastmargin"}
 
 
-def test_dart_trains_on_our_engine_and_predicts_on_xgboosts():
-    matrix, history = xgb.DMatrix(X, score), {}
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+@pytest.mark.parametrize(
+    ("params", "fields"),
+    [
+        ({"booster": "dart", "rate_drop": 0.5}, {"label": score}),
+        ({"objective": "survival:aft"}, bounds),
+    ],
+)
+def test_some_models_train_on_our_engine_and_predict_on_xgboosts(params, fields):
+    matrix, history = xgb.DMatrix(X, **fields), {}
     options = {"evals": [(matrix, "a")], "evals_result": history, "verbose_eval": False}
-    booster = xgb.train({"booster": "dart", "rate_drop": 0.5}, matrix, 6, **options)
-    error = np.sqrt(np.mean((booster.predict(matrix) - score) ** 2))
-    assert error == pytest.approx(history["a"]["rmse"][-1], rel=1e-5)
+    booster = xgb.train(params, matrix, 6, **options)
+    [losses] = history["a"].values()
+    assert booster.predict(matrix).shape == score.shape
+    assert float(booster.eval(matrix).split(":")[1]) == pytest.approx(losses[-1], rel=1e-5)
     assert rounds_by_engine() == {"fastmargin": 6} and predicting_engines() == {"xgboost"}
 
 
@@ -153,7 +164,7 @@ def test_predictions_follow_any_change(change):
 
 
 @pytest.mark.parametrize("kind", ["pred_contribs", "pred_interactions"])
-@pytest.mark.parametrize("task", [TASKS[0], TASKS[13], TASKS[15], TASKS[18]])
+@pytest.mark.parametrize("task", [TASKS[0], TASKS[12], TASKS[14], TASKS[17]])
 def test_shap_values_are_xgboosts_but_for_rounding(task, kind):
     params, fields = task
     booster = xgb.train(params, xgb.DMatrix(X, **fields), 3)
@@ -176,7 +187,8 @@ def test_mistakes_raise_xgboosts_errors_even_in_strict_mode():
             model.predict(X)
         with pytest.raises(xgb.core.XGBoostError):
             model.predict(frame, iteration_range=(0, 9))
-        assert model.apply(frame).shape == (len(frame), 3)
+        matrix = xgb.DMatrix(frame, enable_categorical=True)
+        assert model.get_booster().predict(matrix, pred_leaf=True).shape == (len(frame), 3)
 
 
 def test_threads_may_predict_while_one_saves():

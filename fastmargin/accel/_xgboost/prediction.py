@@ -18,7 +18,7 @@ from fastmargin.compat._shared.options import refuse
 from fastmargin.compat.xgboost._booster.shap import shap_values
 
 _SIGMOID = ("binary:logistic", "reg:logistic")
-_EXPONENTIAL = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
+_EXPONENTIAL = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox")
 _LEAST_SHARE = np.float32(1e-6)  # releases differ on a base score that is nearer to 0 or to 1
 # The trees that XGBoost walks while we start on a call, and the rows that it predicts while we
 # read its model. A call of its own takes as long as some rows do.
@@ -55,8 +55,8 @@ class Predictor:
             self._forest = self._forest or read_forest(self._booster, self.config)
             if self._forest.model.tree_weights is not None or self.config.is_dart:
                 refuse("XGBoost's rounding of the predictions of DART")
-            if self.config.objective == "reg:expectileerror":
-                refuse("XGBoost's rounding of the predictions of expectiles")
+            if self.config.objective in ("reg:expectileerror", "survival:aft"):
+                refuse(f"XGBoost's rounding of the predictions of {self.config.objective}")
         except ValueError as error:
             self._obstacle = str(error)
             raise

@@ -110,8 +110,9 @@ def _from_data(stand_in: StandIn, predictor: Predictor, data: Any, options: dict
     is_usual = isinstance(missing, int | float) and isinstance(given, np.ndarray | None)
     if table is None or getattr(data, "ndim", 2) != 2 or not is_usual:
         refuse("this kind of data under the accelerator")
-    if is_a(table, "pandas", "DataFrame") and options["validate_features"]:
-        _require_names(stand_in, list(map(str, table.columns)))
+    if hasattr(table, "columns") and options["validate_features"]:
+        names = table.columns if is_a(table, "pandas", "DataFrame") else table.column_names
+        _require_names(stand_in, list(map(str, names)))
     if type(table) is np.ndarray and table.dtype == np.float64 and np.isnan(missing):
         rows = Rows(table)  # our thresholds tell how a value would be rounded
     else:

@@ -97,6 +97,8 @@ def as_table(data: Any) -> Any:
         is_plain = data.columns.is_unique and all(each.name in _OF_PANDAS for each in data.dtypes)
         return data if is_plain else None
     if RELEASE >= (3, 0) and is_a(data, "polars", "DataFrame"):
+        if RELEASE >= (3, 3) and "Categorical" in (type(each).__name__ for each in data.dtypes):
+            return None  # which XGBoost refuses
         data = data.to_arrow()
     if not is_a(data, "pyarrow", "Table"):
         return None
