@@ -45,7 +45,7 @@ FORMS = {
     "list": lambda: X.tolist(),
     "csr": lambda: scipy.sparse.csr_matrix(np.where(X > -1.5, X, 0)),
     "csc": lambda: scipy.sparse.csc_array(np.where(X > -1.5, X, 0)),
-    "frame": lambda: pd.DataFrame(X).astype({1: "float32", 2: "Float64"}),
+    "frame": lambda: pd.DataFrame(X).astype({1: "float16", 2: "Float64", 3: "Sparse[float]"}),
     "categories": lambda: frame_with_categories()[0],
     "accents": lambda: with_accents(frame_with_categories("int64")[0]),
     "polars": lambda: in_polars(frame_with_categories()[0]),
@@ -63,6 +63,7 @@ def categories_in(booster):
     return json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"].get("cats")
 
 
+@pytest.mark.filterwarnings("ignore:Sparse arrays")
 @pytest.mark.parametrize("kind", ["DMatrix", "QuantileDMatrix"])
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_of_data(form, kind):

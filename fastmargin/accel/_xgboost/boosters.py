@@ -82,7 +82,7 @@ def patch(patches: Patches) -> None:
     methods: dict[str, Callable] = dict.fromkeys(_WITHOUT_TREES.split(), _on_bare)
     methods |= {"__init__": _construct, "__del__": _free, "reset": _reset, "set_param": _set_param}
     methods |= {"num_boosted_rounds": _n_rounds, "_set_feature_info": _rename}
-    methods |= {"load_model": _load, "load_config": _load, "__setstate__": _replace}
+    methods |= {"load_model": _load, "load_config": _load, "__setstate__": _unpickle}
     for name in methods.keys() & vars(Booster):
         patches.wrap(Booster, name, methods[name])
 
@@ -148,7 +148,7 @@ def _load(original: Callable, owner: Any, *args: Any, **kwargs: Any) -> None:
     original(owner, *args, **kwargs)
 
 
-def _replace(original: Callable, owner: Any, state: dict[str, Any]) -> None:
+def _unpickle(original: Callable, owner: Any, state: dict[str, Any]) -> None:
     _forget(owner)
     original(owner, state)
 

@@ -16,7 +16,7 @@ from fastmargin.compat.xgboost._matrix.fields import FIELDS, OF_ROWS, by_row
 from fastmargin.compat.xgboost._matrix.matrix import BorrowedMatrix
 
 MATRICES: weakref.WeakKeyDictionary[Any, "Matrix"] = weakref.WeakKeyDictionary()
-_OF_BINS = ("ref", "max_bin", "max_quantile_batches")
+OF_BINS = ("ref", "max_bin", "max_quantile_batches")
 _OF_ITERATORS = "a matrix from an iterator, or in external memory"
 
 
@@ -120,7 +120,7 @@ class TakenMatrix(Matrix):
         kind = xgboost.QuantileDMatrix if is_binned else xgboost.DMatrix
         real, bare = object.__new__(kind), self.bare
         MATRICES[real] = self  # which tells its `__init__` not to take the rows again
-        names = ("nthread", "feature_types", *(_OF_BINS if is_binned else ()))
+        names = ("nthread", "feature_types", *(OF_BINS if is_binned else ()))
         options = {name: self.options[name] for name in names if name in self.options}
         if not self.has_foreign_codes:
             options["feature_types"] = bare.feature_types

@@ -18,7 +18,7 @@ from fastmargin.accel._kept_rows import KeptArray
 from fastmargin.accel._ledger import calling_function
 from fastmargin.accel._patches import Patches
 from fastmargin.accel._xgboost.handles import handle_property
-from fastmargin.accel._xgboost.matrices import MATRICES, Matrix, TakenMatrix
+from fastmargin.accel._xgboost.matrices import MATRICES, OF_BINS, Matrix, TakenMatrix
 from fastmargin.accel._xgboost.rows import Rows, as_table, has_dictionaries, read_rows
 from fastmargin.compat.xgboost._matrix.fields import FIELDS, OF_QUERIES
 
@@ -30,6 +30,7 @@ _SETTERS = """
     set_info set_float_info set_float_info_npy2d set_uint_info set_label set_weight
     set_base_margin set_group
 """
+_OWN_INIT = inspect.unwrap(DMatrix.__init__)
 _FEWEST_VALUES_TO_TAKE = 1 << 15  # XGBoost copies fewer sooner than we make a hollow matrix
 
 
@@ -83,11 +84,10 @@ def _took(kind: type, original: Callable, owner: Any, data: Any, options: dict[s
         table = as_table(np.array(data) if isinstance(data, list | tuple) else data)
         if table is None or not _is_worth_taking(kind, table, options):
             return False
-        head, hollow = object.__new__(kind), object.__new__(DMatrix)
-        original(head, table[:1], **options | ({"ref": None} if "ref" in options else {}))
+        head = _real(table[:1], {k: each for k, each in options.items() if k not in OF_BINS})
         described = {"feature_names": head.feature_names, "feature_types": head.feature_types}
         nothing = scipy.sparse.csr_matrix(table.shape, dtype=np.float32)
-        inspect.unwrap(DMatrix.__init__)(hollow, nothing, nthread=1, **fields, **described)
+        hollow = _real(nothing, fields | described | {"nthread": 1})
         is_shared = kind is QuantileDMatrix and isinstance(table, np.ndarray)
         rows = read_rows(table, float(head.missing), copy=not is_shared)
     except (ValueError, TypeError, AssertionError, ImportError):
@@ -97,11 +97,17 @@ def _took(kind: type, original: Callable, owner: Any, data: Any, options: dict[s
     kept = None
     if is_shared and np.may_share_memory(rows.table, table) and not _is_in_a_fit():
         rows = Rows((kept := KeptArray(rows.table)).values)
-    vars(owner).update(vars(head), handle=vars(hollow).pop("handle"))
+    original(owner, hollow.handle, **options)  # which takes a handle as it is
+    del hollow.handle
     if options.get("ref") is not None and hasattr(kind, "ref"):
         owner.ref = weakref.ref(options["ref"])
     MATRICES[owner] = TakenMatrix(owner, rows, head, options, kept)
     return True
+
+
+def _real(data: Any, options: dict[str, Any]) -> Any:
+    _OWN_INIT(matrix := object.__new__(DMatrix), data, **options)
+    return matrix
 
 
 def _is_worth_taking(kind: type, table: Any, options: dict[str, Any]) -> bool:
@@ -111,9 +117,11 @@ def _is_worth_taking(kind: type, table: Any, options: dict[str, Any]) -> bool:
     if kind is DMatrix:
         size = table.nnz if scipy.sparse.issparse(table) else math.prod(table.shape)
         return size >= _FEWEST_VALUES_TO_TAKE or has_dictionaries(table)
-    if (ref := options.get("ref")) is None:
+    ref, max_bin = options.get("ref"), options.get("max_bin")
+    if not isinstance(max_bin := 256 if max_bin is None else max_bin, int) or max_bin < 2:
+        return False
+    if ref is None:
         return True
-    max_bin = options.get("max_bin") or 256
     is_alike = isinstance(ref, DMatrix) and ref.num_col() == table.shape[1]
     return is_alike and (getattr(ref, "max_bin", max_bin) or 256) == max_bin
 

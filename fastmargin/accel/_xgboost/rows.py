@@ -15,8 +15,9 @@ from fastmargin.compat._shared.options import refuse
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 _PLAIN = frozenset([*_INTEGERS, "float32", "float64", "bool"])
 _NULLABLE = [name.title().replace("Ui", "UI") for name in _PLAIN - {"bool"}]
-_OF_PANDAS = _PLAIN.union(_NULLABLE, ["boolean", "category"])
 _OF_ARROW = frozenset([*_INTEGERS, "float", "double", "bool"])
+_OF_PANDAS = _PLAIN.union(_NULLABLE, ["float16", "boolean", "category"])
+_OF_PANDAS |= {f"{name}[pyarrow]" for name in _OF_ARROW}
 _CODE_LIMIT = 2**24
 _VALUES_IN_BLOCK = 1 << 18
 
@@ -94,8 +95,8 @@ def as_table(data: Any) -> Any:
     if is_a(data, "pandas", "Series"):
         data = data.to_frame()
     if is_a(data, "pandas", "DataFrame"):
-        is_plain = data.columns.is_unique and all(each.name in _OF_PANDAS for each in data.dtypes)
-        return data if is_plain else None
+        kinds = {getattr(each, "subtype", each).name for each in data.dtypes}  # sparse ones too
+        return data if data.columns.is_unique and kinds <= _OF_PANDAS else None
     if RELEASE >= (3, 0) and is_a(data, "polars", "DataFrame"):
         if RELEASE >= (3, 3) and "Categorical" in (type(each).__name__ for each in data.dtypes):
             return None  # which XGBoost refuses

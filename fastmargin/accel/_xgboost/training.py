@@ -35,6 +35,7 @@ class Training:
             self.ours = drop_in.Booster(self._params | {"base_score": config.base_score.tolist()})
         else:
             self.ours = drop_in.Booster(self._params)
+        self.is_evaluated = False
         self._is_fresh = not booster.num_boosted_rounds()
 
     def follow(self, config: Configuration) -> None:

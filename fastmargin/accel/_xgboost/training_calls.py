@@ -210,7 +210,9 @@ def _eval_set(
     for data, _ in evals:
         owner._assign_dmatrix_features(data)
     config = _new_configuration(stand_in)
-    text = original(stand_in.bare, [], iteration)  # which adds its default metric to its config
+    if not stand_in.training.is_evaluated:
+        original(stand_in.bare, [], iteration)  # which adds the default metric to its config
+        stand_in.training.is_evaluated = True
     try:
         with muted():
             training = _training(stand_in, config)
