@@ -87,7 +87,7 @@ class TakenMatrix(Matrix):
     ) -> None:
         """`head` is a real matrix of the first row, and `options` are those that made it."""
         super().__init__(owner)
-        self._rows, self.head, self.options, self.kept = rows, head, options, kept
+        self._rows, self.head, self.options, self._kept = rows, head, options, kept
         self.is_hollow, self._lock = True, threading.RLock()
         self._plain: tuple[int, Any] = -1, None
         self.has_foreign_codes = hasattr(options.get("feature_types"), "get_handle")
@@ -129,8 +129,8 @@ class TakenMatrix(Matrix):
         return real
 
     def _check_unchanged(self) -> None:
-        if self.kept is not None:
-            self.kept.check_unchanged("QuantileDMatrix")
+        if self._kept is not None:
+            self._kept.check_unchanged("QuantileDMatrix")
 
 
 def matrix_of(owner: Any) -> Matrix:

@@ -54,10 +54,9 @@ def hand_back() -> None:
         if isinstance(matrix, TakenMatrix):
             try:
                 matrix.fill(owner)
-            except RuntimeError as error:  # a hollow matrix must not outlive its methods
-                warnings.warn(f"{error} It now has the new values.", stacklevel=2)
-                matrix.kept = None
-                matrix.fill(owner)
+            except (RuntimeError, ValueError) as error:
+                owner.__del__()  # or it would pass for a matrix of missing values
+                warnings.warn(f"A {type(owner).__name__} can no longer be used. {error}", stacklevel=2)
     MATRICES.clear()
 
 
@@ -90,6 +89,8 @@ def _took(kind: type, original: Callable, owner: Any, data: Any, options: dict[s
         hollow = _real(nothing, fields | described | {"nthread": 1})
         is_shared = kind is QuantileDMatrix and isinstance(table, np.ndarray)
         rows = read_rows(table, float(head.missing), copy=not is_shared)
+        if kind is QuantileDMatrix:
+            rows.check_codes([j for j, each in enumerate(head.feature_types or ()) if each == "c"])
     except (ValueError, TypeError, AssertionError, ImportError):
         return False  # XGBoost now meets the same, and says so in its own words
     if rows.has_infinity():
