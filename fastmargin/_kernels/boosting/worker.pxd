@@ -8,7 +8,7 @@ from fastmargin._kernels.boosting.driver cimport Driver
 from fastmargin._kernels.boosting.histogram.builder cimport Builder, keep_used_lanes
 from fastmargin._kernels.boosting.histogram.cells cimport BATCH, Cell
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, place_of
-from fastmargin._kernels.boosting.histogram.row_layout cimport Slab
+from fastmargin._kernels.boosting.histogram.row_layout cimport SLAB, Slab
 from fastmargin._kernels.boosting.leaves cimport COPIES, Leaves
 from fastmargin._kernels.boosting.masks cimport Shard, Span
 from fastmargin._kernels.boosting.neighbours cimport Extent, whole_extent
@@ -49,6 +49,7 @@ cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) exce
     cdef int k
     worker.arena = <void*>arena
     builder.cells = <Cell*>arena.zeros(BATCH, sizeof(Cell))
+    builder.staged = <uint8_t*>arena.take(BATCH, SLAB)
     builder.table = <Cell*>arena.zeros(builder.block.n_cells, sizeof(Cell))
     builder.slabs = <Slab*>arena.zeros(builder.block.n_slabs, sizeof(Slab))
     builder.is_used = <uint8_t*>memset(arena.take(n_features, 1), 1, n_features)

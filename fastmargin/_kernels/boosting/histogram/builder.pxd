@@ -37,6 +37,7 @@ cdef struct Builder:
     Cell* cell_of_row  # shared by the workers of one tree
     Packing packing
     Cell* cells  # one batch of rows
+    uint8_t* staged  # and the codes of one of its slabs
     Cell* table  # a cell for each bin being counted; all 0 between batches
 
 
@@ -116,9 +117,7 @@ cdef inline void flush_bundle(
         cells = flush_with_default(builder, sink, cells, members[2 * i], members[2 * i + 1], total)
 
 
-cdef inline void add_batch(
-    const Builder* builder, const Sink* sink, Batch batch, Py_ssize_t counted_slabs
-) noexcept nogil:
+cdef inline void add_batch(const Builder* builder, const Sink* sink, Batch batch) noexcept nogil:
     cdef const Feature* features = builder.features
     cdef const Block* block = builder.block
     cdef const Lane* lane
@@ -126,8 +125,7 @@ cdef inline void add_batch(
     cdef Cell total
     cdef Py_ssize_t i, k
     for i in range(builder.n_slabs):
-        if i >= counted_slabs:
-            count_slab(&builder.slabs[i], batch, table)
+        count_slab(builder.slabs, i, builder.n_slabs, batch, table)
         for k in range(builder.slabs[i].width):
             lane = &builder.slabs[i].lanes[k]
             if lane.n_members == 1:
@@ -152,7 +150,7 @@ cdef inline void add_in_pieces(const Builder* builder, Sink* sink, Batch batch) 
         batch.count = fitting_prefix(batch.cells, left, &builder.packing)
         left -= batch.count
         sink.is_last = is_last and left == 0
-        add_batch(builder, sink, batch, 0)
+        add_batch(builder, sink, batch)
         sink.adds = True
         batch.cells += batch.count
         batch.first_row += batch.count
@@ -161,19 +159,13 @@ cdef inline void add_in_pieces(const Builder* builder, Sink* sink, Batch batch) 
 
 
 cdef inline void add_rows(const Builder* builder, Sink* sink, Batch batch) noexcept nogil:
-    cdef Py_ssize_t counted_slabs = 0
     if batch.rows == NULL:
         batch.cells = builder.cell_of_row + batch.first_row
-    elif builder.n_slabs:
-        batch.cell_of_row = builder.cell_of_row
-        count_slab(builder.slabs, batch, builder.table)
-        batch.cell_of_row, counted_slabs = NULL, 1
     else:
         gather_cells(builder.cell_of_row, batch.rows, batch.count, batch.cells)
     if sums_safely(batch.cells, batch.count, &builder.packing):
-        add_batch(builder, sink, batch, counted_slabs)
+        add_batch(builder, sink, batch)
     else:
-        memset(builder.table, 0, counted_slabs * SLAB * SLAB_STRIDE * sizeof(Cell))
         add_in_pieces(builder, sink, batch)
 
 
@@ -184,15 +176,17 @@ cdef inline void build_histogram(
     """Overwrite the block's histogram with the sums of `rows`, or of those from `first_row` on."""
     cdef Py_ssize_t most = (1 << builder.packing.hessian_shift) - 1, start = 0, count
     cdef Py_ssize_t n_batches = (n_rows + most - 1) // most
-    cdef const uint32_t* listed = NULL
+    cdef Batch batch = Batch(NULL, builder.cells, NULL, builder.staged, 0, 0)
     if n_rows == 0:
         memset(sink.histogram, 0, 3 * builder.block.n_bins * sizeof(int32_t))
     while n_batches and not (start and interrupted(member)):
         count = (n_rows - start) // n_batches
         if rows != NULL:
-            listed = rows + start
+            batch.rows = rows + start
+            batch.cell_of_row = builder.cell_of_row if n_batches > 1 else NULL
         sink.adds, sink.is_last = start > 0, n_batches == 1
-        add_rows(builder, &sink, Batch(listed, builder.cells, NULL, first_row + start, count))
+        batch.first_row, batch.count = first_row + start, count
+        add_rows(builder, &sink, batch)
         start += count
         n_batches -= 1
 

@@ -1,6 +1,8 @@
 # Add a batch of rows into a table of cells.
 #
 # Loads and stores bound these loops, so each pass serves as many lanes as the cache allows.
+# Scattered rows miss the cache twice, for their cell and their codes, and a loop hides only one
+# miss a row. So a tile's first pass fetches the codes, and its second the next batch's cells.
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
@@ -13,6 +15,7 @@ from fastmargin._kernels.runtime.system cimport Inlined, prefetch
 cdef extern from "boosting/histogram/shuffles.h" nogil:
     const bint PICKS "FM_PICKS"
     void pick "fm_pick" (const uint8_t* bytes, const uint8_t* order, uint64_t* words) noexcept
+    void prefetch_far "fm_prefetch_far" (const void* address) noexcept
     uint64_t next_two_bytes "fm_next_two_bytes" (uint64_t word) noexcept
 
 cdef enum:
@@ -22,9 +25,17 @@ cdef enum:
 cdef struct Batch:
     const uint32_t* rows  # NULL if they are adjacent
     Cell* cells
-    const Cell* cell_of_row  # NULL, or where a slab's pass is to gather `cells` from
+    const Cell* cell_of_row  # NULL unless at least as many rows again follow in `rows`
+    uint8_t* staged  # SLAB bytes for each row, which one pass leaves for the next
     Py_ssize_t first_row  # of adjacent rows
     Py_ssize_t count
+
+
+cdef struct Pass:  # one slab's part in a batch
+    const uint8_t* codes
+    size_t stride
+    bint is_adjacent  # `codes` starts at the batch's first row, and the others follow it
+    size_t to_staged  # from a row's codes to those that it stages, or 0
 
 
 cdef inline void keep_lanes(const Slab* slab, const uint8_t* is_used, Slab* kept) noexcept nogil:
@@ -57,69 +68,80 @@ cdef inline Inlined count_row(
 
 
 cdef inline Inlined count_lanes(
-    const Slab* slab, const uint8_t* places, Batch batch, Cell* table, const int width
+    Pass source, const uint8_t* places, Batch batch, Cell* table, const int width
 ) noexcept nogil:
-    cdef const uint8_t* codes = slab.codes
-    cdef size_t row, stride = slab.stride
-    cdef Cell cell
+    cdef const uint8_t* codes
     cdef Py_ssize_t i
-    if batch.rows == NULL:
+    if source.is_adjacent:
         for i in range(batch.count):
-            row = batch.first_row + i
-            count_row(codes + row * stride, places, batch.cells[i], table, width)
-    elif batch.cell_of_row != NULL:  # the adds hide the wait for these scattered cells
-        for i in range(batch.count):
-            prefetch(codes + batch.rows[i + AHEAD] * stride)
-            prefetch(batch.cell_of_row + batch.rows[i + AHEAD])
-            row = batch.rows[i]
-            cell = batch.cells[i] = batch.cell_of_row[row]
-            count_row(codes + row * stride, places, cell, table, width)
+            if batch.cell_of_row != NULL:
+                prefetch_far(batch.cell_of_row + batch.rows[batch.count + i])
+            count_row(source.codes + i * source.stride, places, batch.cells[i], table, width)
     else:
         for i in range(batch.count):
-            prefetch(codes + batch.rows[i + AHEAD] * stride)
-            count_row(codes + batch.rows[i] * stride, places, batch.cells[i], table, width)
+            prefetch(source.codes + batch.rows[i + AHEAD] * source.stride)
+            codes = source.codes + batch.rows[i] * source.stride
+            count_row(codes, places, batch.cells[i], table, width)
+            if source.to_staged:
+                memcpy(batch.staged + SLAB * i, codes + source.to_staged, SLAB)
 
 
 cdef inline Inlined count_width(
-    const Slab* slab, Batch batch, Cell* table, const int width
+    const Slab* slab, Pass source, Batch batch, Cell* table, const int width
 ) noexcept nogil:
     cdef uint8_t places[SLAB]
     if PICKS and slab.places[width - 1] >= width:  # some lanes are skipped
         memcpy(places, slab.places, SLAB)  # a copy can stay in a register
-        count_lanes(slab, places, batch, table, width)
+        count_lanes(source, places, batch, table, width)
     else:
-        count_lanes(slab, NULL, batch, table, width)
+        count_lanes(source, NULL, batch, table, width)
 
 
 cdef inline Inlined count_one_of_four(
-    const Slab* slab, Batch batch, Cell* table, const int most
+    const Slab* slab, Pass source, Batch batch, Cell* table, const int most
 ) noexcept nogil:
     if slab.width == most:
-        count_width(slab, batch, table, most)
+        count_width(slab, source, batch, table, most)
     elif slab.width == most - 1:
-        count_width(slab, batch, table, most - 1)
+        count_width(slab, source, batch, table, most - 1)
     elif slab.width == most - 2:
-        count_width(slab, batch, table, most - 2)
+        count_width(slab, source, batch, table, most - 2)
     else:
-        count_width(slab, batch, table, most - 3)
+        count_width(slab, source, batch, table, most - 3)
 
 
-cdef inline void count_slab(const Slab* slab, Batch batch, Cell* table) noexcept nogil:
+cdef inline size_t step_within_tile(const Slab* slab) noexcept nogil:
+    """The bytes from a slab's codes to the next one's, or 0 if that lies in another tile."""
+    cdef size_t step = <size_t>slab[1].codes - <size_t>slab.codes
+    return step if step < <size_t>slab.stride else 0
+
+
+cdef inline void count_slab(
+    const Slab* slabs, Py_ssize_t index, Py_ssize_t n_slabs, Batch batch, Cell* table
+) noexcept nogil:
+    """Count one of the slabs. A batch has to go through them in their order."""
+    cdef const Slab* slab = &slabs[index]
+    cdef Pass source = Pass(slab.codes, slab.stride, batch.rows == NULL, 0)
     cdef Py_ssize_t i
-    if batch.rows != NULL:  # the loops prefetch the later rows, and many nodes have few more
-        for i in range(min(batch.count, <Py_ssize_t>AHEAD)):
+    if batch.rows == NULL:
+        source.codes += batch.first_row * slab.stride
+    elif index and step_within_tile(slab - 1):
+        source = Pass(batch.staged, SLAB, True, 0)
+        if index + 2 < n_slabs:  # the last tile fetches the cells
+            batch.cell_of_row = NULL
+    else:
+        source.to_staged = step_within_tile(slab) if index + 1 < n_slabs else 0
+        for i in range(min(batch.count, <Py_ssize_t>AHEAD)):  # the loop prefetches the later rows
             prefetch(slab.codes + batch.rows[i] * slab.stride)
-            if batch.cell_of_row != NULL:
-                prefetch(batch.cell_of_row + batch.rows[i])
     # A constant width lets the compiler unroll the loop over the lanes.
     if slab.width > 12:
-        count_one_of_four(slab, batch, table, 16)
+        count_one_of_four(slab, source, batch, table, 16)
     elif slab.width > 8:
-        count_one_of_four(slab, batch, table, 12)
+        count_one_of_four(slab, source, batch, table, 12)
     elif slab.width > 4:
-        count_one_of_four(slab, batch, table, 8)
+        count_one_of_four(slab, source, batch, table, 8)
     else:
-        count_one_of_four(slab, batch, table, 4)
+        count_one_of_four(slab, source, batch, table, 4)
 
 
 cdef inline void count_wide(const uint16_t* codes, Batch batch, Cell* table) noexcept nogil:

@@ -18,6 +18,13 @@ static inline uint64_t fm_next_two_bytes(uint64_t word) {
     return word;
 }
 
+/* Fetch a line that is not needed soon, without crowding the L1 cache. */
+#ifdef __GNUC__
+#define fm_prefetch_far(address) __builtin_prefetch(address, 0, 2)
+#else
+#define fm_prefetch_far(address) ((void)(address))
+#endif
+
 #ifdef __AVX2__
 #include <immintrin.h>
 #define FM_PICKS 1
