@@ -18,7 +18,8 @@ def exact_sum(values: np.ndarray, weight: np.ndarray | None, team: Team, cluster
 def finish(totals: np.ndarray, cluster: Cluster, exponent: int = 0) -> list[float]:
     """Add up the accumulators of all threads and machines, and round each times 2**exponent."""
     exact_sums.merge(totals)
-    return exact_sums.rounded(cluster.sum(totals[0]), exponent)
+    total = cluster.sum(totals[0]) if cluster.distributed else totals[0]
+    return exact_sums.rounded(total, exponent)
 
 
 def largest_magnitude(cluster: Cluster, *arrays: np.ndarray | None) -> float:

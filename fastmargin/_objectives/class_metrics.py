@@ -92,8 +92,8 @@ def area_under(curve: str, undefined: float = math.nan, by_share: bool = False) 
         else:  # each output's scores rank as its predictions do
             are_soft = not targets.are_binary and 0 <= targets.bounds[0] <= targets.bounds[1] <= 1
             shares = targets.values if are_soft else targets.is_positive
-        weights = targets.weight, targets.scale
-        found = [area(curve, *pair, *weights) for pair in zip(scores, shares, strict=True)]
+        rest = targets.weight, targets.scale, targets.team
+        found = [area(curve, *pair, *rest) for pair in zip(scores, shares, strict=True)]
         found = [undefined if math.isnan(each) else each for each in found]
         if by_share and _has_many_classes(rows):
             return math.fsum(found * targets.class_shares(len(found)))
@@ -116,7 +116,9 @@ def pairwise_auc(rows: EvalSet, costs: np.ndarray | None = None) -> float:
             gaps = costs[i] - costs[j]
             lead = (gaps[i] - gaps[j]) * (gaps[:, np.newaxis] * rows.scores[:, pair]).sum(axis=0)
         weight = None if targets.weight is None else targets.weight[pair]
-        found.append(area("roc", lead, is_first.view(np.uint8), weight, targets.scale))
+        found.append(
+            area("roc", lead, is_first.view(np.uint8), weight, targets.scale, targets.team)
+        )
     return math.fsum(found) / len(found)
 
 

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastmargin._data.sums import unit_of
+from fastmargin._data.sums import finish, unit_of
 from fastmargin._kernels.objectives import regression_losses
+from fastmargin._kernels.objectives.leaf_steps import clipped_totals
 from fastmargin._kernels.objectives.loss_functions import exp, log
 from fastmargin._kernels.runtime import paths
 from fastmargin._model.link import EXP, IDENTITY, SORTED, Link
@@ -92,7 +93,7 @@ class Quantiles(RegressionObjective):
     renews_leaves = True
 
     def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
-        if self.conventions.tie_side < 0 and scores.max() <= targets.bounds[0]:
+        if self.conventions.tie_side < 0 and _are_all_below(scores, targets.bounds[0]):
             # Every row would have the same slope, so no tree could ever split.
             untied = replace(self, conventions=replace(self.conventions, tie_side=0))
             return untied.derivatives(targets, scores, out)
@@ -154,14 +155,11 @@ class Huber(RegressionObjective):
 
     def leaf_values(self, targets: WeightedTargets, output: int, leaves: Leaves) -> np.ndarray:
         """The median, then one step that cannot raise the loss. It is the mean if delta is wide."""
-        delta, n_leaves = self.parameters[0], leaves.n_leaves
-        leaf = leaves.leaf_of_row.astype(np.int32)
         medians = targets.leaf_quantiles(0.5, *leaves)
-        pulls = targets.y - leaves.scores
-        pulls -= medians.take(leaf, mode="clip")
-        sums = targets.group_sums(pulls.clip(-delta, delta, out=pulls), leaf, n_leaves)
-        weights = targets.group_sums(None, leaf, n_leaves)
-        return medians + np.divide(sums, weights, out=np.zeros(n_leaves), where=weights > 0)
+        rows = leaves.leaf_of_row, leaves.scores, targets.y, targets.weight, targets.scale
+        totals = clipped_totals(medians, *rows, self.parameters[0], targets.team)
+        sums, weights = np.reshape(finish(totals, targets.cluster), (-1, 2)).T
+        return medians + np.divide(sums, weights, out=np.zeros(len(sums)), where=weights > 0)
 
     def _gradient_unit(self, targets: WeightedTargets) -> float:
         return min(targets.unit, unit_of(self.parameters[0]))
@@ -207,6 +205,11 @@ class Tweedie(RegressionObjective):
 @functools.lru_cache
 def _curvature_at(power: float, mean: float) -> float:
     return float(exp((2 - power) * log(mean))) if mean > 0 else 1.0
+
+
+def _are_all_below(scores: np.ndarray, limit: float) -> bool:
+    """The first score usually settles it."""
+    return scores[0, 0] <= limit and scores.max() <= limit
 
 
 def _one_leaf(targets: WeightedTargets, output: int) -> Leaves:

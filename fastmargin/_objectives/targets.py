@@ -128,9 +128,8 @@ class WeightedTargets:
         """
         rows: tuple[Any, Any, Any, Any] = self.y, scores, self.weight, leaf_of_row
         is_ramped = method == "ramped"
-        selection = Selection(*rows, n_leaves, level, self.team, "highest" if is_ramped else method)
-        while selection.is_open(self.cluster.max(selection.extremes())):
-            selection.narrow(self.cluster.sum(selection.histograms()))
+        rule = "highest" if is_ramped else method
+        selection = Selection(*rows, n_leaves, level, rule, self.unit, self.team, self.cluster)
         quantiles = selection.quantiles()
         if is_ramped:
             towards_previous_rows(*rows, quantiles, selection.depths())

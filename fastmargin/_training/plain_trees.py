@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmargin._data.binned import Bins
-from fastmargin._kernels.boosting.grown import flatten, leaf_count, set_leaf_steps
+from fastmargin._kernels.boosting.grown import flatten, leaf_count, records, set_leaf_steps
+from fastmargin._kernels.objectives.leaf_steps import add_steps
 from fastmargin._objectives.base import Leaves, Objective, Units
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._training.growers import make_grower
@@ -55,9 +56,11 @@ class PlainTrees:
         self.grower.set_learning_rate(job.rate / self.objective.hessian_factor)
         if not self.objective.renews_leaves and (job.rows is None or job.rows.ndim == 1):
             return self.grower.grow(job.derivatives, job.units, job.draw, added_to, job.rows)
-        trees = [self.grow_alone(job, output) for output in range(len(job.derivatives))]
-        if added_to is not None:
-            self.add(trees, range(len(trees)), self.train, added_to)
+        trees = []
+        for output in range(len(job.derivatives)):
+            trees.append(self.grow_alone(job, output))
+            if added_to is not None:
+                self._add_latest(trees[-1], output, added_to)
         return trees
 
     def grow_alone(self, job: TreeJob, output: int) -> bytearray:
@@ -70,6 +73,15 @@ class PlainTrees:
             steps = self.objective.leaf_values(self.targets, output, leaves)
             set_leaf_steps(tree, steps, math.inf, job.rate)
         return tree
+
+    def _add_latest(self, tree: bytearray, output: int, scores: np.ndarray) -> None:
+        """The grower knows the leaves of the rows that it saw."""
+        nodes = records(tree)
+        if nodes["count"][0] < self.targets.all_rows:
+            return self.train.add([tree], [output], scores)
+        is_leaf, values = nodes["left"] == 0, np.empty(leaf_count(tree))
+        values[nodes["leaf"][is_leaf]] = nodes["value"][is_leaf]
+        return add_steps(values, self.grower.leaf_of_row, scores[output], self.train.team)
 
     def rows_to_renew(self, job: TreeJob, nodes: bytearray) -> np.ndarray:
         """Each row's leaf in the latest tree. Rows drawn by their errors would bias a quantile."""

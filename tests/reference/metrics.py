@@ -18,6 +18,8 @@ FORMULAS = {
     "relative": lambda y, p, a: abs(p - y) / np.maximum(abs(y), a),
     "squared_log": lambda y, p, a: (np.log1p(p) - np.log1p(y)) ** 2,
     "pinball": lambda y, p, a: np.maximum(a * (y - p), (a - 1) * (y - p)),
+    "expectile": lambda y, p, a: np.where(y > p, a, 1 - a) * (p - y) ** 2,
+    "hinge": lambda y, p, a: np.maximum(1 - (2 * y - 1) * p, 0),
     "huber": lambda y, p, a: special.huber(a, p - y),
     "pseudo_huber": lambda y, p, a: special.pseudo_huber(a, p - y),
     "fair": lambda y, p, a: a**2 * (abs(p - y) / a - np.log1p(abs(p - y) / a)),

@@ -1,5 +1,6 @@
 import numpy as np
 
+from fastmargin._kernels.runtime.cluster import Cluster
 from fastmargin._kernels.runtime.team import Team
 
 class Selection:
@@ -11,13 +12,11 @@ class Selection:
         leaf_of_row: np.ndarray,
         n_leaves: int,
         level: float,
+        method: str,
+        unit: float,
         team: Team,
-        method: str = ...,
+        cluster: Cluster,
     ) -> None: ...
-    def extremes(self) -> np.ndarray: ...
-    def is_open(self, extremes: np.ndarray) -> bool: ...
-    def histograms(self) -> np.ndarray: ...
-    def narrow(self, histograms: np.ndarray) -> None: ...
     def quantiles(self) -> np.ndarray: ...
     def depths(self) -> np.ndarray: ...
 

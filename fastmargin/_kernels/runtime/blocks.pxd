@@ -5,7 +5,7 @@ from cython cimport floating
 from libc.math cimport copysignf, fabsf
 from libc.stdint cimport int64_t
 
-from fastmargin._kernels.runtime.accumulator cimport accumulate
+from fastmargin._kernels.runtime.accumulator cimport accumulate_all
 from fastmargin._kernels.runtime.team cimport Member, Team, share_start
 
 
@@ -85,10 +85,10 @@ cdef inline void store_derivatives(
 cdef inline void accumulate_block(
     int64_t* total, const double* terms, Weights weights, Py_ssize_t start, int count
 ) noexcept nogil:
+    cdef double weighted[BLOCK]
     cdef Py_ssize_t i
-    if weights.values == NULL:
+    if weights.values != NULL:
         for i in range(count):
-            accumulate(total, terms[i])
-    else:
-        for i in range(count):
-            accumulate(total, terms[i] * (weights.values[start + i] * weights.scale))
+            weighted[i] = terms[i] * (weights.values[start + i] * weights.scale)
+        terms = weighted
+    accumulate_all(total, terms, count)

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from fastmargin._kernels.runtime.accumulator cimport (
     ACCUMULATOR, DIGITS, MINUS_INFINITIES, NANS, PLUS_INFINITIES, accumulate
 )
-from fastmargin._kernels.runtime.blocks cimport Weights, sweep, weights_of
+from fastmargin._kernels.runtime.blocks cimport Weights, accumulate_block, sweep, weights_of
 from fastmargin._kernels.runtime.team cimport Team
 
 
@@ -55,6 +55,11 @@ cdef void add_block(void* context, Py_ssize_t start, int count, int rank) noexce
     cdef Summation work = (<Summation*>context)[0]
     cdef Py_ssize_t row, group
     cdef double term
+    if work.group == NULL and work.n_groups == 1:
+        accumulate_block(
+            work.totals + rank * ACCUMULATOR, work.values + start, work.weights, start, count
+        )
+        return
     for row in range(start, start + count):
         group = work.group[row] if work.group else 0
         if 0 <= group < work.n_groups:

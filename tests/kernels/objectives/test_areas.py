@@ -8,11 +8,12 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from fastmargin._data.sums import unit_of
 from fastmargin._kernels.objectives import areas as kernel
+from fastmargin._kernels.runtime.team import Team
 
 
-def areas(scores, is_positive, weight=None):
+def areas(scores, is_positive, weight=None, threads=1):
     scale = 1.0 if weight is None else 1 / unit_of(weight.max())
-    rows = scores, is_positive.view(np.uint8), weight, scale
+    rows = scores, is_positive.view(np.uint8), weight, scale, Team(threads)
     return kernel.area("roc", *rows), kernel.area("stepped_precision", *rows)
 
 
@@ -44,14 +45,40 @@ def test_a_share_is_a_positive_and_a_negative_and_precision_is_interpolated(seed
     scores, is_positive = scores.round(1), np.arange(80) < 40
     parts = np.r_[weight * shares, weight * (1 - shares)]
     expected = roc_auc_score(is_positive, np.r_[scores, scores], sample_weight=parts)
-    assert kernel.area("roc", scores, shares, weight, 1) == pytest.approx(expected, 1e-12)
+    assert kernel.area("roc", scores, shares, weight, 1, Team(1)) == pytest.approx(expected, 1e-12)
     # Each score's rows arrive in a thousand equal slices.
     by_score = [parts.reshape(2, 40) @ (scores == each) for each in np.unique(scores)[::-1]]
     slices = np.repeat(by_score, 1000, axis=0) / 1000
     positives, negatives = (slices.cumsum(axis=0) - slices / 2).T
     expected = np.average(positives / (positives + negatives), weights=slices[:, 0])
-    found = kernel.area("interpolated_precision", scores, shares, weight, 1)
+    found = kernel.area("interpolated_precision", scores, shares, weight, 1, Team(1))
     assert found == pytest.approx(expected, 1e-6)
+
+
+SPREADS = {
+    "normal": lambda x: x,
+    "tied": lambda x: x.round(1),
+    "probabilities": lambda x: 1 / (1 + np.exp(-30 * x)),
+    "narrow": lambda x: 1 + x * 1e-13,
+    "nested clusters": lambda x: x.round() + (x * 50).round() * 1e-7 + x * 1e-13,
+    "every size": lambda x: np.sign(x) * 10 ** (np.abs(x) * 100 - 320),
+    "infinite ends": lambda x: np.where(np.abs(x) > 3, np.copysign(np.inf, x), x),
+}
+
+
+@pytest.mark.parametrize("spread", SPREADS)
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_many_rows_of_any_spread_on_any_threads(spread, is_weighted):
+    rng = np.random.default_rng(0)
+    latent = rng.normal(size=20_000)
+    scores, is_positive = SPREADS[spread](latent), latent + rng.normal(size=len(latent)) / 2 > 0.7
+    weight = rng.integers(0, 5, len(scores)) / 3 if is_weighted else None
+    ranks = np.unique(scores, return_inverse=True)[1]
+    found = areas(scores, is_positive, weight)
+    for area, metric in zip(found, (roc_auc_score, average_precision_score), strict=True):
+        assert area == pytest.approx(metric(is_positive, ranks, sample_weight=weight), 1e-12)
+    flipped = None if weight is None else weight[::-1].copy()
+    assert areas(scores[::-1].copy(), is_positive[::-1].copy(), flipped, threads=3) == found
 
 
 def test_the_heaviest_weights_do_not_overflow():

@@ -48,6 +48,16 @@ def test_a_sum_is_correctly_rounded(values):
     assert exact_sum(np.array(values), None, Team(1), LOCAL) == float(sum(map(Fraction, values)))
 
 
+@pytest.mark.parametrize("largest", [2.0**-1000, 2.0**-820, 1, 2.0**976, 2.0**1000])
+@pytest.mark.parametrize("doublings", [0, 40, 60, 200])
+def test_terms_that_cancel_leave_the_least_of_them(largest, doublings):
+    rng = np.random.default_rng(doublings)
+    terms = np.r_[2 - 2.0**-52, rng.uniform(1, 2, 600) / 2 ** rng.uniform(0, doublings, 600)]
+    terms = np.sort(terms * largest)
+    values = np.r_[rng.permutation(terms), -terms[1:]]
+    assert exact_sum(values, None, Team(1), LOCAL) == terms[0]
+
+
 def test_sums_on_threads_and_at_the_ends_of_the_range():
     values, weight = np.random.default_rng(0).lognormal(0, 30, (2, 20_000))
     team = Team(3)
