@@ -126,6 +126,15 @@ def test_callbacks_may_use_and_change_the_model_in_any_round():
             ).all()
 
 
+def test_a_schedule_leaves_the_default_metric_as_it_is():
+    params = {"objective": "rank:ndcg", "lambdarank_pair_method": "mean"}
+    matrix, history = xgb.DMatrix(X, grades, group=[100] * 50), {}
+    options = {"evals": [(matrix, "a")], "evals_result": history, "verbose_eval": False}
+    rates = xgb.callback.LearningRateScheduler([0.2] * 3)
+    booster = xgb.train(params, matrix, 3, callbacks=[rates], **options)
+    assert float(booster.eval(matrix).split(":")[1]) == pytest.approx(history["a"]["ndcg"][-1])
+
+
 def test_custom_functions_get_the_users_matrices():
     train, test, history = xgb.DMatrix(X, score), xgb.DMatrix(X[:50], score[:50]), {}
 

@@ -68,7 +68,12 @@ class Configuration:
         names = texts.keys() & {*HONOURED, *LACKING} - {"base_score", "boost_from_average"}
         params = {name: _value(name, texts[name]) for name in sorted(names)}
         params["booster"] = "dart" if self.is_dart else "gbtree"
-        metrics = [metric["name"] for metric in self.learner["metrics"]]
+        metrics = [
+            metric["name"]
+            for metric in self.learner["metrics"]
+            # Only the default one samples pairs, and its name alone would mean another.
+            if settings_in(metric).get("lambdarank_pair_method") != "mean"
+        ]
         return params | {"n_jobs": self.n_jobs or 0} | ({"eval_metric": metrics} if metrics else {})
 
 

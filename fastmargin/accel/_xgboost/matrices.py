@@ -124,7 +124,9 @@ class TakenMatrix(Matrix):
         options = {name: self.options[name] for name in names if name in self.options}
         if not self.has_foreign_codes:
             options["feature_types"] = bare.feature_types
-        real.__init__(self.rows.for_xgboost(), enable_categorical=True, **options, **self.fields())
+        kind.__init__(
+            real, self.rows.for_xgboost(), enable_categorical=True, **options, **self.fields()
+        )
         real.feature_names, real.feature_types = bare.feature_names, bare.feature_types
         return real
 

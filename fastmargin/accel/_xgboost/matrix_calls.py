@@ -14,6 +14,7 @@ import scipy.sparse
 import xgboost
 from xgboost import DMatrix, QuantileDMatrix
 
+from fastmargin.accel._fallback import on_peer_after
 from fastmargin.accel._kept_rows import KeptArray
 from fastmargin.accel._ledger import calling_function
 from fastmargin.accel._patches import Patches
@@ -56,17 +57,23 @@ def hand_back() -> None:
                 matrix.fill(owner)
             except (RuntimeError, ValueError) as error:
                 owner.__del__()  # or it would pass for a matrix of missing values
-                warnings.warn(f"A {type(owner).__name__} can no longer be used. {error}", stacklevel=2)
+                warnings.warn(
+                    f"A {type(owner).__name__} can no longer be used. {error}", stacklevel=2
+                )
     MATRICES.clear()
 
 
 def _construct(kind: type, original: Callable, owner: Any, *args: Any, **given: Any) -> None:
     options = dict(zip(("data", "label"), args, strict=False), **given)
     is_usual = len(options) == len(args) + len(given) and "data" in options
-    data = options.pop("data", None)
-    if owner not in MATRICES and is_usual and _took(kind, original, owner, data, options):
-        return
-    original(owner, *args, **given)
+    data, on_peer = options.pop("data", None), functools.partial(original, owner, *args, **given)
+    try:
+        if owner not in MATRICES and is_usual and _took(kind, original, owner, data, options):
+            return
+    except Exception as error:
+        on_peer_after(error, on_peer)
+    else:
+        on_peer()
     is_cached = isinstance(data, str | os.PathLike) and "#" in os.fspath(data)
     if is_cached or isinstance(data, xgboost.DataIter):
         MATRICES[owner] = Matrix(owner, is_streamed=True)
@@ -74,25 +81,23 @@ def _construct(kind: type, original: Callable, owner: Any, *args: Any, **given: 
 
 def _took(kind: type, original: Callable, owner: Any, data: Any, options: dict[str, Any]) -> bool:
     """XGBoost checks the columns on the first row, and the fields on rows without values."""
-    if kind is DMatrix and isinstance(data, np.ndarray) and data.size < _FEWEST_VALUES_TO_TAKE:
-        return False
     if options.get("data_split_mode") or xgboost.collective.is_distributed():
         return False
+    table = as_table(np.array(data) if isinstance(data, list | tuple) else data)
+    if table is None or not _is_worth_taking(kind, table, options):
+        return False
     fields = {name: options.pop(name) for name in options.keys() & {*FIELDS, *OF_QUERIES}}
+    first, nothing = table[:1], scipy.sparse.csr_matrix(table.shape, dtype=np.float32)
     try:
-        table = as_table(np.array(data) if isinstance(data, list | tuple) else data)
-        if table is None or not _is_worth_taking(kind, table, options):
-            return False
-        head = _real(table[:1], {k: each for k, each in options.items() if k not in OF_BINS})
+        head = _real(first, {name: options[name] for name in options.keys() - OF_BINS})
         described = {"feature_names": head.feature_names, "feature_types": head.feature_types}
-        nothing = scipy.sparse.csr_matrix(table.shape, dtype=np.float32)
         hollow = _real(nothing, fields | described | {"nthread": 1})
-        is_shared = kind is QuantileDMatrix and isinstance(table, np.ndarray)
-        rows = read_rows(table, float(head.missing), copy=not is_shared)
-        if kind is QuantileDMatrix:
-            rows.check_codes([j for j, each in enumerate(head.feature_types or ()) if each == "c"])
-    except (ValueError, TypeError, AssertionError, ImportError):
-        return False  # XGBoost now meets the same, and says so in its own words
+    except (ValueError, TypeError):
+        return False  # XGBoost now meets the same in the whole, and may word it otherwise
+    is_shared = kind is QuantileDMatrix and isinstance(table, np.ndarray)
+    rows = read_rows(table, float(head.missing), copy=not is_shared)
+    if kind is QuantileDMatrix:
+        rows.check_codes([j for j, each in enumerate(head.feature_types or ()) if each == "c"])
     if rows.has_infinity():
         return False
     kept = None

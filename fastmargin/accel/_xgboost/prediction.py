@@ -20,9 +20,9 @@ from fastmargin.compat.xgboost._booster.shap import shap_values
 _SIGMOID = ("binary:logistic", "reg:logistic")
 _EXPONENTIAL = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox")
 _LEAST_SHARE = np.float32(1e-6)  # releases differ on a base score that is nearer to 0 or to 1
-# The trees that XGBoost walks while we start on a call, and the rows that it predicts while we
-# read its model. A call of its own takes as long as some rows do.
-_TREES_IN_A_CALL, _ROWS_IN_A_READING, _ROWS_IN_A_CALL = 4000, 1 << 15, 16
+# In the time that we take to read its model XGBoost predicts so many rows, or starts so many fewer
+# calls. And it walks so many trees while we read a small DMatrix back.
+_ROWS_IN_A_READING, _ROWS_IN_A_CALL, _TREES_IN_A_MATRIX = 1 << 14, 128, 50_000
 _FEWEST_ROWS_TO_EXPLAIN = 32
 
 
@@ -36,14 +36,17 @@ class Predictor:
         self._n_rows = 0  # that it has been asked for
         self._obstacle = "" if self.n_rounds else "The model has no trees."
 
-    def why_not(self, n_rows: int, explains: bool, is_unloaded: bool) -> str:
-        """Why XGBoost is to answer a call, if that is known before trying."""
+    def why_not(self, n_rows: int, explains: bool, has_both: bool) -> str:
+        """Why XGBoost is to answer a call, if that is known before trying.
+
+        It `has_both` if it holds the rows and the trees already.
+        """
         self._n_rows += n_rows + _ROWS_IN_A_CALL
         if explains:  # these differ in the last digits, so a call must always go the same way
             is_slower = n_rows < _FEWEST_ROWS_TO_EXPLAIN
         else:
             work = n_rows * self.n_rounds * self.config.n_outputs
-            is_slower = (work < _TREES_IN_A_CALL and not is_unloaded) or (
+            is_slower = (has_both and work < _TREES_IN_A_MATRIX) or (
                 self._forest is None and self._n_rows < _ROWS_IN_A_READING
             )
         return self._obstacle or ("It is quicker for so few rows." if is_slower else "")

@@ -74,9 +74,12 @@ def _training_margins(stand_in: StandIn, data: Any, given: dict[str, Any]) -> np
 def _why_not(stand_in: StandIn, data: Any, options: dict[str, Any]) -> str:
     if options.get("pred_leaf"):
         return "XGBoost numbers the leaves."
-    n_rows = data.num_row() if isinstance(data, DMatrix) else (getattr(data, "shape", ()) or [0])[0]
+    if isinstance(data, DMatrix):
+        n_rows, has_both = data.num_row(), not (matrix_of(data).is_hollow or stand_in.is_behind)
+    else:
+        n_rows, has_both = (getattr(data, "shape", ()) or [0])[0], False
     explains = options.get("pred_contribs") or options.get("pred_interactions")
-    return _predictor(stand_in).why_not(n_rows, bool(explains), stand_in.is_behind)
+    return _predictor(stand_in).why_not(n_rows, bool(explains), has_both)
 
 
 def _from_matrix(stand_in: StandIn, predictor: Predictor, data: Any, options: dict) -> np.ndarray:
@@ -131,7 +134,7 @@ def _predictor(stand_in: StandIn) -> Predictor:
         return stand_in.predictor
 
 
-def _require_names(stand_in: StandIn, names: list[str] | None) -> None:
+def _require_names(stand_in: StandIn, names: Any) -> None:
     with stand_in.lock:
         if stand_in.bare.feature_names not in (None, names):
             refuse("other names of columns than the model's")
