@@ -9,6 +9,7 @@ from fastmargin._kernels.boosting.histogram.builder cimport Builder, keep_used_l
 from fastmargin._kernels.boosting.histogram.cells cimport BATCH, Cell
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, place_of
 from fastmargin._kernels.boosting.histogram.row_layout cimport SLAB, Slab
+from fastmargin._kernels.boosting.histogram.wide cimport Quad
 from fastmargin._kernels.boosting.leaves cimport COPIES, Leaves
 from fastmargin._kernels.boosting.masks cimport Shard, Span
 from fastmargin._kernels.boosting.neighbours cimport Extent, whole_extent
@@ -51,6 +52,8 @@ cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) exce
     builder.cells = <Cell*>arena.zeros(BATCH, sizeof(Cell))
     builder.staged = <uint8_t*>arena.take(BATCH, SLAB)
     builder.table = <Cell*>arena.zeros(builder.block.n_cells, sizeof(Cell))
+    if builder.block.n_wide:
+        builder.wide_bins = <Quad*>arena.zeros(builder.block.n_bins, sizeof(Quad))
     builder.slabs = <Slab*>arena.zeros(builder.block.n_slabs, sizeof(Slab))
     builder.is_used = <uint8_t*>memset(arena.take(n_features, 1), 1, n_features)
     keep_used_lanes(builder)

@@ -101,6 +101,39 @@ def test_rounding_noise_alone_is_not_split():
     assert len(np.frombuffer(problem.grow(TreeSettings())[0], NODE)) == 1
 
 
+@pytest.mark.parametrize("l1", [0.0, 0.01])
+@pytest.mark.parametrize("categorical", [(), (0, 1)])
+def test_the_error_of_floats_alone_is_not_split(vector_path, categorical, l1):
+    """These derivatives need no rounding, and so few rows leave each of them many bits."""
+    settings = TreeSettings(min_samples_leaf=1, l2_regularization=0, l1_regularization=l1)
+    settings = dataclasses.replace(settings, min_child_weight=0, category_l2=0)
+    for seed in range(60):
+        problem = Problem(seed, 5 + 3 * seed, [50, 4], categorical)
+        step = problem.rng.integers(1, 999) / problem.rng.choice([1, 7, 13])
+        problem.pairs[:, 1] = problem.pairs[:, 1] if seed % 2 else 1
+        problem.pairs[:, 0] = step * problem.pairs[:, 1]
+        assert len(np.frombuffer(problem.grow(settings)[0], NODE)) == 1
+
+
+def test_a_small_gain_beside_a_large_step_is_split(vector_path):
+    problem = Problem(0, 200, [9])
+    problem.pairs[:] = np.column_stack([1 + (problem.codes[0] > 4) / 2**15, np.ones(200)])
+    settings = TreeSettings(l2_regularization=0, min_child_weight=0)
+    nodes = np.frombuffer(problem.grow(settings)[0], NODE)
+    assert (len(nodes), nodes["rule"]["last_left_bin"][0]) == (3, 4)
+
+
+@pytest.mark.parametrize("share", [1.0, 0.3])
+@pytest.mark.parametrize("n_wide", [1, 2, 8, 9, 19])
+def test_wide_features_are_counted_like_sparse_rows(vector_path, n_wide, share):
+    problem = Problem(n_wide, 10_000, [5, *range(300, 300 + 9 * n_wide, 9), 20], categorical=[1])
+    settings = TreeSettings(max_leaf_nodes=12, max_features_per_tree=share, seed=n_wide)
+    expected = np.frombuffer(problem.grow(settings, True)[0], NODE)
+    for layout in [(1, None, 10_000), (2, [2, n_wide + 2])]:
+        tree = problem.grow(settings, False, *layout)[0]
+        assert np.array_equal(np.frombuffer(tree, NODE), expected)
+
+
 def test_missing_against_the_rest_keeps_every_value_together(vector_path):
     for seed in range(40):
         problem = Problem(seed, 99, [8, 8])

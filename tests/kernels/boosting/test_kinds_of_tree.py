@@ -78,6 +78,27 @@ def test_each_rule_finds_the_best_of_its_sets(rule, seed, settings, size, sparse
     assert_follows_the_reference(problem, dataclasses.replace(settings, category_rule=rule), sparse)
 
 
+@pytest.mark.parametrize("n_values", [3, 40, 10**6])
+@pytest.mark.parametrize(("size", "most"), [(130, 32), (257, 64), (1500, 32), (1500, 70)])
+def test_the_ends_of_many_levels_come_in_order(vector_path, size, most, n_values):
+    problem = Problem(size, 12 * size, [size + 1], categorical=[0])
+    problem.codes[0] = 1 + np.arange(12 * size) % size
+    steps = problem.rng.integers(n_values, size=size + 1) % 999 / 16
+    settings = TreeSettings(
+        max_leaf_nodes=2,
+        category_rule="lightgbm",
+        min_samples_category=12 * most,
+        max_categories_in_split=most,
+    )
+    for signed in (steps, -steps):
+        problem.pairs[:] = np.column_stack([signed[problem.codes[0]], np.ones(12 * size)])
+        tree, order = problem.grow(settings)[0], np.sort(signed[1:])
+        rule = records(tree)["rule"][0]
+        found = splits.long_sets_of(tree) if most > 32 else rule["levels"]
+        assert len(set(found)) == most
+        assert list(signed[found]) in (list(order[:most]), list(order[::-1][:most]))
+
+
 @pytest.mark.parametrize("size", [8, 40, 100])
 def test_the_native_guards_adapt_to_the_column(vector_path, size):
     problem = Problem(size, 1500, [size, 5], categorical=[0])

@@ -4,18 +4,19 @@
 # over its padded bins. Running sums subtract and merge like plain ones, and a scan reads any
 # threshold's left side directly.
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmargin._kernels.boosting.histogram.cells cimport (
     Cell, Packing, fitting_prefix, gather_cells, sums_safely
 )
 from fastmargin._kernels.boosting.histogram.counting cimport (
-    Batch, count_slab, count_sparse, count_wide, keep_lanes
+    Batch, count_slab, count_sparse, keep_lanes
 )
 from fastmargin._kernels.boosting.histogram.row_layout cimport (
     MOVE_BITS, MOVED, SLAB, SLAB_STRIDE, Block, Lane, Slab
 )
+from fastmargin._kernels.boosting.histogram.wide cimport Quad, count_wide, flush_quads
 from fastmargin._kernels.boosting.types cimport ConstPlane, Plane
 from fastmargin._kernels.runtime.team cimport Member, interrupted
 from fastmargin._kernels.tree.features cimport PADDING, Feature
@@ -39,6 +40,7 @@ cdef struct Builder:
     Cell* cells  # one batch of rows
     uint8_t* staged  # and the codes of one of its slabs
     Cell* table  # a cell for each bin being counted; all 0 between batches
+    Quad* wide_bins  # likewise for the wide features, between nodes
 
 
 ctypedef void (*Reader)(void* context, Py_ssize_t f, const int32_t* planes) noexcept nogil
@@ -77,6 +79,14 @@ cdef inline void flush(
             planes = sink.spare[0]
         flush_cells(cells, size, low, high, False, planes)
     if sink.is_last and sink.reader != NULL and builder.is_used[f]:
+        sink.reader(sink.context, f, planes)
+
+
+cdef inline void flush_wide(const Builder* builder, const Sink* sink, Py_ssize_t f) noexcept nogil:
+    cdef Py_ssize_t first = builder.features[f].first_bin - builder.block.first_bin
+    cdef int32_t* planes = sink.histogram + 3 * first if sink.spare == NULL else sink.spare[0]
+    flush_quads(builder.wide_bins + first, builder.features[f].padded_size, planes)
+    if sink.reader != NULL:
         sink.reader(sink.context, f, planes)
 
 
@@ -132,10 +142,10 @@ cdef inline void add_batch(const Builder* builder, const Sink* sink, Batch batch
                 flush(builder, sink, table + k * SLAB_STRIDE, lane.members[0])
             else:
                 flush_bundle(builder, sink, table + k * SLAB_STRIDE, lane)
-    for i in range(block.n_wide):
+    count_wide(block, features, builder.is_used, batch, &builder.packing, builder.wide_bins)
+    for i in range(block.n_wide if sink.is_last else 0):
         if builder.is_used[block.wide[i]]:
-            count_wide(<const uint16_t*>features[block.wide[i]].codes, batch, table)
-            flush(builder, sink, table, block.wide[i])
+            flush_wide(builder, sink, block.wide[i])
     if block.row_starts != NULL:
         total = count_sparse(block, batch, table)
         for i in range(block.first_feature, block.stop_feature):
@@ -189,6 +199,8 @@ cdef inline void build_histogram(
         add_rows(builder, &sink, batch)
         start += count
         n_batches -= 1
+    if n_batches and builder.block.n_wide:  # it was interrupted
+        memset(builder.wide_bins, 0, builder.block.n_bins * sizeof(Quad))
 
 
 cdef inline void add_planes(Plane total, ConstPlane part, Py_ssize_t size) noexcept nogil:

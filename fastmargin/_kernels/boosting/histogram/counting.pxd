@@ -4,7 +4,7 @@
 # Scattered rows miss the cache twice, for their cell and their codes, and a loop hides only one
 # miss a row. So a tile's first pass fetches the codes, and its second the next batch's cells.
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.boosting.histogram.cells cimport Cell
@@ -142,12 +142,6 @@ cdef inline void count_slab(
         count_one_of_four(slab, source, batch, table, 8)
     else:
         count_one_of_four(slab, source, batch, table, 4)
-
-
-cdef inline void count_wide(const uint16_t* codes, Batch batch, Cell* table) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(batch.count):
-        table[codes[batch.first_row + i if batch.rows == NULL else batch.rows[i]]] += batch.cells[i]
 
 
 cdef inline Cell count_sparse(const Block* block, Batch batch, Cell* table) noexcept nogil:

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.tree.features cimport Features
@@ -6,6 +6,7 @@ from fastmargin._kernels.tree.features cimport Features
 cdef enum:
     SLAB = 16  # lanes counted in one pass, whose cells fit the L1 cache
     SLAB_STRIDE = 264  # cells from one lane to the next; 256 would alias in the cache
+    WIDE_TILE = 8  # features with 16-bit codes that lie side by side
     MOVED = 4  # joint codes in one move
     MOVE_BITS = 9  # for each; the code 256 has no rows, and fills a move up
 
@@ -38,6 +39,7 @@ cdef struct Block:  # the features whose histograms one thread builds, laid out 
     int32_t n_slabs
     int32_t* wide
     int32_t n_wide
+    uint16_t** wide_tiles  # their codes by row; the last tile may be narrower
     int64_t n_cells  # that counting it needs
     const int64_t* row_starts  # NULL unless sparse
     const uint32_t* row_bins  # counted from first_bin

@@ -50,7 +50,7 @@ cdef list plan_slabs(RowLayout layout, Block* block):
     cdef Slab* slab
     block.wide = <int32_t*>layout.arena.zeros(n_features, sizeof(int32_t))
     block.slabs = <Slab*>layout.arena.zeros(n_features // SLAB + 1, sizeof(Slab))
-    block.n_cells = max(features.largest_size, SLAB * SLAB_STRIDE + block.n_bins)
+    block.n_cells = SLAB * SLAB_STRIDE + block.n_bins
     narrow = []
     for f in range(block.first_feature, block.stop_feature):
         if features.at[f].is_wide:
@@ -58,6 +58,7 @@ cdef list plan_slabs(RowLayout layout, Block* block):
             block.n_wide += 1
         else:
             narrow.append(f)
+    plan_wide_tiles(layout, block)
     packed = bundles.pack(
         narrow, [features.codes.codes[f] for f in narrow], [features.at[f].size for f in narrow]
     )
@@ -75,6 +76,19 @@ cdef list plan_slabs(RowLayout layout, Block* block):
                 slab.lanes[f] = lane_for(layout, packed[first + start + f])
             block.n_slabs += 1
     return packed
+
+
+cdef int plan_wide_tiles(RowLayout layout, Block* block) except -1:
+    """A tile of one feature is its column."""
+    cdef Py_ssize_t index, width, n_tiles = (block.n_wide + WIDE_TILE - 1) // WIDE_TILE
+    block.wide_tiles = <uint16_t**>layout.arena.zeros(n_tiles, sizeof(uint16_t*))
+    for index in range(n_tiles):
+        width = min(<Py_ssize_t>WIDE_TILE, block.n_wide - WIDE_TILE * index)
+        block.wide_tiles[index] = <uint16_t*>(
+            layout.arena.take(layout.features.n_rows, width * sizeof(uint16_t)) if width > 1
+            else <void*>layout.features.at[block.wide[WIDE_TILE * index]].codes
+        )
+    return 0
 
 
 cdef Lane lane_for(RowLayout layout, bundle) except *:
@@ -133,7 +147,24 @@ cdef void fill_slabs(void* layout, Member* member) noexcept nogil:
             block = &(<RowLayout>layout).blocks[b]
             for s in range(block.n_slabs):
                 transpose(&block.slabs[s], start, min(<Py_ssize_t>CHUNK, stop - start))
+            fill_wide_tiles(
+                block, (<RowLayout>layout).features.at, start, min(start + CHUNK, stop)
+            )
         start += CHUNK
+
+
+cdef inline void fill_wide_tiles(
+    const Block* block, const Feature* features, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    cdef const uint16_t* column
+    cdef uint16_t* out
+    cdef Py_ssize_t k, row, width
+    for k in range(block.n_wide):
+        width = min(<Py_ssize_t>WIDE_TILE, block.n_wide - k // WIDE_TILE * WIDE_TILE)
+        column = <const uint16_t*>features[block.wide[k]].codes
+        out = block.wide_tiles[k // WIDE_TILE] + k % WIDE_TILE
+        for row in range(start, stop if width > 1 else start):
+            out[row * width] = column[row]
 
 
 cdef inline void transpose(const Slab* slab, Py_ssize_t start, Py_ssize_t count) noexcept nogil:

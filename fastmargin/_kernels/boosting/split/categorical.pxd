@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint64_t
 from fastmargin._kernels.boosting.split.gain cimport Search, gain_of, gain_to_beat, merit_of
 from fastmargin._kernels.boosting.split.guards cimport Guards, guards_for, is_one_hot, rule_for
 from fastmargin._kernels.boosting.split.level_sets cimport (
-    Levels, adopt_levels, first_cut, level_sums, list_levels, sums_of_level, try_starts
+    Levels, adopt_levels, first_cut, list_levels, read_bin, read_level, try_both_ends
 )
 from fastmargin._kernels.boosting.split.peer_levels cimport (
     scan_as_lightgbm, scan_as_sklearn, scan_as_xgboost
@@ -14,7 +14,7 @@ from fastmargin._kernels.boosting.types cimport (
     LIGHTGBM, NATIVE, SKLEARN, XGBOOST, LevelRule, Split, Sums, plus
 )
 from fastmargin._kernels.tree.features cimport Feature
-from fastmargin._kernels.tree.ordering cimport keep_least, key_of
+from fastmargin._kernels.tree.ordering cimport key_of
 
 cdef enum:
     BOUNDED_BINS = 48  # with more, the bound on the gain seldom spares the search
@@ -28,7 +28,7 @@ cdef inline double gain_of_every_level(
     cdef Sums level
     cdef Py_ssize_t b
     for b in range(size):
-        level = level_sums(planes, size, b)
+        read_bin(planes, size, b, &level)
         score += <double>level.gradient * level.gradient / (level.hessian + 1e-30)
     return 1.000001 * score - search.parent_score
 
@@ -37,14 +37,15 @@ cdef inline void scan_one_hot(
     Levels* levels, LevelRule rule, const Search* search, Split* best
 ) noexcept nogil:
     """Missing values are a level, but not for LightGBM. XGBoost also lets them join any other."""
-    cdef Sums left, missing = sums_of_level(levels, 0)
+    cdef Sums left, missing
     cdef uint64_t pair[2]
     cdef Py_ssize_t i, size
     cdef double merit
+    read_level(levels, 0, &missing)
     list_levels(levels, rule != LIGHTGBM, Sums(0, 0, 1))
     for i in range(first_cut(levels, levels.count, search), levels.count):
         pair[0], pair[1] = levels.keys[i], 0
-        left = sums_of_level(levels, pair[0])
+        read_level(levels, pair[0], &left)
         for size in range(1, 2 + (rule == XGBOOST and missing.count > 0 and pair[0] > 0)):
             if size == 2:
                 left = plus(left, missing)
@@ -60,16 +61,13 @@ cdef inline void scan_guarded(Levels* levels, const Search* search, Split* best)
     cdef Guards guards = guards_for(levels.feature, search)
     cdef float smoothing = guards.smoothing
     cdef uint64_t* keys = levels.keys
-    cdef Py_ssize_t i, end, wanted
+    cdef Py_ssize_t i
     cdef Sums level
     list_levels(levels, True, guards.level)
     for i in range(levels.count):
-        level = sums_of_level(levels, keys[i])
+        read_level(levels, keys[i], &level)
         keys[i] = key_of(<float>level.gradient / (<float>level.hessian + smoothing), keys[i])
-    wanted = min(<Py_ssize_t>search.limits.settings.most_levels, (levels.count + 1) // 2)
-    for end in range(2):
-        keep_least(keys, levels.count, -<uint64_t>end, wanted, levels.order)
-        try_starts(levels, wanted, &guards, search, best)
+    try_both_ends(levels, levels.count, &guards, search, best)
 
 
 cdef inline void scan_categorical(

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.split.categorical cimport scan_categorical
 from fastmargin._kernels.boosting.split.gain cimport Limits, Search, search_of
-from fastmargin._kernels.boosting.split.level_sets cimport level_sums
+from fastmargin._kernels.boosting.split.level_sets cimport read_bin
 from fastmargin._kernels.boosting.split.numeric cimport (
     place_threshold, scan_numeric, try_random_threshold
 )
@@ -71,12 +71,13 @@ cdef inline bint scan_feature(
     cdef double best_gain = candidate.best.gain
     cdef void* scratch = evaluator.scratch
     cdef Search* search = &candidate.search
-    cdef int32_t usual, trend
+    cdef int32_t trend
+    cdef Sums usual
     if not candidate.is_open or (candidate.allowed != NULL and not candidate.allowed[f]):
         return False
     if feature.rows != NULL:  # one side of any split lies outside the default bin
-        usual = level_sums(planes, feature.padded_size, feature.default_code).count
-        if search.total.count - usual < evaluator.limits.min_count:
+        read_bin(planes, feature.padded_size, feature.default_code, &usual)
+        if search.total.count - usual.count < evaluator.limits.min_count:
             return False
     trend = trend_of(evaluator.plan, f)
     search.factor = candidate.monotone_factor if trend else 1

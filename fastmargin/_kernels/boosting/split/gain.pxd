@@ -106,6 +106,14 @@ cdef inline double gain_of(Sums left, double l2, int trend, const Search* search
     return gain_with(left, l2, trend, search, search.limits.path_smoothing > 0)
 
 
+cdef inline bint may_exceed(Sums left, double l2, double gain, const Search* search) noexcept nogil:
+    """A test without divisions, by the gain that the split would have without constraints."""
+    cdef double a = left.hessian + l2, b = search.total.hessian - left.hessian + l2
+    cdef double g = left.gradient, rest = search.total.gradient - g
+    cdef double score = gain + search.parent_score
+    return not 1.000001 * (g * g * b + rest * rest * a) < score * a * b
+
+
 cdef inline double merit_of(double gain, const Search* search) noexcept nogil:
     """What splits compete by. The least gain applies before the feature's factor."""
     return gain * search.factor if gain > search.least_gain else 0
@@ -125,7 +133,8 @@ cdef inline double least_gain(const Search* search) noexcept nogil:
     """The user's threshold, or the gain that rounding alone could fake in this node."""
     cdef double slope = search.slope
     cdef double noise = 8 * (1 + slope * slope) * search.total.count / search.spread
-    return max(search.limits.min_gain, noise)
+    cdef double scores = max(fabs(search.parent_score), search.total.gradient * slope)
+    return max(search.limits.min_gain, noise, scores * 2.0 ** -48)  # a gain is their difference
 
 
 cdef inline Search begin_search(

@@ -128,6 +128,29 @@ cdef inline double best_gain(
     return score * search.spread + search.shift
 
 
+cdef inline Py_ssize_t best_plain_bin(
+    const int32_t* planes, Py_ssize_t size, Sums aside, const Search* search, int32_t* scores
+) noexcept nogil:
+    cdef int32_t bits = best_plain_score(planes, size, aside, search, scores)
+    cdef Py_ssize_t b = 0
+    while scores[b] != bits:
+        b += 1
+    return b
+
+
+cdef inline bint is_real(
+    double gain, const int32_t* planes, Py_ssize_t size, Sums aside, const Search* search,
+    void* scratch,
+) noexcept nogil:
+    """A plain gain so small that the error of float32 could be all of it is checked in float64."""
+    cdef double error = search.total.gradient * 2.0 ** -21  # that an excess stays below
+    if not search.limits.plain or gain * (search.min_hessian + search.limits.l2) > error * error:
+        return True
+    cdef Py_ssize_t b = best_plain_bin(planes, size, aside, search, <int32_t*>scratch)
+    cdef Sums left = minus(sums_at(planes, size, b), aside)
+    return gain_of(left, search.limits.l2, 0, search) > search.least_gain
+
+
 cdef inline void scan_numeric(
     const int32_t* planes, const Feature* feature, int32_t index, int trend, const Search* search,
     Split* best, void* scratch,
@@ -138,7 +161,9 @@ cdef inline void scan_numeric(
     cdef int missing_left
     for missing_left in range(1, -1, -1):
         gain = best_gain(planes, feature.padded_size, aside, trend, search, best.gain, scratch)
-        if merit_of(gain, search) > best.gain:
+        if merit_of(gain, search) > best.gain and is_real(
+            gain, planes, feature.padded_size, aside, search, scratch
+        ):
             best.gain = merit_of(gain, search)
             best.rule.feature, best.rule.missing_left, best.rule.n_levels = index, missing_left, 0
         aside = sums_at(planes, feature.padded_size, 0)
@@ -175,14 +200,11 @@ cdef inline void place_threshold(
     const int32_t* planes, const Feature* feature, int trend, const Search* search, Split* split,
     void* scratch,
 ) noexcept nogil:
-    cdef Py_ssize_t size = feature.padded_size, first = 0, last
+    cdef Py_ssize_t size = feature.padded_size, first, last
     cdef const int32_t* counts = planes + 2 * size
     cdef Sums aside = Sums(0, 0, 0) if split.rule.missing_left else sums_at(planes, size, 0)
-    cdef int32_t bits
     if search.limits.plain:
-        bits = best_plain_score(planes, size, aside, search, <int32_t*>scratch)
-        while (<int32_t*>scratch)[first] != bits:
-            first += 1
+        first = best_plain_bin(planes, size, aside, search, <int32_t*>scratch)
     else:
         first = best_constrained_threshold(
             planes, size, aside, trend, search, 0, scratch
