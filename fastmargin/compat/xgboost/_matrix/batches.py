@@ -56,7 +56,9 @@ def joined(iterator: Any) -> dict[str, Any]:
     for k, (batch, source) in enumerate(zip(batches, sources, strict=True)):
         if batch.keys() != first.keys():
             raise ValueError(f"Batch {k} has {sorted(batch)}, but the first has {sorted(first)}.")
-        described = (np.array_equal(batch.get(name), first.get(name)) for name in _OF_COLUMNS)
+        described = (
+            np.array_equal(batch.get(name, ()), first.get(name, ())) for name in _OF_COLUMNS
+        )
         is_alike = source.n_columns == sources[0].n_columns and source.names == sources[0].names
         if not (is_alike and all(described)):
             raise ValueError(f"Batch {k} has other columns than the first.")

@@ -125,7 +125,7 @@ class DMatrix(Rows):
         vars(part).update(self.__getstate__(), _data=some_rows(self._source, rows))
         queries, weight = self._queries_and_weights()
         for name in OF_ROWS:
-            values = weight if name == "weight" else by_row(getattr(self, f"_{name}"), n_rows)
+            values: Any = weight if name == "weight" else by_row(getattr(self, f"_{name}"), n_rows)
             if np.ndim(values):
                 setattr(part, f"_{name}", np.asarray(values)[rows])
         part._query_starts = None

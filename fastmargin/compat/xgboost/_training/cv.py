@@ -46,7 +46,8 @@ def cv(
     listed = as_list(metrics or None) or [each for name, each in pairs if name == "eval_metric"]
     others, packs = {name: each for name, each in pairs if name != "eval_metric"}, []
     for inside, outside in _splits(matrix, nfold, stratified, folds, seed, shuffle):
-        parts = *(matrix.slice(rows, allow_groups=True) for rows in (inside, outside)), dict(others)
+        halves = (matrix.slice(rows, allow_groups=True) for rows in (inside, outside))
+        parts: Any = *halves, dict(others)
         train, test, own = parts if fpreproc is None else fpreproc(*parts)
         packs.append(CVPack(train, test, [*own.items(), *(("eval_metric", m) for m in listed)]))
     if not packs:
