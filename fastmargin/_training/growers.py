@@ -18,6 +18,7 @@ from fastmargin._training.settings import TreeSettings
 HISTOGRAM_BYTES = 512 * 2**20  # past this, a leaf's children are counted instead of subtracted
 _LEVEL_RULES = ("native", "lightgbm", "xgboost", "sklearn")  # as the kernels number them
 _MOST_INT32 = 2**31 - 1
+_LEAST_RUNS = 8192
 
 
 def make_grower(
@@ -81,6 +82,8 @@ def kernel_settings(
         "row_curvature": (settings.row_curvature or 0) / factor or objective.row_curvature(targets),
         "unit_curvature": 1 / factor,
         "subsample": settings.subsample,
+        "split_subsample": settings.split_subsample,
+        "run_bits": _run_bits(n_rows * settings.split_subsample),
         "tree_share": settings.max_features_per_tree,
         "level_share": settings.max_features_per_level,
         "split_share": settings.max_features,
@@ -92,6 +95,7 @@ def kernel_settings(
         "count_bits": _count_bits(targets),
         "counts_by_hessian": settings.counts_by_hessian,
         "depthwise": settings.depthwise,
+        "is_order_free": settings.is_order_free(n_rows),
         "random_cuts": settings.random_cuts,
         "cut_seed": int(settings.cut_seed) % 2**64,
         "path_smoothing": settings.path_smoothing,
@@ -104,6 +108,11 @@ def kernel_settings(
         "most_levels": min(int(settings.max_categories_in_split), _MOST_INT32),
         "one_hot_levels": min(int(settings.max_categories_one_hot), _MOST_INT32),
     }
+
+
+def _run_bits(n_sampled: float) -> int:
+    """Rows are drawn in runs of up to 64. Neighbours may be alike, so there must be many runs."""
+    return min(6, max(0, int(n_sampled // _LEAST_RUNS).bit_length() - 1))
 
 
 def _count_bits(targets: WeightedTargets) -> int:

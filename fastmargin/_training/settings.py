@@ -27,6 +27,7 @@ RULES: rules.Rules = {
     "l1_regularization": [rules.NON_NEGATIVE],
     "l2_regularization": [rules.Choice("auto"), rules.NON_NEGATIVE],
     "subsample": [rules.SHARE],
+    "split_subsample": [rules.SHARE],
     "max_features": [rules.SHARE],
     "max_features_per_tree": [rules.SHARE],
     "max_bins": [rules.Integer(2, 65_535)],
@@ -74,6 +75,7 @@ class TreeSettings:
     max_step: float = math.inf
     row_curvature: float | None = None  # one row's Hessian, for category guards; None asks the loss
     subsample: float = 1.0
+    split_subsample: float = 1.0  # the share of a tree's rows that chooses its splits
     max_features_per_tree: float = 1.0
     max_features_per_level: float = 1.0
     max_features: float = 1.0
@@ -100,6 +102,13 @@ class TreeSettings:
     linear_own_level: bool = False  # as in LightGBM, l1, l2 and max_step do not bind a linear leaf
     vector_leaves: bool = False
 
+    def __post_init__(self) -> None:
+        if self.split_subsample < 1 and self.bounds_by_neighbours:
+            raise rules.ParameterError(
+                "split_subsample does not work with monotonic_method='intermediate', whose bounds "
+                "would not hold once a split is pruned. Use the method 'basic'."
+            )
+
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any], schema: Schema) -> "TreeSettings":
         """From checked parameters by the names in RULES. The caller resolves "auto"."""
@@ -117,6 +126,19 @@ class TreeSettings:
             interactions=interaction_groups(parameters.get("interaction_cst"), schema),
             seed=rules.seed_from(parameters.get("random_state")),
         )
+
+    @property
+    def bounds_by_neighbours(self) -> bool:
+        is_monotone = self.monotone is not None and bool(self.monotone.any())
+        return is_monotone and self.monotonic_method == "intermediate"
+
+    def is_order_free(self, n_rows: int) -> bool:
+        """Whether a tree is the same in whatever order its leaves are split."""
+        by_depth = 2 ** min(int(self.max_depth or 17), 17)
+        by_rows = n_rows // int(self.min_samples_leaf)
+        draws_by_node = self.max_features < 1 or self.random_cuts
+        may_fill_up = self.most_leaves(n_rows) < min(by_depth, by_rows)
+        return not (may_fill_up or draws_by_node or self.monotonic_method == "intermediate")
 
     def rate_at(self, round_number: int) -> float:
         return self.learning_rate if self.schedule is None else self.schedule(round_number)

@@ -101,6 +101,7 @@ def _refuse_unsuitable(settings: TreeSettings, bins: Bins) -> None:
             "a shared split may raise one output and lower another",
         ),
         "path_smoothing": (settings.path_smoothing, "their steps are not smoothed"),
+        "split_subsample": (settings.split_subsample < 1, "their search counts every row"),
         "random_cuts": (settings.random_cuts, "their search tries every cut"),
         "max_categories_in_split": (wants_long_sets, f"a set holds at most {_MOST_LEVELS} levels"),
         "LightGBM's or scikit-learn's rule for splits": (

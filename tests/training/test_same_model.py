@@ -14,6 +14,7 @@ from fastmargin._training import plain_trees, thread_layout
 CASES = {
     "many classes": (FastMarginClassifier, 9, {"early_stopping": True}),
     "two classes": (FastMarginClassifier, 2, {"loss": "boosting", "subsample": 0.8}),
+    "sampled splits": (FastMarginClassifier, 3, {"split_subsample": 0.3, "subsample": 0.8}),
     "poisson": (FastMarginRegressor, 6, {"loss": "poisson", "monotonic_cst": {"x0": 1}}),
     "quantiles": (FastMarginRegressor, 50, {"loss": "quantile", "quantile": [0.2, 0.8]}),
     "linear dart with goss": (

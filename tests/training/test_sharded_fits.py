@@ -28,6 +28,7 @@ FITS = {
     "sampled": ("binary", {"subsample": 0.6, "max_features": 0.5, "random_state": 3}),
     "stops on classes": ("many", STOPS | {"metric": ["log_loss", "error_rate"]}),
     "squared": ("value", {"grow_policy": "depthwise", "monotonic_cst": {"x": 1}}),
+    "sampled splits": ("binary", {"split_subsample": 0.4, "subsample": 0.8}),
     "quantiles": ("value", {"loss": "quantile", "quantile": [0.1, 0.8], "subsample": 0.7}),
     "huber": ("value", {"loss": "huber", "metric": "mae"}),
     "poisson": ("count", {"loss": "poisson"}),

@@ -32,6 +32,7 @@ class BoosterParameters:
     sampling: str = "uniform"
     subsample_every: int = 1
     top_share: float = 0.2
+    split_subsample: float = 1.0
     max_features: float = 1.0
     max_features_per_tree: float = 1.0
     feature_weights: Any = None

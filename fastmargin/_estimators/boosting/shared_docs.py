@@ -54,6 +54,9 @@ _PARAMETERS = """n_estimators : int, default=100
         The rounds for which one sample of the rows is kept.
     top_share : float, default=0.2
         Under GOSS, the share of the rows that is always kept. It is part of `subsample`.
+    split_subsample : float, default=1.0
+        The share of a tree's rows that chooses its splits. All of them give its leaf values. It
+        saves time on millions of rows, and costs accuracy on fewer.
     max_features : float, default=1.0
         The share of the tree's features that is tried at each split.
     max_features_per_tree : float, default=1.0

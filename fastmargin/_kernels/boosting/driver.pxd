@@ -25,10 +25,13 @@ cdef struct Driver:
     Py_ssize_t n_set_levels, most_set_levels
 
 
-cdef inline bint enqueue(Driver* driver, int32_t node, bint depthwise) noexcept nogil:
-    """Queue an evaluated leaf. False means that it has no split."""
+cdef inline bint enqueue(Driver* driver, int32_t node, int by_depth) noexcept nogil:
+    """Queue an evaluated leaf. False means that it has no split.
+
+    Shallow leaves come first if `by_depth` is 1, deep ones if it is -1, and at 0 only gains count.
+    """
     cdef const Split* split = &driver.splits[node]
-    cdef Priority priority = Priority(depthwise * driver.nodes[node].depth, node, split.gain)
+    cdef Priority priority = Priority(by_depth * driver.nodes[node].depth, node, split.gain)
     if split.rule.feature != NO_FEATURE:
         push(&driver.queue, &priority, sizeof(Priority))
     return split.rule.feature != NO_FEATURE

@@ -2,23 +2,21 @@
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from fastmargin._kernels.boosting.communicator cimport (
-    SUM_INT64, Communicator, all_reduce, barrier, next_sums
+from fastmargin._kernels.boosting.communicator cimport barrier
+from fastmargin._kernels.boosting.finishing.leaf_totals cimport (
+    leaves_in, send_down, total_grown_rows, total_whole_bag
 )
 from fastmargin._kernels.boosting.histogram.builder cimport Builder, keep_used_lanes
 from fastmargin._kernels.boosting.histogram.cells cimport Packing, make_cells
-from fastmargin._kernels.boosting.leaves cimport (
-    Leaves, add_by_label, label_leaves, set_values, sum_leaves
-)
-from fastmargin._kernels.boosting.partitioner cimport add_along_tree, start_with_all_rows
-from fastmargin._kernels.boosting.precision.leaf_sums cimport scale_each_leaf, sum_each_leaf
+from fastmargin._kernels.boosting.leaves cimport add_by_label, set_values
+from fastmargin._kernels.boosting.partitioner cimport start_with_all_rows
 from fastmargin._kernels.boosting.precision.refinement cimport use_rounding_of
 from fastmargin._kernels.boosting.precision.scales cimport GROWN, STOPPED, Outcome, measure
 from fastmargin._kernels.boosting.sampling cimport (
-    ROUNDING, draw_for_tree, keep_chosen_rows, mark_items, start_with_label, start_with_sample
+    ROUNDING, draw_for_tree, keep_chosen_rows, keep_drawn_runs, mark_items, start_with_sample
 )
 from fastmargin._kernels.boosting.structure cimport grow_structure
-from fastmargin._kernels.boosting.types cimport Plan, Scales, Settings
+from fastmargin._kernels.boosting.types cimport Plan, Scales
 from fastmargin._kernels.boosting.worker cimport Worker
 from fastmargin._kernels.runtime.hashing cimport derive_key
 
@@ -32,6 +30,8 @@ cdef inline void draw_rows_and_features(Worker* worker, uint64_t key) noexcept n
         start_with_all_rows(&worker.shard)
     if plan.chosen_rows != NULL:
         keep_chosen_rows(&worker.shard, plan.chosen_rows)
+    if plan.settings.split_subsample < 1:
+        keep_drawn_runs(&worker.shard, &plan.settings, key, builder.packing.row_ids)
     draw_for_tree(&worker.sampler, key)
     if plan.settings.tree_share < 1:
         mark_items(
@@ -42,31 +42,22 @@ cdef inline void draw_rows_and_features(Worker* worker, uint64_t key) noexcept n
 
 cdef inline bint find_leaf_values(Worker* worker) noexcept nogil:
     """False if the job was stopped."""
-    cdef const Settings* settings = &worker.plan.settings
-    cdef Communicator* comm = &worker.comm
-    cdef Leaves leaves = worker.leaves
-    cdef Py_ssize_t n_nodes = worker.driver.n_nodes, n_leaves = (n_nodes + 1) // 2
-    label_leaves(leaves, worker.driver.nodes, n_nodes, &worker.shard, next_sums(comm))
-    if not worker.scales.was_refined:
-        sum_leaves(leaves, n_leaves, worker.pairs, worker.scales.fine, next_sums(comm))
-    elif scale_each_leaf(leaves, n_leaves, worker.pairs, settings.total_rows, comm):
-        sum_each_leaf(leaves, n_leaves, worker.pairs, next_sums(comm))
-    else:
+    cdef bint is_sampled = worker.plan.settings.split_subsample < 1
+    if not (total_whole_bag(worker) if is_sampled else total_grown_rows(worker)):
         return False
-    if not all_reduce(comm, 3 * n_leaves, SUM_INT64):
-        return False
-    set_values(worker.driver.nodes, n_nodes, comm.totals, worker.plan, &worker.scales, leaves)
+    set_values(
+        worker.driver.nodes, worker.driver.n_nodes, worker.comm.totals, worker.plan,
+        &worker.scales, worker.leaves,
+    )
     return True
 
 
 cdef inline void add_to_scores(Worker* worker, double* scores) noexcept nogil:
-    cdef Leaves leaves = worker.leaves
-    cdef Py_ssize_t n_nodes = worker.driver.n_nodes, n_leaves = (n_nodes + 1) // 2
-    leaves.values[n_leaves] = 0
-    add_by_label(leaves, scores)
+    cdef Py_ssize_t left_out = leaves_in(worker)
+    worker.leaves.values[left_out] = 0
+    add_by_label(worker.leaves, scores)
     if worker.plan.settings.subsample < 1 or worker.plan.chosen_rows != NULL:
-        start_with_label(&worker.shard, leaves.own, leaves.leaf_of_row, n_leaves)
-        add_along_tree(worker.plan.features, worker.driver.nodes, n_nodes, &worker.shard, scores)
+        send_down(worker, left_out, scores)
 
 
 cdef inline Outcome grow_tree(

@@ -21,6 +21,7 @@ cdef struct Leaves:
     RowRange own  # this worker's part in the passes over rows, which the whole grid shares
     uint16_t* leaf_of_row  # shared by the workers of one tree
     int64_t* sums
+    int64_t* counts  # of this worker's rows, where they are sent down a finished tree
     double* values
     double* fine  # in a refined tree: each leaf's own scales for its sums
 

@@ -27,6 +27,7 @@ cdef struct Span:  # a node's rows: a mask, or a range in one of its shard's two
 cdef struct Shard:  # the row partitioner: one thread's contiguous rows, and the node of each
     uint32_t* buffers[2]
     uint64_t* masks
+    uint64_t* bag  # the rows that give the leaves their values, if fewer choose the splits
     Span* spans
     const uint16_t* long_sets  # of the tree that the rows go down
     int8_t* goes_right  # for each bin

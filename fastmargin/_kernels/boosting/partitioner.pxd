@@ -31,6 +31,7 @@ cdef inline Shard new_shard(
         shard.buffers[side] = <uint32_t*>arena.zeros(shard.n_rows + SLACK, sizeof(uint32_t))
     shard.n_words = (shard.n_rows + WORD - 1) // WORD
     shard.masks = <uint64_t*>arena.take(N_MASKS * shard.n_words, sizeof(uint64_t))
+    shard.bag = <uint64_t*>arena.take(shard.n_words, sizeof(uint64_t))
     shard.free_masks = shard.n_listed = 0
     shard.long_sets = NULL
     shard.spans = <Span*>arena.zeros(n_nodes, sizeof(Span))

@@ -1,18 +1,18 @@
 # Which rows a tree sees and which features a node may use. Every thread draws the same.
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.masks cimport Shard, within
 from fastmargin._kernels.boosting.partitioner cimport start_with_mask
-from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange
+from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, Settings
 from fastmargin._kernels.runtime.bits cimport set_bits
 from fastmargin._kernels.runtime.elementary cimport log
-from fastmargin._kernels.runtime.hashing cimport derive_key, draw_next
+from fastmargin._kernels.runtime.hashing cimport derive_key, draw_next, row_noise
 from fastmargin._kernels.tree.ordering cimport keep_least, key_of
 
 cdef enum Stream:
-    ROUNDING, ROWS, TREE_FEATURES, LEVEL_FEATURES, SPLIT_FEATURES, CUTS
+    ROUNDING, ROWS, TREE_FEATURES, LEVEL_FEATURES, SPLIT_FEATURES, CUTS, SPLIT_ROWS
 
 
 cdef struct FeatureSampler:
@@ -57,20 +57,26 @@ cdef inline void keep_chosen_rows(Shard* shard, const uint8_t* chosen_rows) noex
     start_with_mask(shard, count)
 
 
-cdef inline void start_with_label(
-    Shard* shard, RowRange own, const uint16_t* leaf_of_row, uint16_t label
+cdef inline void keep_drawn_runs(
+    Shard* shard, const Settings* settings, uint64_t tree_key, const uint32_t* row_ids
 ) noexcept nogil:
-    """Make a root of the range's rows that bear the label."""
-    cdef const uint16_t* labels = leaf_of_row + own.first_row
-    cdef uint64_t bits
-    cdef int32_t word, k, count = 0
-    memset(shard.masks, 0, shard.n_words * sizeof(uint64_t))
-    for word in range(own.n_words):
-        bits = 0
-        for k in range(min(<int32_t>WORD, own.n_rows - WORD * word)):
-            bits |= <uint64_t>(labels[WORD * word + k] == label) << k
-        shard.masks[own.first_word + word] = bits
-        count += set_bits(bits)
+    """Note a root that was just made as the bag, and keep a share of it to choose the splits.
+
+    Adjacent rows are drawn together, so that a sample takes only its share of the cache lines.
+    """
+    cdef uint32_t key = <uint32_t>derive_key(tree_key, SPLIT_ROWS), row
+    cdef uint32_t bar = <uint32_t>(settings.split_subsample * 4294967296.0)
+    cdef uint8_t flags[WORD]
+    cdef int32_t word, k, first, count = 0, run_bits = settings.run_bits
+    memcpy(shard.bag, shard.masks, shard.n_words * sizeof(uint64_t))
+    memset(flags, 0, WORD)
+    for word in range(shard.n_words):
+        first = shard.first_row + WORD * word
+        for k in range(min(<int32_t>WORD, shard.n_rows - WORD * word)):
+            row = <uint32_t>(first + k) if row_ids == NULL else row_ids[first + k]
+            flags[k] = row_noise(key, row >> run_bits) < bar
+        shard.masks[word] &= within(flags, 1, 0)
+        count += set_bits(shard.masks[word])
     start_with_mask(shard, count)
 
 

@@ -18,6 +18,19 @@ cdef inline double penalty_of(const Node* nodes, Py_ssize_t node, const Plan* pl
     )
 
 
+cdef inline void add_up_branches(Node* nodes, Py_ssize_t n_nodes) noexcept nogil:
+    """Give each branch the sums of its leaves' counts, weights and values."""
+    cdef Node* node
+    cdef const Node* left
+    cdef Py_ssize_t index
+    for index in range(n_nodes - 1, -1, -1):
+        node = &nodes[index]
+        if node.left:
+            left = &nodes[node.left]
+            node.count, node.weight = left.count + left[1].count, left.weight + left[1].weight
+            node.value = left.value + left[1].value
+
+
 cdef inline void smooth_steps(
     Node* nodes, Py_ssize_t n_nodes, const Plan* plan, double gradient_unit, double* steps
 ) noexcept nogil:
@@ -27,12 +40,7 @@ cdef inline void smooth_steps(
     cdef const Node* other
     cdef double step, rows
     cdef Py_ssize_t index
-    for index in range(n_nodes - 1, -1, -1):
-        node = &nodes[index]
-        if node.left:
-            other = &nodes[node.left]
-            node.count, node.weight = other.count + other[1].count, other.weight + other[1].weight
-            node.value = other.value + other[1].value
+    add_up_branches(nodes, n_nodes)
     for index in range(n_nodes):
         node = &nodes[index]
         step = node.weight + penalty_of(nodes, index, plan)

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t
 from fastmargin._kernels.boosting.driver cimport (
     Driver, add_node, best_leaf, enqueue, split_best_leaf, take_best_leaf
 )
+from fastmargin._kernels.boosting.finishing.renumbering cimport renumber
 from fastmargin._kernels.boosting.histogram.pool cimport free_all, release
 from fastmargin._kernels.boosting.neighbours cimport separate_leaves
 from fastmargin._kernels.boosting.partitioner cimport partition
@@ -16,6 +17,15 @@ from fastmargin._kernels.boosting.worker cimport Worker, room_for_split
 from fastmargin._kernels.runtime.team cimport interrupted
 
 
+cdef inline bint goes_depth_first(const Worker* worker) noexcept nogil:
+    """A subtree's rows and histograms then stay in the cache. Refinement depends on the order."""
+    return worker.plan.settings.is_order_free and not worker.scales.is_wide
+
+
+cdef inline int by_depth(const Worker* worker) noexcept nogil:
+    return -1 if goes_depth_first(worker) else <int>worker.plan.settings.depthwise
+
+
 cdef inline bint queue_leaves(Worker* worker, int32_t first, bint refines) noexcept nogil:
     """Queue the leaves from this node on that have a split."""
     cdef int32_t node
@@ -24,7 +34,7 @@ cdef inline bint queue_leaves(Worker* worker, int32_t first, bint refines) noexc
             continue
         if refines and not refine(worker, node):
             return False
-        if not enqueue(&worker.driver, node, worker.plan.settings.depthwise):
+        if not enqueue(&worker.driver, node, by_depth(worker)):
             release(&worker.pool, node)
     return True
 
@@ -58,7 +68,7 @@ cdef inline bint search_stale_leaf(Worker* worker, bint refines) noexcept nogil:
         use_rounding_of(worker, node)
     if interrupted(&worker.comm.member) or not evaluate_again(worker, node):
         return False
-    if not enqueue(&worker.driver, node, worker.plan.settings.depthwise):
+    if not enqueue(&worker.driver, node, by_depth(worker)):
         release(&worker.pool, node)
     return True
 
@@ -90,6 +100,8 @@ cdef inline bint grow_structure(Worker* worker) noexcept nogil:
                 return False
         elif not (room_for_split(worker) and split_and_search(worker, refines)):
             return False
+    if goes_depth_first(worker):
+        renumber(driver, worker.shard.spans, worker.renumbering, worker.plan.settings.depthwise)
     if worker.plan.settings.bounds_by_neighbours:
         separate_leaves(&driver.neighbours, driver.nodes, driver.n_nodes)
     return True

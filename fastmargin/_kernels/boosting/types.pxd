@@ -69,6 +69,7 @@ cdef struct Settings:  # in the user's units
     double level_smoothing
     double level_l2  # negative to adapt it to the feature
     double subsample
+    double split_subsample
     double tree_share
     double level_share
     double split_share
@@ -79,6 +80,7 @@ cdef struct Settings:  # in the user's units
     int32_t max_depth
     int32_t min_count
     int32_t count_bits
+    int32_t run_bits  # of a row's number, which the draw for `split_subsample` ignores
     int32_t level_rule
     int32_t level_group  # 0 to adapt it to the feature and the data
     int32_t most_levels
@@ -86,6 +88,7 @@ cdef struct Settings:  # in the user's units
     bint random_cuts
     bint bounds_by_neighbours
     bint depthwise
+    bint is_order_free  # the order of the splits cannot change the tree
     bint counts_by_hessian
 
 

@@ -5,6 +5,7 @@ from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.communicator cimport Communicator, barrier
 from fastmargin._kernels.boosting.driver cimport Driver
+from fastmargin._kernels.boosting.finishing.renumbering cimport Renumbering
 from fastmargin._kernels.boosting.histogram.builder cimport Builder, keep_used_lanes
 from fastmargin._kernels.boosting.histogram.cells cimport BATCH, Cell
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, place_of
@@ -35,6 +36,7 @@ cdef struct Worker:
     FeatureSampler sampler
     Evaluator evaluator
     Leaves leaves
+    Renumbering renumbering
     Communicator comm
     const float* pairs  # the tree's derivatives
     Scales scales
@@ -105,6 +107,10 @@ cdef inline int make_room(Worker* worker, Py_ssize_t n_leaves, Arena arena) exce
     arena.extend(&worker.pool.slot_of, before, n_nodes, sizeof(int32_t))
     add_slots(&worker.pool, min(n_leaves, worker.pool.most_slots), arena)
     worker.leaves.sums = <int64_t*>arena.take(2 * COPIES * (n_leaves + 1), sizeof(int64_t))
+    worker.renumbering.old_nodes = <Node*>arena.take(n_nodes, sizeof(Node))
+    worker.renumbering.old_spans = <Span*>arena.take(n_nodes, sizeof(Span))
+    worker.renumbering.old_leaves = <int32_t*>arena.take(n_leaves, sizeof(int32_t))
+    worker.leaves.counts = <int64_t*>arena.take(n_leaves, sizeof(int64_t))
     worker.leaves.values = <double*>arena.take(n_leaves + 1, sizeof(double))
     worker.leaves.fine = <double*>arena.take(2 * n_leaves, sizeof(double))
     worker.comm.totals = <int64_t*>arena.zeros(n_sums, sizeof(int64_t))

@@ -80,7 +80,8 @@ class RoundSettings:
     def draws_nothing(self, trees: TreeSettings) -> bool:
         """Whether the same derivatives always give the same tree, but for their rounding."""
         shares = trees.max_features, trees.max_features_per_level, trees.max_features_per_tree
-        return self.takes_all_rows and min(trees.subsample, *shares) == 1 and not trees.random_cuts
+        least_share = min(trees.subsample, trees.split_subsample, *shares)
+        return self.takes_all_rows and least_share == 1 and not trees.random_cuts
 
     def idle_parameters(self, trees: TreeSettings) -> dict[str, list[str]]:
         """The parameters that can have no effect, by a phrase that says when."""

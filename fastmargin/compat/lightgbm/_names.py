@@ -44,11 +44,13 @@ _OF_TREES = """
     max_cat_threshold max_cat_to_onehot min_data_per_group
 """
 
+_OUR_OWN = {"split_subsample": 1.0}  # LightGBM lacks them
+
 # The parameters that we honour. A list is None until it is given, and so is a seed of one draw.
 DEFAULTS: dict[str, Any] = {
     name: saved.DEFAULTS.get(name)
     for name in (*OF_BINS, *OF_OBJECTIVES, *OF_METRICS, *(_OF_ROUNDS + _OF_TREES).split())
-} | {**dict.fromkeys(SEEDS), **OF_PREDICTIONS, **FILE_OPTIONS}
+} | {**dict.fromkeys(SEEDS), **OF_PREDICTIONS, **FILE_OPTIONS, **_OUR_OWN}
 
 # Those that a Dataset hands on to the boosters that train on it.
 OF_DATASETS = frozenset(

@@ -45,6 +45,7 @@ HONOURED: dict[str, tuple[Any, list[rules.Rule]]] = {
     "max_delta_step": (None, [options.PENALTY]),
     "subsample": (1.0, [_SHARE]),
     "sampling_method": ("uniform", [rules.Choice("uniform", "gradient_based")]),
+    "split_subsample": (1.0, [rules.SHARE]),  # our own
     "colsample_bytree": (1.0, [_SHARE]),
     "colsample_bylevel": (1.0, [_SHARE]),
     "colsample_bynode": (1.0, [_SHARE]),

@@ -51,6 +51,7 @@ def make_recipe(settings: Settings, loss: Loss, categorical: Any, n_columns: int
         "vector_leaves": has_vector_leaves(s, loss),
         "subsample": s["subsample"] or 1.0,
         "sampling": "gradient" if by_gradient else "uniform",
+        "split_subsample": s["split_subsample"],
         "feature_weights": None if weights is None else np.maximum(weights, EPSILON).tolist(),
         "max_features_per_tree": s["colsample_bytree"] or EPSILON,
         "max_features": s["colsample_bynode"] or EPSILON,

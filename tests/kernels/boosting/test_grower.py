@@ -268,3 +268,18 @@ def test_a_tree_sees_only_the_flagged_rows_and_scores_all(vector_path, seed, n_r
         assert node["count"] == np.count_nonzero(seen[rows])
         assert node["weight"] == pytest.approx(problem.pairs[rows, 1] @ (seen[rows] > 0))
         assert node["left"] or (scores[rows] == node["value"]).all()
+
+
+@pytest.mark.parametrize("depthwise", [False, True])
+@pytest.mark.parametrize("limit", [{"max_depth": 7}, {"min_samples_leaf": 60}])
+def test_growing_depth_first_changes_no_byte(depthwise, limit):
+    problem = Problem(0, 9000, [200, 9, 300, 40], categorical=[2])
+    settings = TreeSettings(
+        max_leaf_nodes=None, depthwise=depthwise, subsample=0.9, max_categories_in_split=99, **limit
+    )
+    assert settings.is_order_free(9000)
+    tree, scores = problem.grow(settings, n_shards=2)
+    with mock.patch.object(TreeSettings, "is_order_free", return_value=False):
+        in_order, same_scores = problem.grow(settings)
+    assert tree == in_order
+    assert (scores == same_scores).all()

@@ -83,29 +83,33 @@ cdef inline double rounding_slack(double hessian, const Rounding* rounding) noex
 cdef inline Limits limits_for(
     const Plan* plan, const Scales* scales, const Rounding* rounding
 ) noexcept nogil:
+    """Limits on sums shrink with the share of the rows that is summed. The guards of sets of
+    levels do not, since it is those rows' noise that they guard against."""
     cdef const Settings* settings = &plan.settings
+    cdef double share = settings.split_subsample
     cdef double gradient = scales.units[0] / rounding.scales[0]
     cdef double hessian = scales.units[1] / rounding.scales[1]
-    cdef double min_hessian = min(settings.min_child_weight / hessian, 2e9)
+    cdef double min_hessian = min(share * settings.min_child_weight / hessian, 2e9)
     cdef Limits limits
-    limits.settings, limits.path_smoothing = settings, settings.path_smoothing
+    limits.settings, limits.path_smoothing = settings, share * settings.path_smoothing
     limits.step_unit = gradient / scales.quanta[0] / (hessian / scales.quanta[1])
     limits.gain_unit = gradient / scales.quanta[0] * limits.step_unit
     # The caps keep float32 products finite, and lie far above any sum.
-    limits.l1 = min(settings.l1 / gradient, 1e18)
-    limits.l2 = min(settings.l2 / hessian, 1e18)
+    limits.l1 = min(share * settings.l1 / gradient, 1e18)
+    limits.l2 = min(share * settings.l2 / hessian, 1e18)
     limits.row_hessian = min(settings.row_curvature / hessian, 1e18)
     limits.unit_hessian = min(settings.unit_curvature / hessian, 1e18)
-    limits.min_gain = settings.min_split_gain / gradient * hessian / gradient
+    limits.min_gain = share * settings.min_split_gain / gradient * hessian / gradient
     limits.max_step = settings.max_step / gradient * hessian
-    limits.min_count, limits.counts_by_hessian = settings.min_count, settings.counts_by_hessian
+    limits.min_count = <int32_t>ceil(share * settings.min_count)
+    limits.counts_by_hessian = settings.counts_by_hessian
     if scales.rounds_hessians and min_hessian < 2e9:  # a child right at the limit must pass
         min_hessian -= rounding_slack(min_hessian, rounding)
     limits.min_hessian = <int32_t>ceil(min_hessian)
     if limits.l2 < 1:
         limits.min_hessian = max(limits.min_hessian, 1)
     limits.level_group = settings.level_group or max(
-        1, min(100, 5 * <int64_t>limits.min_count, settings.total_rows // 50)
+        1, min(100, 5 * <int64_t>settings.min_count, settings.total_rows // 50)
     )
     limits.plain = (
         settings.l1 == 0 and settings.max_step == INFINITY and plan.monotone == NULL

@@ -86,6 +86,7 @@ def _trees(s: Settings) -> dict[str, Any]:
         "l1_regularization": finite(s["lambda_l1"]),
         "l2_regularization": finite(s["lambda_l2"]),
         "path_smoothing": finite(s["path_smooth"]),
+        "split_subsample": s["split_subsample"],
         "max_features_per_tree": s["feature_fraction"],
         "max_features": s["feature_fraction_bynode"],
         "feature_gain_factors": [max(0.0, each) for each in s["feature_contri"] or ()] or None,

@@ -50,7 +50,7 @@ _RULES: rules.Rules = {
     ),
     **_each(
         "bagging_fraction pos_bagging_fraction neg_bagging_fraction feature_fraction "
-        "feature_fraction_bynode",
+        "feature_fraction_bynode split_subsample",
         rules.SHARE,
     ),
     **_each(

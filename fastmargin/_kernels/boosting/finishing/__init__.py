@@ -1,0 +1,1 @@
+"""What follows the choice of a tree's splits: other rows go down it, and it may be pruned."""
