@@ -121,6 +121,8 @@ def test_metrics_on_the_same_scores(metric):
             "weight": draw.weights(),
             "init_score": draw.scores(n_classes, *draw.one_of((-3, 3), (0, 1), (-60, 60))),
         }
+        scores = watched["init_score"]
+        scores[(scores > 24) & (scores < 40)] *= 2  # there, 1 − p hangs on the last bit of p
         problem, context = (params, train, watched), (draw, params)
         expected = outcome(lambda: figures(theirs, *problem), theirs.basic.LightGBMError)
         found = outcome(lambda: figures(ours, *problem), ValueError)

@@ -15,6 +15,10 @@ from fastmargin.losses import Logistic
 TEAM = Team(1)
 SCORES = np.random.default_rng(0).uniform(0.1, 3, (40, 3))
 FORMULAS = {
+    links.SOFTPLUS: lambda v: np.logaddexp(0, v),
+    links.SIGNED_SQUARE: lambda v: np.sign(v) * v**2,
+    links.STEP: lambda v: 1.0 * (v > 0),
+    links.GAPS: lambda v: np.c_[v[:, 0], 1e-6 + np.logaddexp(0, v[:, 1:])].cumsum(axis=1),
     links.IDENTITY: lambda scores: scores,
     links.EXP: np.exp,
     links.SORTED: np.sort,
