@@ -81,7 +81,7 @@ def _with_nan_as_zero(extremes: np.ndarray, is_numeric: np.ndarray) -> None:
 def _without_rare_levels(bins: Bins, sample: Codes, limits: np.ndarray, least_rows: int) -> Bins:
     """LightGBM's rule, by which the two commonest levels need no least number of rows."""
     edges, sizes = bins.upper_edges.copy(), bins.sizes
-    for f in np.flatnonzero(bins.is_categorical):
+    for f in np.flatnonzero(bins.is_categorical).tolist():
         counts = sample.bin_counts(f, sizes[f])[1:]
         order = np.argsort(-counts, kind="stable")
         covering = np.searchsorted(np.cumsum(counts[order]), _COVERED_SHARE * counts.sum()) + 1

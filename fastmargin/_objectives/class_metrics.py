@@ -93,7 +93,7 @@ def area_under(curve: str, undefined: float = math.nan, by_share: bool = False) 
             are_soft = not targets.are_binary and 0 <= targets.bounds[0] <= targets.bounds[1] <= 1
             shares = targets.values if are_soft else targets.is_positive
         rest = targets.weight, targets.scale, targets.team
-        found = [area(curve, *pair, *rest) for pair in zip(scores, shares, strict=True)]
+        found = [area(curve, v, y, *rest) for v, y in zip(scores, shares, strict=True)]
         found = [undefined if math.isnan(each) else each for each in found]
         if by_share and _has_many_classes(rows):
             return math.fsum(found * targets.class_shares(len(found)))

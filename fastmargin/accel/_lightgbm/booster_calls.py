@@ -15,7 +15,6 @@ from fastmargin.accel._lightgbm.library import (
     Handle,
     attach,
     call,
-    forward,
     owner_of,
     plain,
     target,
@@ -54,28 +53,32 @@ _READERS = (
 _predicting: weakref.WeakSet[PeerBooster] = weakref.WeakSet()
 
 
-def answer(name: str, args: tuple) -> int | None:
-    kind, handle = name.removeprefix(_PREFIX), args[0]
-    if kind == "Create":
-        return _create(*args)
-    if kind == "LoadModelFromString":
-        return _load(*args)
-    booster = owner_of(handle)
-    if kind == "Free" and booster is not None:
-        attach(handle, None)
-        leave_note()
-        if isinstance(booster, StandInBooster) or booster.real is not None:
-            handle.value = None
-        return forward(name, handle)
-    if booster is None and type(handle) is Handle and _mode.current is not None:
+def answer(name: str, args: tuple) -> None:
+    kind, handle, booster = name.removeprefix(_PREFIX), args[0], owner_of(args[0])
+    is_on = _mode.current is not None
+    if booster is None and is_on and type(handle) is Handle and kind not in ("Create", "Free"):
         attach(handle, booster := PeerBooster())
-    if booster is None:
-        return forward(name, *map(whole_of, args))
-    if name in PREDICTORS and _mode.current is not None:
-        return _predict(name, booster, args)
-    if isinstance(booster, StandInBooster):
-        return _on_stand_in(kind, booster, args)
-    return _on_peer(kind, booster, args)
+    if kind == "Create":
+        _create(*args)
+    elif kind == "LoadModelFromString":
+        _load(*args)
+    elif kind == "Free":
+        library.free(name, handle, getattr(booster, "real", booster) is not None)
+        leave_note()
+    elif booster is None:
+        call(name, *map(whole_of, args))
+    elif name in PREDICTORS and is_on:
+        _predict(name, booster, args)
+    elif isinstance(booster, PeerBooster):
+        _on_peer(kind, booster, args)
+    elif kind in _ON_HOLLOW:
+        call(name, *args)
+    elif kind in _CHANGES or kind in _QUESTIONS:
+        _on_stand_in(kind, booster, args)
+    elif kind.startswith(_READERS):
+        call(name, *map(whole_of, args))
+    else:
+        _hand_over(f"Only LightGBM has {name}.", kind, booster, args)
 
 
 def forget_predictors() -> None:
@@ -90,23 +93,23 @@ def _create(train: Handle, parameters: Any, out: Any) -> None:
     def on_peer() -> Handle:
         return library.create(f"{_PREFIX}Create", whole_of(train), parameters)
 
+    booster: Any = PeerBooster()
     if _mode.current is None:
-        peer = PeerBooster()
-        peer.real = on_peer()
+        booster.real = on_peer()
     else:
         try:
             booster = StandInBooster(train, parameters, caller)
         except Exception as error:
-            peer = PeerBooster(caller, str(error))
-            peer.real = on_peer_after(error, on_peer)
-            allow_fallback("LightGBM", peer.reason)
-            record(caller, time.perf_counter() - start, peer.reason)
-        else:
-            library.stand_ins.add(booster)
-            record(caller, time.perf_counter() - start)
-            return attach(target(out), booster, booster.hollow)
-    peer.datasets.append(owner_of(train))
-    return attach(target(out), peer, peer.real)
+            booster = PeerBooster(caller, str(error))
+            booster.real = on_peer_after(error, on_peer)
+            allow_fallback("LightGBM", booster.reason)
+        record(caller, time.perf_counter() - start, getattr(booster, "reason", ""))
+    if isinstance(booster, StandInBooster):
+        library.stand_ins.add(booster)
+        attach(target(out), booster, booster.hollow)
+    else:
+        booster.datasets.append(owner_of(train))
+        attach(target(out), booster, booster.real)
 
 
 def _load(text: Any, n_rounds: Any, out: Any) -> None:
@@ -118,36 +121,31 @@ def _load(text: Any, n_rounds: Any, out: Any) -> None:
         _predicting.add(booster)
 
 
-def _on_stand_in(kind: str, booster: StandInBooster, args: tuple) -> int | None:
-    name, start = _PREFIX + kind, time.perf_counter()
-    if kind in _ON_HOLLOW:
-        return forward(name, *args)
-    if (method := _CHANGES.get(kind) or _QUESTIONS.get(kind)) is None:
-        if kind.startswith(_READERS):
-            return forward(name, *map(whole_of, args))
-        return _hand_over(f"Only LightGBM has {name}.", kind, booster, args)
+def _on_stand_in(kind: str, booster: StandInBooster, args: tuple) -> None:
+    start, reason = time.perf_counter(), None
     try:
-        method(booster, *args[1:])
+        (_CHANGES.get(kind) or _QUESTIONS[kind])(booster, *args[1:])
     except Exception as error:
         if not is_refusal(error):
             raise
         reason = str(error)
-    else:
-        return record(booster.caller, time.perf_counter() - start, "", 0, kind in _ROUNDS)
     finally:
         if kind in _CHANGES:
             booster.changed()
-    return _hand_over(reason, kind, booster, args)
+    if reason is None:
+        record(booster.caller, time.perf_counter() - start, "", 0, kind in _ROUNDS)
+    else:
+        _hand_over(reason, kind, booster, args)
 
 
-def _hand_over(reason: str, kind: str, booster: StandInBooster, args: tuple) -> int | None:
+def _hand_over(reason: str, kind: str, booster: StandInBooster, args: tuple) -> None:
     """LightGBM goes on from this call. It comes first, so that a user's mistake changes nothing."""
     start, peer = time.perf_counter(), booster.handed_over(reason)
     _on_peer(kind, peer, (peer.real, *args[1:]))
     allow_fallback("LightGBM", reason)
     attach(args[0], peer, peer.real)
     record(booster.caller, 0.0, calls=-1)
-    return record(peer.caller, time.perf_counter() - start, reason)
+    record(peer.caller, time.perf_counter() - start, reason)
 
 
 def _on_peer(kind: str, booster: PeerBooster, args: tuple) -> None:

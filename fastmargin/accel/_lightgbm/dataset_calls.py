@@ -9,11 +9,10 @@ from fastmargin.accel._fallback import on_peer_after
 from fastmargin.accel._ledger import record
 from fastmargin.accel._lightgbm import library
 from fastmargin.accel._lightgbm.datasets import CREATORS, StandInDataset, stand_in_for, whole_of
-from fastmargin.accel._lightgbm.library import attach, call, forward, owner_of, plain
+from fastmargin.accel._lightgbm.library import attach, call, owner_of, plain
 
 _ON_HOLLOW = {
-    f"LGBM_Dataset{name}"
-    for name in ("GetField", "GetFeatureNames", "GetNumData", "GetNumFeature", "SetFeatureNames")
+    f"LGBM_Dataset{name}" for name in ("GetField", "GetFeatureNames", "GetNumData", "GetNumFeature")
 }
 _SETTERS = {f"LGBM_DatasetSetField{source}" for source in ("", "FromArrow", "FromArrowStream")}
 _CHANGERS = {"LGBM_DatasetAddFeaturesFrom", "LGBM_DatasetPushRows", "LGBM_DatasetPushRowsByCSR"}
@@ -27,45 +26,47 @@ class PeerDataset:
     former: StandInDataset | None = None  # which owns the real one
 
 
-def answer(name: str, args: tuple) -> int | None:
+def answer(name: str, args: tuple) -> None:
     handle, dataset = args[0], owner_of(args[0])
     if name in CREATORS and _mode.current is not None:
-        return _create(name, args)
-    if name == "LGBM_DatasetFree" and dataset is not None:
-        attach(handle, None)
-        if getattr(dataset, "former", dataset) is not None:
-            handle.value = None
-    if not isinstance(dataset, StandInDataset) or name == "LGBM_DatasetFree":
-        return _on_peer(name, args, getattr(dataset, "reason", ""))
-    if name == "LGBM_DatasetGetSubset":
-        return _stand_behind(args[-1], dataset.subset(*args[1:-1]))
-    if name in _CHANGERS:
-        call(name, *map(whole_of, args))
+        _create(name, args)
+    elif name == "LGBM_DatasetFree":
+        library.free(name, handle, getattr(dataset, "former", dataset) is not None)
+    elif not isinstance(dataset, StandInDataset):
+        _on_peer(name, args, getattr(dataset, "reason", ""))
+    elif name == "LGBM_DatasetGetSubset":
+        _stand_behind(args[-1], dataset.subset(*args[1:-1]))
+    elif name in _CHANGERS:
+        _on_peer(name, args)
         reason = "Columns or rows were added to the Dataset."
-        return attach(handle, PeerDataset(reason, dataset), dataset.whole)
-    if name not in _ON_HOLLOW and name not in _SETTERS:
-        return _on_peer(name, args)
-    call(name, *args)
-    if name in _SETTERS:
+        attach(handle, PeerDataset(reason, dataset), dataset.whole)
+    elif name in _SETTERS:
+        call(name, *args)
         dataset.field_changed(plain(args[1]).decode())
     elif name == "LGBM_DatasetSetFeatureNames":
+        call(name, *args)
         dataset.names_changed(list(args[1]))
-    return None
+    elif name in _ON_HOLLOW:
+        call(name, *args)
+    else:
+        _on_peer(name, args)
 
 
-def _create(name: str, args: tuple) -> int | None:
+def _create(name: str, args: tuple) -> None:
     *source, parameters, like, out = args
     reference, start = owner_of(like), time.perf_counter()
     if like is not None and not isinstance(reference, StandInDataset):
-        return _on_peer(name, args, getattr(reference, "reason", ""))
+        _on_peer(name, args, getattr(reference, "reason", ""))
+        return
     try:
         dataset = stand_in_for(name, tuple(source), parameters, reference)
     except Exception as error:
-        on_peer_after(error, lambda: call(name, *map(whole_of, args)))
-        record("lightgbm.Dataset", time.perf_counter() - start, str(error))
-        return attach(library.target(out), PeerDataset(str(error)))
-    record("lightgbm.Dataset", time.perf_counter() - start)
-    return _stand_behind(out, dataset)
+        reason = str(error)
+        on_peer_after(error, lambda: _on_peer(name, args, reason))
+    else:
+        reason = ""
+        _stand_behind(out, dataset)
+    record("lightgbm.Dataset", time.perf_counter() - start, reason)
 
 
 def _stand_behind(out: Any, dataset: StandInDataset) -> None:
@@ -73,9 +74,8 @@ def _stand_behind(out: Any, dataset: StandInDataset) -> None:
     library.stand_ins.add(dataset)
 
 
-def _on_peer(name: str, args: tuple, reason: str = "") -> int:
+def _on_peer(name: str, args: tuple, reason: str = "") -> None:
     """A data set that comes of the call inherits the `reason`."""
-    status = forward(name, *map(whole_of, args))
+    call(name, *map(whole_of, args))
     if reason and (name in CREATORS or name == "LGBM_DatasetGetSubset"):
         attach(library.target(args[-1]), PeerDataset(reason))
-    return status

@@ -19,7 +19,7 @@ from fastmargin.compat.lightgbm._names import OF_DATASETS
 
 CREATORS = {f"LGBM_DatasetCreateFrom{kind}" for kind in (*READERS, "File")}
 _PARAMETERS = {*OF_DATASETS, "num_threads", "parser_config_file"}
-_FIELDS = {
+_FIELDS: dict[str, Any] = {
     "label": ctypes.c_float,
     "weight": ctypes.c_float,
     "init_score": ctypes.c_double,
@@ -103,7 +103,8 @@ def stand_in_for(
     kind = function.removeprefix("LGBM_DatasetCreateFrom")
     kept = None if kind == "File" else KeptMatrix(READERS[kind][1](*source))
     data = plain(source[0]).decode() if kept is None else kept.values
-    ours = drop_in.Dataset(data, None, reference and reference.ours, params=params).construct()
+    like = None if reference is None else reference.ours
+    ours = drop_in.Dataset(data, None, like, params=params).construct()
 
     def make() -> Handle:
         creation = (function, *source) if kept is None else kept.creation()

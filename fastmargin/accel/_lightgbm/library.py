@@ -61,8 +61,8 @@ def create(name: str, *args: Any) -> Handle:
     """A data set or a booster, which is freed with the last reference to its handle."""
     handle = Handle()
     call(name, *args, ctypes.byref(handle))
-    free = "LGBM_DatasetFree" if name.startswith("LGBM_Dataset") else "LGBM_BoosterFree"
-    weakref.finalize(handle, forward, free, Handle(handle.value)).atexit = False
+    end = "LGBM_DatasetFree" if name.startswith("LGBM_Dataset") else "LGBM_BoosterFree"
+    weakref.finalize(handle, forward, end, Handle(handle.value)).atexit = False
     return handle
 
 
@@ -104,6 +104,15 @@ def attach(handle: Handle, owner: Any, real: Handle | None = None) -> None:
     setattr(handle, _OWNER, owner)
     if real is not None:
         handle.value = real.value
+
+
+def free(name: str, handle: Any, is_lent: bool) -> None:
+    """An object that was only lent to the handle goes when its owner does."""
+    if owner_of(handle) is not None:
+        attach(handle, None)
+    if is_lent:
+        handle.value = None
+    call(name, handle)
 
 
 def target(reference: Any) -> Any:

@@ -44,7 +44,12 @@ def _compressed(
 
 
 # By the end of a function's name: how many arguments describe its matrix, and their reader.
-READERS = {"Mat": (5, dense), "Mats": (6, blocks), "CSR": (8, by_rows), "CSC": (8, by_columns)}
+READERS: dict[str, Any] = {
+    "Mat": (5, dense),
+    "Mats": (6, blocks),
+    "CSR": (8, by_rows),
+    "CSC": (8, by_columns),
+}
 
 
 class KeptMatrix:

@@ -20,7 +20,8 @@ class _Route:
         if library.thread.is_forwarding:
             return LIB[self.name](*args)
         with muted():
-            return self.calls.answer(self.name, args) or 0
+            self.calls.answer(self.name, args)
+        return 0  # a failure has raised the error that LightGBM's Python would make of it
 
     def __getattr__(self, attribute: str) -> Any:
         return getattr(library.own_function(self.name), attribute)
@@ -33,7 +34,7 @@ class _RoutedLibrary(ctypes.CDLL):
     """A function that is set on it replaces LightGBM's own, underneath the routing."""
 
     def __getattribute__(self, name: str) -> Any:
-        if not name.startswith(("LGBM_Dataset", "LGBM_Booster")):
+        if not name.startswith(("LGBM_Dataset", "LGBM_Booster")) or name.endswith("ParamChecking"):
             return super().__getattribute__(name)
         library.own_function(name)  # which fails if this release lacks it
         return _ROUTES.get(name) or _ROUTES.setdefault(name, _Route(name))

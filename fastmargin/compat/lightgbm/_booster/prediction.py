@@ -87,7 +87,7 @@ def _may_answer_early(model: Model) -> bool:
     return objective in ("binary", "multiclass", "multiclassova", *RANKING) and not model.averaged
 
 
-def _early_scores(model: Model, table: Table, team: Team, settings: Settings) -> np.ndarray:
+def _early_scores(model: Model, table: Any, team: Team, settings: Settings) -> np.ndarray:
     """A row takes no more trees once a check finds its best class far enough ahead."""
     ensemble, step = model.ensemble, settings["pred_early_stop_freq"] * model.trees_per_round
     scores, rows = np.tile(ensemble.base_scores, (row_count(table), 1)), np.arange(row_count(table))

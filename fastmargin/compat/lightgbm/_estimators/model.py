@@ -97,7 +97,8 @@ class LGBMModel(FittedAttributes):
             kwargs = with_default(kwargs, "num_threads", self.n_jobs)
         for name in OF_PREDICTIONS.keys() & self._keywords:
             kwargs = with_default(kwargs, name, getattr(self, name))
-        if len(shape := getattr(X, "shape", ())) == 2 and shape[1] != booster.num_feature():
+        shape: Any = getattr(X, "shape", ())
+        if len(shape) == 2 and shape[1] != booster.num_feature():
             raise ValueError(
                 f"X has {shape[1]} features, but {type(self).__name__} is expecting "
                 f"{booster.num_feature()} features as input."

@@ -59,7 +59,7 @@ def cv(
         return _summaries([booster.eval_valid(feval) for booster in boosters], history)
 
     if folds is None and train_set.group is not None and is_ranking(job.settings):
-        check_value("nfold", nfold, [Integer(2, np.count_nonzero(train_set.group))])
+        check_value("nfold", nfold, [Integer(2, int(np.count_nonzero(train_set.group)))])
         folds = GroupKFold(nfold)
     splits, cvbooster = _splits(train_set, folds, nfold, stratified, shuffle, seed), CVBooster()
     boosters = cvbooster.boosters = [booster_of(*split) for split in splits]
