@@ -9,7 +9,8 @@ from tqdm.auto import tqdm
 from fastmargin._data.binning import take_rows
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.table import Table, row_count
-from fastmargin._kernels.forest.grower import ForestGrower
+from fastmargin._kernels.forest import grower
+from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
 from fastmargin._model.ensemble import Ensemble
@@ -46,7 +47,8 @@ class ForestTrainer:
         features = Features(train.codes, bins.sizes, bins.is_categorical)
         y = np.ldexp(y, -self._y_exponent)
         self._bins = bins
-        self._grower = ForestGrower(features, y, weight, n_classes or 1, asdict(limits))
+        kernel = paths.fastest(grower)
+        self._grower = kernel.ForestGrower(features, y, weight, n_classes or 1, asdict(limits))
 
     def grow(self, n_trees: int, team: Team, show_progress: bool = False) -> Trees:
         """Trees whose sum is their average."""

@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmargin._kernels.forest.types cimport Problem, Target, Workspace
+from fastmargin._kernels.forest.types cimport Drawn, Problem, Target, Workspace
 from fastmargin._kernels.runtime.hashing cimport derive_key, random_below
 
 cdef enum Stream:
@@ -33,10 +33,15 @@ cdef inline int32_t draw_rows(Workspace* space, Py_ssize_t tree) noexcept nogil:
     cdef double weight
     count_draws(problem, tree, draws)
     for row in range(problem.n_rows):
-        weight = 1 if problem.weight == NULL else problem.weight[row]
-        space.targets[row] = Target(weight * draws[row], problem.y[row])
         space.buffers[0][count] = row
         count += draws[row] > 0
+    if problem.n_classes > 1:
+        for row in range(problem.n_rows):
+            space.drawn[row] = Drawn(draws[row], <int32_t>problem.y[row])
+    if problem.n_classes == 1 or problem.is_weighted:
+        for row in range(problem.n_rows):
+            weight = 1 if problem.weight == NULL else problem.weight[row]
+            space.targets[row] = Target(weight * draws[row], problem.y[row])
     if problem.limits.balances:
         balance_classes(space, count)
     return count

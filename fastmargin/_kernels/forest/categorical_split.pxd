@@ -8,8 +8,11 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from fastmargin._kernels.forest.histogram cimport collect, occupy
-from fastmargin._kernels.forest.numeric_split cimport best_cut, left_is_heavier
+from fastmargin._kernels.forest.cells cimport amount_of, mass_of, move_cell
+from fastmargin._kernels.forest.numeric_split cimport best_cut, left_is_heavier, score_of
+from fastmargin._kernels.forest.occupancy cimport (
+    Flags, list_occupied, no_flags, store_flags, with_flag
+)
 from fastmargin._kernels.forest.types cimport (
     GROUPS, PAIR, Cut, Histogram, NodeStats, Split, Workspace
 )
@@ -19,23 +22,23 @@ cdef enum:
 
 
 cdef inline Py_ssize_t most_varied_class(Workspace* space) noexcept nogil:
-    """The class whose share differs most among the levels."""
+    """The word of the class whose share differs most among the levels."""
     cdef const NodeStats* node = &space.node
     cdef const int64_t* cell
     cdef double* spreads = space.ranks
-    cdef double share, inverse, excess, total = node.totals[0] >> node.count_bits
-    cdef Py_ssize_t i, k, best = 1
-    if node.width == PAIR:
+    cdef double share, inverse, excess, total = node.mass >> node.count_bits
+    cdef Py_ssize_t i, k, best = 0, width = node.width
+    if width == PAIR:
         return 1
-    memset(spreads, 0, node.width * sizeof(double))
+    memset(spreads, 0, width * sizeof(double))
     for i in range(space.hist.count):
-        cell = space.hist.cells + i * node.width
-        share = (cell[0] >> node.count_bits) / total
+        cell = space.hist.table + width * space.hist.bins[i]
+        share = (mass_of(node, cell) >> node.count_bits) / total
         inverse = 1 / share
-        for k in range(1, node.width):
-            excess = cell[k] - share * node.totals[k]
+        for k in range(node.n_present):
+            excess = (cell[k] >> node.count_bits) - share * node.weights[k]
             spreads[k] += excess * excess * inverse
-    for k in range(2, node.width):
+    for k in range(1, node.n_present):
         if spreads[k] > spreads[best]:
             best = k
     return best
@@ -47,13 +50,14 @@ cdef inline void rank_levels(Workspace* space) noexcept nogil:
     cdef const int64_t* cell
     cdef double* ranks = space.ranks
     cdef Py_ssize_t i, word = most_varied_class(space), count = space.hist.count
-    cdef double weight, total = node.totals[0] >> node.count_bits, low = INFINITY, high = -INFINITY
-    cdef double mean = node.totals[word] / total, smoothing = SMOOTHING * total / node.count
+    cdef double weight, rank, total = node.mass >> node.count_bits, low = INFINITY, high = -INFINITY
+    cdef double mean = amount_of(node, node.totals[word]) / total
+    cdef double smoothing = SMOOTHING * total / node.count
     for i in range(count):
-        cell = space.hist.cells + i * node.width
-        weight = cell[0] >> node.count_bits
-        ranks[i] = (cell[word] - mean * weight) / (weight + smoothing)
-        low, high = min(low, ranks[i]), max(high, ranks[i])
+        cell = space.hist.table + <Py_ssize_t>node.width * space.hist.bins[i]
+        weight = mass_of(node, cell) >> node.count_bits
+        rank = (amount_of(node, cell[word]) - mean * weight) / (weight + smoothing)
+        ranks[i], low, high = rank, min(low, rank), max(high, rank)
     if low == high:  # no level tells anything yet, but one may further down
         for i in range(count):
             ranks[i] = i * GROUPS // count
@@ -63,31 +67,39 @@ cdef inline void rank_levels(Workspace* space) noexcept nogil:
 
 
 cdef inline void pool_levels(Workspace* space) noexcept nogil:
-    cdef Py_ssize_t i, k, group, width = space.node.width
-    cdef const int64_t* cells = space.hist.cells
-    cdef int64_t* table = space.table
-    for i in range(space.hist.count):
+    """Move the cells of the levels to their groups."""
+    cdef const Histogram* hist = &space.hist
+    cdef Histogram* groups = &space.groups
+    cdef Py_ssize_t i, group, width = space.node.width
+    cdef Flags flags = no_flags()
+    for i in range(hist.count):
         group = <Py_ssize_t>space.ranks[i]
-        occupy(space.occupied, group)
-        for k in range(width):
-            table[group * width + k] += cells[i * width + k]
-    collect(space, GROUPS, &space.groups)
+        flags = with_flag(flags, group)
+        move_cell(hist.table + width * hist.bins[i], groups.table + width * group, width)
+    store_flags(flags, space.occupied)
+    groups.count = list_occupied(space.occupied, GROUPS, groups.bins)
 
 
 cdef inline void try_categorical(Workspace* space, int32_t feature, Split* best) noexcept nogil:
     """The lighter side becomes the set, so levels that the node lacks join the heavier one."""
     cdef const NodeStats* node = &space.node
     cdef const Histogram* hist = &space.hist
+    cdef const Histogram* groups = hist
     cdef double handicap = node.impurity * (hist.count - 2) / (node.count - 1)
     cdef Py_ssize_t i
-    rank_levels(space)
-    pool_levels(space)
-    cdef Cut cut = best_cut(space, &space.groups, 0)
-    if cut.score < 0 or cut.score - handicap <= best.merit:
+    if hist.count == 2:  # each is a group, and their order does not matter
+        space.ranks[0], space.ranks[1] = hist.bins[0], hist.bins[1]
+    else:
+        rank_levels(space)
+        pool_levels(space)
+        groups = &space.groups
+    cdef Cut cut = best_cut(space, groups, 0)
+    cdef double score = score_of(&cut)
+    if score < 0 or score - handicap <= best.merit:
         return
     cdef bint in_set, swapped = left_is_heavier(node, &cut)
-    cdef double border = space.groups.bins[cut.last] + 1
-    best[0] = Split(cut.score - handicap, cut.score, feature, 0, 0, False)
+    cdef double border = groups.bins[cut.last] + 1
+    best[0] = Split(score - handicap, score, feature, 0, 0, False)
     for i in range(hist.count):
         in_set = (space.ranks[i] < border) != swapped
         if hist.bins[i] == 0:

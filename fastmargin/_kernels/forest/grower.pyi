@@ -6,6 +6,8 @@ import numpy as np
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
 
+def compiled_path() -> str: ...
+
 class ForestGrower:
     def __init__(
         self,

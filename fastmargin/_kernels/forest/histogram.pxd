@@ -3,122 +3,90 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from fastmargin._kernels.forest.types cimport PAIR, Addend, Histogram, NodeStats, Workspace
-from fastmargin._kernels.runtime.bits cimport lowest_set_bit
+from fastmargin._kernels.forest.cells cimport clear_cell, move_cell
+from fastmargin._kernels.forest.occupancy cimport (
+    Flags, list_occupied, no_flags, occupy, store_flags, with_flag
+)
+from fastmargin._kernels.forest.types cimport (
+    COPIES, COPY_WORDS, PAIR, Addend, Histogram, NodeStats, Workspace
+)
+from fastmargin._kernels.runtime.system cimport Inlined
 from fastmargin._kernels.tree.features cimport Code, Feature, first_listed
 
 cdef enum:
-    BATCH = 4
+    ROWS_PER_COPIED_WORD = 4  # from which copies of the table pay for their merging
     STEPS_PER_SEARCH = 16  # entries that can be read for the price of one binary search
 
 
-cdef inline void occupy(uint64_t* occupied, size_t b) noexcept nogil:
-    occupied[b >> 6] |= <uint64_t>1 << (b & 63)
+cdef struct Filling:  # of the table
+    int64_t* table
+    size_t copy_words  # from one copy of it to the next, or 0 for no copies
+    uint64_t* occupied
+    Flags flags  # in place of `occupied`, for codes of one byte
 
 
-cdef inline void gather(
-    const Code* codes, const uint32_t* rows, Py_ssize_t count, uint16_t* out
+cdef inline Inlined add_batch(
+    Filling* filling, const Code* codes, const uint32_t* rows, const Addend* addends,
+    Py_ssize_t count, size_t width, bint has_classes,
 ) noexcept nogil:
-    """A pass of its own, so that the cache misses overlap."""
+    """All codes are read first, so that their cache misses overlap."""
+    cdef size_t bins[COPIES]
+    cdef int64_t* cells[COPIES]
     cdef Py_ssize_t i
     for i in range(count):
-        out[i] = codes[rows[i]]
-
-
-cdef inline void add_numbers(
-    int64_t* table, const uint16_t* bins, const Addend* addends, Py_ssize_t count
-) noexcept nogil:
-    # Word by word: in a common bin, each vector add would wait long for the one before it.
-    cdef int64_t* cells[BATCH]
-    cdef Py_ssize_t i
-    for i in range(count):
-        cells[i] = table + PAIR * <size_t>bins[i]
+        bins[i] = codes[rows[i]]
+        cells[i] = filling.table + i * filling.copy_words + width * bins[i]
+        if has_classes:
+            cells[i] += addends[i].amount
     for i in range(count):
         cells[i][0] += addends[i].mass
     for i in range(count):
-        cells[i][1] += addends[i].amount
+        if not has_classes:  # apart from the mass, since a vector add waits longer in a common bin
+            cells[i][1] += addends[i].amount
+        if Code is uint8_t:
+            filling.flags = with_flag(filling.flags, bins[i])
+        else:
+            occupy(filling.occupied, bins[i])
 
 
-cdef inline void add_classes(
-    int64_t* table, const uint16_t* bins, const Addend* addends, Py_ssize_t count, Py_ssize_t width,
-    int count_bits,
+cdef inline Inlined add_batches(
+    Filling filling, const Code* codes, const uint32_t* rows, const Addend* addends,
+    Py_ssize_t count, size_t width, bint has_classes,
 ) noexcept nogil:
-    cdef int64_t* cells[BATCH]
-    cdef int64_t* words[BATCH]
-    cdef Py_ssize_t i
-    cdef int64_t mass
-    for i in range(count):
-        cells[i] = table + width * bins[i]
-        words[i] = cells[i] + addends[i].amount
-    for i in range(count):
-        mass = addends[i].mass
-        cells[i][0] += mass
-        words[i][0] += mass >> count_bits
+    cdef const uint32_t* end = rows + count
+    while end - rows >= COPIES:
+        add_batch(&filling, codes, rows, addends, COPIES, width, has_classes)
+        rows, addends = rows + COPIES, addends + COPIES
+    while rows < end:
+        add_batch(&filling, codes, rows, addends, 1, width, has_classes)
+        rows, addends = rows + 1, addends + 1
+    if Code is uint8_t:
+        store_flags(filling.flags, filling.occupied)
 
 
 cdef inline void add_rows(
-    Workspace* space, const Addend* addends, Py_ssize_t count, Py_ssize_t n_bins
+    Workspace* space, const Code* codes, const uint32_t* rows, const Addend* addends,
+    Py_ssize_t count, Py_ssize_t n_bins,
 ) noexcept nogil:
-    """Add to the table, and flag the occupied bins by row or by bin, whichever are fewer."""
-    cdef int64_t* table = space.table
-    cdef uint64_t* occupied = space.occupied
-    cdef const uint16_t* bins = space.bins
-    cdef Py_ssize_t i, width = space.node.width, rest = count // BATCH * BATCH
-    cdef int bits = space.node.count_bits
-    if width == PAIR:
-        for i in range(count // BATCH):
-            add_numbers(table, bins + i * BATCH, addends + i * BATCH, BATCH)
-        for i in range(rest, count):
-            add_numbers(table, bins + i, addends + i, 1)
-    else:
-        for i in range(count // BATCH):
-            add_classes(table, bins + i * BATCH, addends + i * BATCH, BATCH, width, bits)
-        for i in range(rest, count):
-            add_classes(table, bins + i, addends + i, 1, width, bits)
-    if count < n_bins:
-        for i in range(count):
-            occupy(occupied, bins[i])
-    else:
-        flag_occupied(table, width, n_bins, occupied)
-
-
-cdef inline void flag_occupied(
-    const int64_t* table, Py_ssize_t width, Py_ssize_t n_bins, uint64_t* occupied
-) noexcept nogil:
-    cdef Py_ssize_t word, b
-    cdef uint64_t flags
-    for word in range((n_bins + 63) >> 6):
-        flags = 0
-        for b in range(min(64 * word + 64, n_bins) - 1, 64 * word - 1, -1):
-            flags = 2 * flags + (table[b * width] != 0)
-        occupied[word] = flags
-
-
-cdef inline void collect(Workspace* space, Py_ssize_t n_bins, Histogram* hist) noexcept nogil:
-    """Move the flagged cells from the table to a histogram."""
-    cdef int64_t* table = space.table
-    cdef int64_t* cells = hist.cells
-    cdef uint16_t* bins = hist.bins
-    cdef Py_ssize_t word, i, k, count = 0, width = space.node.width
+    """Many rows in few cells take turns among copies of the table, so that no add has to wait."""
+    cdef Histogram* hist = &space.hist
+    cdef Py_ssize_t i, copy, width = space.node.width, n_words = n_bins * width
+    cdef Filling filling = Filling(hist.table, 0, space.occupied, no_flags())
     cdef int64_t* cell
-    cdef uint64_t flags
-    for word in range((n_bins + 63) >> 6):
-        flags, space.occupied[word] = space.occupied[word], 0
-        while flags:
-            bins[count] = 64 * word + lowest_set_bit(flags)
-            flags &= flags - 1
-            count += 1
-    hist.count = count
-    if width == PAIR:
-        for i in range(count):
-            cell = table + PAIR * <size_t>bins[i]
-            memcpy(cells + PAIR * i, cell, PAIR * sizeof(int64_t))
-            cell[0] = cell[1] = 0
-        return
-    for i in range(count):
-        cell = table + width * bins[i]
-        for k in range(width):
-            cells[width * i + k], cell[k] = cell[k], 0
+    if n_words <= COPY_WORDS and count >= ROWS_PER_COPIED_WORD * n_words:
+        filling.copy_words = n_words
+    if not space.node.has_classes:
+        add_batches(filling, codes, rows, addends, count, PAIR, False)
+    elif width == PAIR:
+        add_batches(filling, codes, rows, addends, count, PAIR, True)
+    else:
+        add_batches(filling, codes, rows, addends, count, width, True)
+    hist.count = list_occupied(space.occupied, n_bins, hist.bins)
+    if filling.copy_words:
+        for i in range(hist.count):
+            cell = hist.table + hist.bins[i] * width
+            for copy in range(1, COPIES):
+                move_cell(cell + copy * n_words, cell, width)
 
 
 cdef inline Py_ssize_t find_entries(Workspace* space, const Feature* feature) noexcept nogil:
@@ -146,37 +114,37 @@ cdef inline void add_entries(
 ) noexcept nogil:
     """The default bin gets whatever the entries leave of the node's totals."""
     cdef const NodeStats* node = &space.node
-    cdef int64_t* rest = space.table + <Py_ssize_t>node.width * feature.default_code
+    cdef int64_t* rest = space.hist.table + <Py_ssize_t>node.width * feature.default_code
+    cdef const uint16_t* codes = <const uint16_t*>feature.codes
     cdef Py_ssize_t i
     cdef Addend addend
     memcpy(rest, node.totals, node.width * sizeof(int64_t))
     for i in range(count):
         addend = space.addends[space.places[feature.rows[space.entries[i]]]]
         space.entry_addends[i] = addend
-        rest[0] -= addend.mass
-        if node.width == PAIR:
-            rest[1] -= addend.amount
+        if node.has_classes:
+            rest[addend.amount] -= addend.mass
         else:
-            rest[addend.amount] -= addend.mass >> node.count_bits
-    if rest[0]:
+            rest[0] -= addend.mass
+            rest[1] -= addend.amount
+    if count < node.count:
         occupy(space.occupied, feature.default_code)
-    gather(<const uint16_t*>feature.codes, space.entries, count, space.bins)
-    add_rows(space, space.entry_addends, count, feature.size)
+    add_rows(space, codes, space.entries, space.entry_addends, count, feature.size)
 
 
 cdef inline bint build_histogram(Workspace* space, const Feature* feature) noexcept nogil:
-    """Fill the workspace's histogram. False means that the feature is constant in the node."""
-    cdef Py_ssize_t count = space.node.count
+    """False means that the feature is constant in the node, and leaves the table empty."""
+    cdef const uint32_t* rows = space.node.rows
+    cdef Py_ssize_t count = space.node.count, width = space.node.width
     if space.problem.is_sparse:
         count = find_entries(space, feature)
         if count == 0:
             return False
         add_entries(space, feature, count)
+    elif feature.is_wide:
+        add_rows(space, <const uint16_t*>feature.codes, rows, space.addends, count, feature.size)
     else:
-        if feature.is_wide:
-            gather(<const uint16_t*>feature.codes, space.node.rows, count, space.bins)
-        else:
-            gather(<const uint8_t*>feature.codes, space.node.rows, count, space.bins)
-        add_rows(space, space.addends, count, feature.size)
-    collect(space, feature.size, &space.hist)
+        add_rows(space, <const uint8_t*>feature.codes, rows, space.addends, count, feature.size)
+    if space.hist.count == 1:
+        clear_cell(space.hist.table + width * space.hist.bins[0], width)
     return space.hist.count > 1

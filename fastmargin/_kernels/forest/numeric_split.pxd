@@ -4,71 +4,97 @@
 # over the classes. That is the fall in impurity times the node's weight, has no large terms that
 # cancel, and keeps its bits when the sides are swapped.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memset
 
+from fastmargin._kernels.forest.cells cimport EMPTY, KEEP, amount_of, contrasts, pour
 from fastmargin._kernels.forest.types cimport PAIR, Cut, Histogram, NodeStats, Split, Workspace
+from fastmargin._kernels.runtime.elementary cimport bits_of, real_of
 
 
 cdef inline Cut best_cut(Workspace* space, const Histogram* hist, Py_ssize_t first) noexcept nogil:
-    """The entries before `first` stay on the right. A negative score means that no cut is legal."""
+    """The entries before `first` stay on the right. If there are none, the table is emptied."""
     if space.node.width == PAIR:
-        return cut_numbers(&space.node, hist, first, space.problem.limits.min_leaf)
-    return cut_classes(&space.node, hist, first, space.problem.limits.min_leaf, space.running)
+        return cut_pairs(&space.node, hist, first)
+    return cut_classes(&space.node, hist, first, space.running)
 
 
-cdef inline bint is_legal(const NodeStats* node, int64_t left, int64_t min_leaf) noexcept nogil:
-    cdef int64_t right = node.totals[0] - left, mask = (<int64_t>1 << node.count_bits) - 1
+cdef inline double score_of(const Cut* cut) noexcept nogil:
+    """Negative if no cut was legal."""
+    return real_of(cut.score_bits) if cut.score_bits >= 0 else -1
+
+
+cdef inline bint is_legal(const NodeStats* node, int64_t left) noexcept nogil:
+    cdef int64_t right = node.mass - left, mask = (<int64_t>1 << node.count_bits) - 1
     return (
-        min(left & mask, right & mask) >= min_leaf
+        min(left & mask, right & mask) >= node.min_leaf
         and min(left, right) >> node.count_bits >= node.least_side
     )
 
 
-cdef inline Cut cut_numbers(
-    const NodeStats* node, const Histogram* hist, Py_ssize_t first, int64_t min_leaf
+cdef inline void keep_better(Cut* best, double score, Py_ssize_t last, int64_t mass) noexcept nogil:
+    """Scores order as their bits do, and integers can be chosen without a branch."""
+    cdef int64_t score_bits = bits_of(score), better = -<int64_t>(score_bits > best.score_bits)
+    best.score_bits = max(score_bits, best.score_bits)
+    best.last += (last - best.last) & better
+    best.left_mass += (mass - best.left_mass) & better
+
+
+cdef inline Cut cut_pairs(
+    const NodeStats* stats, const Histogram* hist, Py_ssize_t first
 ) noexcept nogil:
-    cdef int bits = node.count_bits
-    cdef int64_t mass = 0, amount = 0
-    cdef double left, right, contrast, score
+    cdef NodeStats node = stats[0]  # which no store to the table can change
+    cdef int64_t total = node.totals[1]
+    cdef const uint16_t* bins = hist.bins
+    cdef int64_t* table = hist.table
+    cdef int64_t* cell
+    cdef bint is_free = node.min_leaf == 1 and node.least_side == 0
+    cdef int64_t mass = 0, word = 0
+    cdef double left, right, contrast
     cdef Cut best = Cut(-1, 0, 0)
-    cdef Py_ssize_t i
-    for i in range(first, hist.count - 1 + first):
-        mass += hist.cells[PAIR * i]
-        amount += hist.cells[PAIR * i + 1]
-        left, right = mass >> bits, (node.totals[0] - mass) >> bits
-        contrast = amount * right - (node.totals[1] - amount) * left
-        score = contrast * contrast / (left * right)
-        if score > best.score and is_legal(node, mass, min_leaf):
-            best = Cut(score, i, mass)
+    cdef Py_ssize_t i, stop = hist.count - 1 + first
+    for i in range(first, stop):
+        cell = table + PAIR * <size_t>bins[i]
+        mass += cell[0] + (cell[1] if node.has_classes else 0)
+        word += cell[1]
+        if first == 0:
+            cell[0] = cell[1] = 0
+        left, right = mass >> node.count_bits, (node.mass - mass) >> node.count_bits
+        contrast = amount_of(&node, word) * right - amount_of(&node, total - word) * left
+        if is_free or is_legal(&node, mass):
+            keep_better(&best, contrast * contrast / (left * right), i, mass)
+    if first == 0:
+        cell = table + PAIR * <size_t>bins[stop]
+        cell[0] = cell[1] = 0
     return best
 
 
 cdef inline Cut cut_classes(
-    const NodeStats* node, const Histogram* hist, Py_ssize_t first, int64_t min_leaf, int64_t* sums
+    const NodeStats* stats, const Histogram* hist, Py_ssize_t first, int64_t* sums
 ) noexcept nogil:
-    cdef int bits = node.count_bits
-    cdef int64_t mass = 0, amount
-    cdef double left, right, contrast, score
+    cdef NodeStats node = stats[0]
+    cdef const uint16_t* bins = hist.bins
+    cdef int64_t* table = hist.table
+    cdef bint is_free = node.min_leaf == 1 and node.least_side == 0
+    cdef int64_t mass = 0
+    cdef double left, right, squares, total = node.mass >> node.count_bits
     cdef Cut best = Cut(-1, 0, 0)
-    cdef Py_ssize_t i, k, width = node.width
+    cdef Py_ssize_t i, width = node.width, stop = hist.count - 1 + first
     memset(sums, 0, width * sizeof(int64_t))
-    for i in range(first, hist.count - 1 + first):
-        mass += hist.cells[width * i]
-        left, right, score = mass >> bits, (node.totals[0] - mass) >> bits, 0
-        for k in range(1, width):
-            amount = sums[k] + hist.cells[width * i + k]
-            sums[k] = amount
-            contrast = amount * right - (node.totals[k] - amount) * left
-            score += contrast * contrast
-        score /= left * right
-        if score > best.score and is_legal(node, mass, min_leaf):
-            best = Cut(score, i, mass)
+    for i in range(first, stop):
+        mass += pour(table + width * bins[i], sums, width, KEEP if first else EMPTY)
+        left = mass >> node.count_bits
+        right = total - left
+        if is_free or is_legal(&node, mass):
+            squares = contrasts(sums, node.weights, width, node.count_bits, left, right)
+            keep_better(&best, squares / (left * right), i, mass)
+    if first == 0:
+        pour(table + width * bins[stop], sums, width, EMPTY)
     return best
 
 
 cdef inline bint left_is_heavier(const NodeStats* node, const Cut* cut) noexcept nogil:
-    return cut.left_mass >> node.count_bits > (node.totals[0] - cut.left_mass) >> node.count_bits
+    return cut.left_mass >> node.count_bits > (node.mass - cut.left_mass) >> node.count_bits
 
 
 cdef inline void try_numeric(Workspace* space, int32_t feature, Split* best) noexcept nogil:
@@ -79,9 +105,10 @@ cdef inline void try_numeric(Workspace* space, int32_t feature, Split* best) noe
     cdef int32_t last_left_bin
     if any_missing:
         other = best_cut(space, hist, 0)
-        if other.score > cut.score:
+        if other.score_bits > cut.score_bits:
             cut, missing_left = other, True
-    if cut.score < 0 or cut.score <= best.merit:
+    cdef double score = score_of(&cut)
+    if score < 0 or score <= best.merit:
         return
     if not any_missing:
         missing_left = left_is_heavier(&space.node, &cut)
@@ -89,4 +116,4 @@ cdef inline void try_numeric(Workspace* space, int32_t feature, Split* best) noe
         last_left_bin = space.problem.features[feature].size - 1
     else:  # the middle of the empty bins
         last_left_bin = (hist.bins[cut.last] + hist.bins[cut.last + 1] - 1) // 2
-    best[0] = Split(cut.score, cut.score, feature, last_left_bin, 0, missing_left)
+    best[0] = Split(score, score, feature, last_left_bin, 0, missing_left)

@@ -6,7 +6,8 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from fastmargin._kernels.forest.categorical_split cimport try_categorical
 from fastmargin._kernels.forest.histogram cimport build_histogram, find_entries
 from fastmargin._kernels.forest.numeric_split cimport try_numeric
-from fastmargin._kernels.forest.types cimport Problem, Split, Workspace
+from fastmargin._kernels.forest.occupancy cimport occupy
+from fastmargin._kernels.forest.types cimport REMEMBERED, FeatureSet, Problem, Split, Workspace
 from fastmargin._kernels.runtime.hashing cimport draw_next
 from fastmargin._kernels.runtime.team cimport interrupted
 from fastmargin._kernels.tree.features cimport NO_FEATURE, Feature
@@ -24,24 +25,44 @@ cdef inline bint may_spend(Workspace* space, int64_t work) noexcept nogil:
     return not space.stopped
 
 
-cdef inline Split choose_split(Workspace* space, uint64_t key) noexcept nogil:
-    """Draws `max_features` features, and more until one of them splits on its merits."""
+cdef inline bint holds(const FeatureSet* features, int32_t feature) noexcept nogil:
+    return feature < REMEMBERED and features.words[feature >> 6] >> (feature & 63) & 1
+
+
+cdef inline void remember(FeatureSet* features, int32_t feature) noexcept nogil:
+    if 0 <= feature < REMEMBERED:
+        occupy(features.words, feature)
+
+
+cdef inline Split choose_split(Workspace* space, uint64_t key, FeatureSet* constant) noexcept nogil:
+    """Draws `max_features` features, and more until one of them splits on its merits.
+
+    `constant` has features that are known not to vary in the node, and gains some for its children.
+    """
     cdef const Problem* problem = space.problem
     cdef Split best = Split(-INFINITY, 0, NO_FEATURE, 0, 0, False)
     cdef int32_t* order = space.order
-    cdef int32_t feature, i, drawn = 0
+    cdef int32_t feature, i, drawn = 0, used_up = NO_FEATURE
     while drawn < problem.n_features and (drawn < problem.limits.max_features or best.merit < 0):
         if not may_spend(space, <int64_t>space.node.count * space.node.width):
             break
         space.swaps[drawn] = draw_next(order, drawn, problem.n_features, key)
         feature = order[drawn]
         drawn += 1
+        if holds(constant, feature):
+            continue
         if not build_histogram(space, &problem.features[feature]):
+            remember(constant, feature)
             continue
         if problem.features[feature].is_categorical:
             try_categorical(space, feature, &best)
         else:
             try_numeric(space, feature, &best)
+        if best.feature == feature:
+            used_up = feature if space.hist.count == 2 else NO_FEATURE
+            if best.merit >= space.node.unbeatable:
+                break
+    remember(constant, used_up)
     for i in range(drawn):  # so that a node's draw depends on its key alone
         order[i], order[space.swaps[i]] = i, space.swaps[i]
     return best

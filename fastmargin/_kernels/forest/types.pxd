@@ -7,6 +7,10 @@ from fastmargin._kernels.tree.heap cimport Heap, Priority
 cdef enum:
     GROUPS = 256  # into which a node's levels are ranked
     PAIR = 2  # the words of a cell for a number, or for two classes
+    LANES = 4  # the words of a cell for more classes are a multiple of this
+    COPIES = 4  # of a small table
+    COPY_WORDS = 1024  # the most in each
+    REMEMBERED = 256  # features, if constant; with more, few are drawn twice on the way to a leaf
 
 
 cdef struct Limits:
@@ -29,6 +33,7 @@ cdef struct Problem:  # what all trees share
     int32_t n_rows
     int32_t n_classes  # 1 in regression: the values of a node
     bint is_sparse
+    bint is_weighted  # by more than the draws
     Limits limits
 
 
@@ -37,33 +42,48 @@ cdef struct Target:
     double y
 
 
+cdef struct Drawn:
+    uint32_t times
+    int32_t label
+
+
 cdef struct Addend:  # what a row adds to a cell, in its node's integer units
     int64_t mass  # its weight, above a count of one
-    int64_t amount  # weight times target; with over two classes, the word that takes the weight
+    int64_t amount  # weight times target; with classes, the word that takes the mass
 
 
 cdef struct NodeStats:  # the node being split
     const uint32_t* rows
     int32_t count
     int32_t count_bits
-    int32_t width  # the words of a cell: the mass, then one sum or each present class's weight
-    int64_t* totals  # a cell
+    int32_t width  # the words of a cell
+    int32_t min_leaf
+    bint has_classes
+    bint is_pure
     double weight
-    double least_side  # the weight that either child needs, in integer units
+    double scale  # of weights, to integer units
+    int64_t least_side  # the weight that either child needs, in those units
+    int64_t mass
+    int64_t* totals  # a cell
+    double impurity  # in the units of a score
+    double unbeatable  # a score that ends the search
+    double gain_per_score
+    double mean  # these three in regression
     double low
     double high
-    double impurity  # in the units of a score
-    double gain_per_score
+    int32_t n_present  # these three with classes
+    int32_t* labels  # the class of each word
+    double* weights  # of each word, in integer units
 
 
-cdef struct Histogram:  # the occupied bins of a histogram, in order
-    uint16_t* bins
-    int64_t* cells
+cdef struct Histogram:
+    int64_t* table  # a cell for each bin; all zero between uses
+    uint16_t* bins  # the occupied ones, in order
     Py_ssize_t count
 
 
 cdef struct Cut:  # after an entry of a histogram
-    double score
+    int64_t score_bits  # negative for no cut
     Py_ssize_t last
     int64_t left_mass
 
@@ -81,14 +101,24 @@ cdef struct Buffer:
     char* data
     size_t used
     size_t capacity
+    size_t expected
+
+
+cdef packed struct Value:  # a node's mean, or its share of a class that it holds
+    double value
+    int32_t place  # among the node's values; the last one of a node has its bits flipped
 
 
 cdef struct Tree:
     Buffer nodes  # of FlatNode
-    Buffer values
+    Buffer values  # of Value
     Buffer levels  # uint16 bins
     int32_t n_nodes
     int64_t n_levels  # of the splits that were made
+
+
+cdef struct FeatureSet:
+    uint64_t words[4]  # a bit for each of the first REMEMBERED
 
 
 cdef struct Leaf:  # that waits to be split; its rows are already partitioned
@@ -99,6 +129,7 @@ cdef struct Leaf:  # that waits to be split; its rows are already partitioned
     int32_t start
     int32_t count
     int32_t n_left
+    FeatureSet constant  # in both children
 
 
 cdef struct Workspace:  # one thread's working memory
@@ -109,13 +140,13 @@ cdef struct Workspace:  # one thread's working memory
     double least_weight  # of a leaf
     NodeStats node
     Target* targets  # for each row, with its draws in the weight
+    Drawn* drawn  # for each row, if there are classes
     uint32_t* buffers[2]
     Target* gathered  # for each row of the node
     Addend* addends  # likewise
-    uint16_t* bins  # likewise, of one feature
     double* class_weights
     int32_t* class_words
-    int64_t* table  # a cell for each bin; all zero between uses
+    int64_t* class_masses  # all zero between uses
     uint64_t* occupied  # a bit for each bin; likewise
     Histogram hist
     Histogram groups
