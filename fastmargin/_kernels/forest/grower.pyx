@@ -8,6 +8,7 @@ from libc.string cimport memset
 from fastmargin._kernels.forest.bagging cimport count_draws
 from fastmargin._kernels.forest.grow_tree cimport empty_like, grow_tree, release
 from fastmargin._kernels.forest.occupancy cimport LISTED_AT_ONCE
+from fastmargin._kernels.forest.records cimport ROWS_PER_BLOCK, copy_block, plan_records
 from fastmargin._kernels.forest.types cimport (
     COPIES, COPY_WORDS, GROUPS, LANES, PAIR, Addend, Drawn, Histogram, Leaf, Limits, Problem,
     Target, Tree, Value, Workspace,
@@ -63,7 +64,7 @@ cdef class ForestGrower:
         self.features, self.borrowed = features, (y, weight)
         self.problem = Problem(
             features.at, &y[0], NULL, features.count, features.n_rows, n_classes,
-            features.is_sparse, weight is not None or limits.balances, limits,
+            features.is_sparse, weight is not None or limits.balances, limits, NULL, 0,
         )
         if weight is not None:
             self.problem.weight = &weight[0]
@@ -97,6 +98,10 @@ cdef class ForestGrower:
         self.n_grown, self.report = 0, report
         for rank in range(threads):
             allocate(&self.spaces[rank], &self.problem, self.features.largest_size, scratch)
+        plan_records(&self.problem, scratch)
+        if self.problem.records != NULL:
+            n_blocks = (<Py_ssize_t>self.problem.n_rows + ROWS_PER_BLOCK - 1) // ROWS_PER_BLOCK
+            team.run_tasks(copy_block, &self.problem, n_blocks, threads)
         team.run(grow_trees, <void*>self, threads)
 
     def flatten(self, bins, double value_unit, double weight_unit, double gain_unit, Team team):

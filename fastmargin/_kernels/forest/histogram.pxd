@@ -7,8 +7,9 @@ from fastmargin._kernels.forest.cells cimport clear_cell, move_cell
 from fastmargin._kernels.forest.occupancy cimport (
     Flags, list_occupied, no_flags, occupy, store_flags, with_flag
 )
+from fastmargin._kernels.forest.records cimport column_for
 from fastmargin._kernels.forest.types cimport (
-    COPIES, COPY_WORDS, PAIR, Addend, Histogram, NodeStats, Workspace
+    COPIES, COPY_WORDS, PAIR, Addend, Column, Histogram, NodeStats, Workspace
 )
 from fastmargin._kernels.runtime.system cimport Inlined
 from fastmargin._kernels.tree.features cimport Code, Feature, first_listed
@@ -19,6 +20,7 @@ cdef enum:
 
 
 cdef struct Filling:  # of the table
+    size_t stride  # between the codes of two rows
     int64_t* table
     size_t copy_words  # from one copy of it to the next, or 0 for no copies
     uint64_t* occupied
@@ -34,7 +36,7 @@ cdef inline Inlined add_batch(
     cdef int64_t* cells[COPIES]
     cdef Py_ssize_t i
     for i in range(count):
-        bins[i] = codes[rows[i]]
+        bins[i] = codes[rows[i] * filling.stride]
         cells[i] = filling.table + i * filling.copy_words + width * bins[i]
         if has_classes:
             cells[i] += addends[i].amount
@@ -65,13 +67,13 @@ cdef inline Inlined add_batches(
 
 
 cdef inline void add_rows(
-    Workspace* space, const Code* codes, const uint32_t* rows, const Addend* addends,
+    Workspace* space, const Code* codes, size_t stride, const uint32_t* rows, const Addend* addends,
     Py_ssize_t count, Py_ssize_t n_bins,
 ) noexcept nogil:
     """Many rows in few cells take turns among copies of the table, so that no add has to wait."""
     cdef Histogram* hist = &space.hist
     cdef Py_ssize_t i, copy, width = space.node.width, n_words = n_bins * width
-    cdef Filling filling = Filling(hist.table, 0, space.occupied, no_flags())
+    cdef Filling filling = Filling(stride, hist.table, 0, space.occupied, no_flags())
     cdef int64_t* cell
     if n_words <= COPY_WORDS and count >= ROWS_PER_COPIED_WORD * n_words:
         filling.copy_words = n_words
@@ -129,22 +131,25 @@ cdef inline void add_entries(
             rest[1] -= addend.amount
     if count < node.count:
         occupy(space.occupied, feature.default_code)
-    add_rows(space, codes, space.entries, space.entry_addends, count, feature.size)
+    add_rows(space, codes, 1, space.entries, space.entry_addends, count, feature.size)
 
 
-cdef inline bint build_histogram(Workspace* space, const Feature* feature) noexcept nogil:
+cdef inline bint build_histogram(Workspace* space, int32_t index) noexcept nogil:
     """False means that the feature is constant in the node, and leaves the table empty."""
+    cdef const Feature* feature = &space.problem.features[index]
     cdef const uint32_t* rows = space.node.rows
-    cdef Py_ssize_t count = space.node.count, width = space.node.width
+    cdef const Addend* addends = space.addends
+    cdef Py_ssize_t count = space.node.count, width = space.node.width, n_bins = feature.size
+    cdef Column column = column_for(space.problem, index, count)
     if space.problem.is_sparse:
         count = find_entries(space, feature)
         if count == 0:
             return False
         add_entries(space, feature, count)
     elif feature.is_wide:
-        add_rows(space, <const uint16_t*>feature.codes, rows, space.addends, count, feature.size)
+        add_rows(space, <const uint16_t*>column.codes, column.stride, rows, addends, count, n_bins)
     else:
-        add_rows(space, <const uint8_t*>feature.codes, rows, space.addends, count, feature.size)
+        add_rows(space, <const uint8_t*>column.codes, column.stride, rows, addends, count, n_bins)
     if space.hist.count == 1:
         clear_cell(space.hist.table + width * space.hist.bins[0], width)
     return space.hist.count > 1

@@ -1,13 +1,16 @@
 # Choose the split of the workspace's node among some random features, and partition its rows.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from fastmargin._kernels.forest.categorical_split cimport try_categorical
 from fastmargin._kernels.forest.histogram cimport build_histogram, find_entries
 from fastmargin._kernels.forest.numeric_split cimport try_numeric
 from fastmargin._kernels.forest.occupancy cimport occupy
-from fastmargin._kernels.forest.types cimport REMEMBERED, FeatureSet, Problem, Split, Workspace
+from fastmargin._kernels.forest.records cimport column_for, partition_records
+from fastmargin._kernels.forest.types cimport (
+    REMEMBERED, Column, FeatureSet, Problem, Split, Workspace
+)
 from fastmargin._kernels.runtime.hashing cimport draw_next
 from fastmargin._kernels.runtime.team cimport interrupted
 from fastmargin._kernels.tree.features cimport NO_FEATURE, Feature
@@ -51,7 +54,7 @@ cdef inline Split choose_split(Workspace* space, uint64_t key, FeatureSet* const
         drawn += 1
         if holds(constant, feature):
             continue
-        if not build_histogram(space, &problem.features[feature]):
+        if not build_histogram(space, feature):
             remember(constant, feature)
             continue
         if problem.features[feature].is_categorical:
@@ -71,12 +74,22 @@ cdef inline Split choose_split(Workspace* space, uint64_t key, FeatureSet* const
 cdef inline int32_t partition(Workspace* space, const Split* split, uint32_t* out) noexcept nogil:
     """Returns how many rows went left."""
     cdef const Feature* feature = &space.problem.features[split.feature]
+    cdef const uint32_t* rows = space.node.rows
+    cdef int32_t count = space.node.count
+    cdef Column column = column_for(space.problem, split.feature, count)
     cdef Py_ssize_t n_entries = find_entries(space, feature) if space.problem.is_sparse else 0
     mark_sides(
         feature.size, split.last_left_bin, space.levels, split.n_levels, split.missing_left,
         space.goes_right,
     )
-    return partition_rows(
-        feature, space.goes_right, space.node.rows, space.node.count, out, space.entries, 0,
-        n_entries, space.marks,
+    if column.stride == 1:
+        return partition_rows(
+            feature, space.goes_right, rows, count, out, space.entries, 0, n_entries, space.marks
+        )
+    if feature.is_wide:
+        return partition_records(
+            <const uint16_t*>column.codes, column.stride, space.goes_right, rows, count, out
+        )
+    return partition_records(
+        <const uint8_t*>column.codes, column.stride, space.goes_right, rows, count, out
     )

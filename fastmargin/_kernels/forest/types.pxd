@@ -25,6 +25,11 @@ cdef struct Limits:
     bint balances  # whether each tree gives every class the same weight
 
 
+cdef struct Column:  # the codes of a dense feature
+    void* codes
+    size_t stride  # from one row to the next, in codes
+
+
 cdef struct Problem:  # what all trees share
     const Feature* features
     const double* y  # numbers within (-2, 2), or class codes
@@ -35,6 +40,8 @@ cdef struct Problem:  # what all trees share
     bint is_sparse
     bint is_weighted  # by more than the draws
     Limits limits
+    Column* records  # each feature within the copy by rows, or NULL
+    int32_t most_by_record  # rows of a node that reads it
 
 
 cdef struct Target:
