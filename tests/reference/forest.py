@@ -56,7 +56,9 @@ def level_sides(x, Y, weight):
     excess, weights = members @ (Y - weight @ Y / weight.sum()), members.sum(axis=1)
     telling = np.argmax((excess**2).T @ (1 / weights))
     leaning = excess[:, telling] / (weights + 10 * weight.mean())
-    group = np.floor((leaning - leaning.min()) / (np.ptp(leaning) or 1) * 255.5)
+    group = np.arange(len(leaning))  # where no level tells anything
+    if np.ptp(leaning) > 1e-12:
+        group = np.floor((leaning - leaning.min()) / np.ptp(leaning) * 255.5)
     return [group[level] <= each for each in np.unique(group)]
 
 

@@ -128,7 +128,7 @@ cdef inline bint grow_tree(Workspace* space, Py_ssize_t index, Tree* tree) noexc
     """False means that memory ran out. An interrupt leaves the tree unfinished."""
     cdef int64_t most_nodes = 2 * <int64_t>space.problem.limits.max_leaves - 1
     cdef uint64_t key = stream_key(space.problem.limits.seed, index, FEATURES)
-    cdef int32_t child, start, count = draw_rows(space, index)
+    cdef int32_t child, depth, start, count = draw_rows(space, index)
     cdef FlatNode* node
     cdef Leaf leaf
     space.queue.count = 0
@@ -138,11 +138,11 @@ cdef inline bint grow_tree(Workspace* space, Py_ssize_t index, Tree* tree) noexc
     while may_spend(space, count) and space.queue.count and tree.n_nodes != most_nodes:
         take_waiting(space, &leaf)
         node = <FlatNode*>tree.nodes.data + leaf.priority.node
-        node.left = tree.n_nodes
+        node.left, depth = tree.n_nodes, leaf.depth + 1
         tree.n_levels += node.n_levels
         for child in range(2):
             key, start = derive_key(leaf.key, child), leaf.start + child * leaf.n_left
             count = leaf.count - leaf.n_left if child else leaf.n_left
-            if not add_node(space, tree, key, leaf.depth + 1, leaf.side, start, count, leaf.constant):
+            if not add_node(space, tree, key, depth, leaf.side, start, count, leaf.constant):
                 return False
     return True

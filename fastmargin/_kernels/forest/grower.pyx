@@ -107,13 +107,14 @@ cdef class ForestGrower:
     def flatten(self, bins, double value_unit, double weight_unit, double gain_unit, Team team):
         """The fields of Trees. Each tree is freed once it is written, to keep the peak low."""
         cdef Py_ssize_t t, n_trees = self.n_trees
+        cdef Arena scratch = Arena()
         if len(bins.columns) != self.problem.n_features:
             raise ValueError("These are not the bins of the features.")
         n_nodes = [self.trees[t].n_nodes for t in range(n_trees)]
         n_levels = [self.trees[t].n_levels for t in range(n_trees)]
         units = (value_unit, weight_unit, gain_unit)
         self.flat = FlatTrees(bins, n_nodes, n_levels, self.problem.n_classes, units)
-        self.zeros = <double*>self.arena.zeros(self.problem.n_classes, sizeof(double))
+        self.zeros = <double*>scratch.zeros(self.problem.n_classes, sizeof(double))
         team.run_tasks(write_tree, <void*>self, n_trees, sum(n_nodes) // NODES_PER_THREAD)
         fields, self.flat, self.n_trees = self.flat.fields, None, 0
         return fields | {"outputs": np.zeros(n_trees, np.int32)}

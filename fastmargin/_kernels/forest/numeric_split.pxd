@@ -2,7 +2,7 @@
 #
 # With sums S and weights W on the two sides, a cut scores (S_l W_r - S_r W_l)^2 / (W_l W_r), added
 # over the classes. That is the fall in impurity times the node's weight, has no large terms that
-# cancel, and keeps its bits when the sides are swapped.
+# cancel, and keeps its bits when the sides are swapped. The last scan of a table also empties it.
 
 from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memset
@@ -13,7 +13,7 @@ from fastmargin._kernels.runtime.elementary cimport bits_of, real_of
 
 
 cdef inline Cut best_cut(Workspace* space, const Histogram* hist, Py_ssize_t first) noexcept nogil:
-    """The entries before `first` stay on the right. If there are none, the table is emptied."""
+    """The entries before `first` stay on the right. With `first` at 0, the table is emptied."""
     if space.node.width == PAIR:
         return cut_pairs(&space.node, hist, first)
     return cut_classes(&space.node, hist, first, space.running)

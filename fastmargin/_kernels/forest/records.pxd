@@ -61,11 +61,11 @@ cdef inline void copy_codes(
         (<Code*>out.codes)[row * out.stride] = codes[row]
 
 
-cdef inline Column column_for(const Problem* problem, int32_t feature, int32_t count) noexcept nogil:
+cdef inline Column column_for(const Problem* problem, int32_t index, int32_t count) noexcept nogil:
     """Where a node of so many rows reads a dense feature."""
     if count <= problem.most_by_record:
-        return problem.records[feature]
-    return Column(<void*>problem.features[feature].codes, 1)
+        return problem.records[index]
+    return Column(<void*>problem.features[index].codes, 1)
 
 
 cdef inline Py_ssize_t partition_records(

@@ -49,7 +49,7 @@ cdef struct Target:
     double y
 
 
-cdef struct Drawn:
+cdef struct Drawn:  # a row of a classifier
     uint32_t times
     int32_t label
 
@@ -108,7 +108,7 @@ cdef struct Buffer:
     char* data
     size_t used
     size_t capacity
-    size_t expected
+    size_t expected  # the least capacity worth allocating
 
 
 cdef packed struct Value:  # a node's mean, or its share of a class that it holds

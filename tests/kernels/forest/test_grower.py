@@ -1,4 +1,4 @@
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -11,9 +11,10 @@ from reference.datasets import binned_dataset
 from fastmargin._data.binning import apply_bins, learn_bins
 from fastmargin._data.targets import Targets
 from fastmargin._kernels.forest.grower import ForestGrower
+from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
-from fastmargin._model.trees import LEAF, Trees
+from fastmargin._model.trees import LEAF
 from fastmargin._training.forest import ForestTrainer, Limits
 
 PLAIN = Limits(
@@ -30,7 +31,7 @@ PLAIN = Limits(
 N_LEVELS = np.array([0, 0, 0, 5, 300])
 
 
-def problem(seed, n_rows, n_classes):
+def problem(seed, n_rows, n_classes, weighted=True):
     """Narrow and wide columns of both kinds, with zeros and missing values."""
     rng = np.random.default_rng(seed)
     X = rng.integers(0, [2, 12, 400, 5, 25], (n_rows, 5)).astype(float)
@@ -40,12 +41,12 @@ def problem(seed, n_rows, n_classes):
     X[:2] = [[0], [1]]
     y = X[:, 0] + rng.normal(size=n_rows)
     if n_classes:
-        y = (2 * y % n_classes).astype(np.int32)
-    return X, Targets(y, rng.uniform(0.1, 5, n_rows))
+        y = (max(2, n_classes / 3) * y % n_classes).astype(np.int32)
+    return X, Targets(y, rng.uniform(0.1, 5, n_rows) if weighted else np.ones(n_rows))
 
 
 def grow(X, targets, n_classes, limits, n_trees=1, threads=1):
-    bins = learn_bins(X, N_LEVELS, 1000, Team(1))
+    bins = learn_bins(X, np.resize(N_LEVELS, X.shape[1]), 1000, Team(1))
     train = binned_dataset(bins, apply_bins(X, bins, Team(1)), targets, n_classes)
     trees = ForestTrainer(train, limits).grow(n_trees, Team(threads))
     trees.validate(X.shape[1], n_classes or 1)
@@ -53,15 +54,16 @@ def grow(X, targets, n_classes, limits, n_trees=1, threads=1):
 
 
 def assert_same(one, other):
-    for field in fields(Trees):
-        assert getattr(one, field.name).tobytes() == getattr(other, field.name).tobytes(), field
+    for name, array in vars(one).items():
+        assert array.tobytes() == getattr(other, name).tobytes(), name
 
 
-@settings(max_examples=60)
+@settings(max_examples=80)
 @given(
     seed=st.integers(0, 2**32),
     n_rows=st.sampled_from([3, 20, 60]),
-    n_classes=st.sampled_from([None, 2, 3, 6]),
+    n_classes=st.sampled_from([None, 2, 3, 6, 11]),
+    weighted=st.booleans(),
     bootstrap=st.booleans(),
     balances=st.booleans(),
     max_features=st.sampled_from([1, 2, 5]),
@@ -70,9 +72,11 @@ def assert_same(one, other):
     ),
 )
 def test_every_node_is_as_the_reference_would_make_it(
-    seed, n_rows, n_classes, bootstrap, balances, max_features, limit
+    seed, n_rows, n_classes, weighted, bootstrap, balances, max_features, limit
 ):
-    X, targets = problem(seed, n_rows, n_classes)
+    X, targets = problem(seed, n_rows, n_classes, weighted)
+    if not weighted:  # whole numbers often tie in the ranking of levels, where rounding decides
+        X[:, 3:] = X[:, 3:] > 0
     limits = replace(PLAIN, seed=seed, max_features=max_features, **limit)
     limits = replace(limits, n_draws=n_rows * bootstrap, balances=balances and bool(n_classes))
     trees = grow(X, targets, n_classes, limits)
@@ -107,13 +111,24 @@ def test_every_node_is_as_the_reference_would_make_it(
     check(0, np.flatnonzero(weight), reference.stream_key(seed, 0, reference.FEATURES), 0)
 
 
-@pytest.mark.parametrize("n_classes", [None, 2, 5])
-def test_threads_and_sparse_storage_change_no_bit(n_classes, vector_path):
-    X, targets = problem(1, 3000, n_classes)
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_classes", [None, 2, 11])
+def test_threads_paths_and_sparse_storage_change_no_bit(n_classes, weighted, vector_path):
+    X, targets = problem(1, 3000, n_classes, weighted)
     limits = replace(PLAIN, n_draws=3000)
-    expected = grow(X, targets, n_classes, limits, 7)
+    with paths.use("baseline"):
+        expected = grow(X, targets, n_classes, limits, 7)
     assert_same(grow(X, targets, n_classes, limits, 7, threads=3), expected)
     assert_same(grow(scipy.sparse.csc_array(X), targets, n_classes, limits, 7, 2), expected)
+
+
+@pytest.mark.parametrize("n_classes", [None, 5])
+def test_data_large_enough_to_be_copied_by_rows_gives_the_trees_of_sparse_data(n_classes):
+    X = np.hstack([problem(seed, 3600, None)[0] for seed in range(60)])
+    _, targets = problem(0, 3600, n_classes)
+    limits = replace(PLAIN, max_features=9)
+    expected = grow(scipy.sparse.csc_array(X), targets, n_classes, limits, 2)
+    assert_same(grow(X, targets, n_classes, limits, 2, threads=2), expected)
 
 
 def test_a_limit_on_leaves_keeps_the_best_splits_of_the_whole_tree():
