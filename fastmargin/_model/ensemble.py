@@ -8,7 +8,8 @@ import numpy as np
 
 from fastmargin._data.table import Table
 from fastmargin._data.zeros import with_zeros_missing
-from fastmargin._kernels.predict import sweep, walk
+from fastmargin._kernels.predict import bitwise, sweep, walk
+from fastmargin._kernels.predict.bitwise_plan import BitwisePlan, plan_bitwise
 from fastmargin._kernels.predict.query import Query
 from fastmargin._kernels.predict.routes import Routes
 from fastmargin._kernels.predict.sweep_plan import SweepPlan, plan_sweep
@@ -20,6 +21,7 @@ from fastmargin._model.trees import LEAF, Trees
 
 # A sweep costs the same for one row as for a block, and needs a plan; a walk does neither.
 _FEWEST_ROWS_TO_SWEEP = 16
+_FEWEST_ROWS_FOR_MASKS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ class Ensemble:
 
     def prepare(self) -> None:
         """Build the plans now, which the first prediction would otherwise wait for."""
-        _ = self._sweep_plan
+        _ = self._sweep_plan, self._bitwise_plan
 
     def raw_scores(
         self, table: Table, team: Team, start: int = 0, stop: int | None = None
@@ -85,7 +87,10 @@ class Ensemble:
         """Which of each tree's leaves, counted in node order, each row reaches: (rows, trees)."""
         query = self._query(table, 0, None)
         nodes = np.empty((query.n_rows, len(self.trees)), np.int32)
-        walk.find_nodes(query, team, nodes)
+        if (plan := self._bitwise_plan_for(query)) is not None:
+            paths.fastest(bitwise).find_nodes(plan, query, team, nodes)
+        else:
+            walk.find_nodes(query, team, nodes)
         is_leaf = self.trees.column == LEAF
         before = np.cumsum(is_leaf, dtype=np.int32) - is_leaf
         return before[nodes] - before[self.trees.starts[:-1]]
@@ -151,6 +156,10 @@ class Ensemble:
         return plan_sweep(self._routes)
 
     @cached_property
+    def _bitwise_plan(self) -> BitwisePlan | None:
+        return plan_bitwise(self._routes)
+
+    @cached_property
     def _explainer(self) -> Explainer:
         return Explainer(self.trees)
 
@@ -159,10 +168,22 @@ class Ensemble:
         return Explainer(self.trees, by_weight=True)
 
     def _add(self, query: Query, team: Team, scores: np.ndarray, base: np.ndarray | None) -> None:
-        if query.n_rows >= _FEWEST_ROWS_TO_SWEEP and (plan := self._sweep_plan) is not None:
-            paths.fastest(sweep).add_scores(plan, query, team, scores, base)
-        else:
-            walk.add_scores(query, team, scores, base)
+        if query.n_rows < _FEWEST_ROWS_TO_SWEEP:
+            return walk.add_scores(query, team, scores, base)
+        masks = self._bitwise_plan_for(query)
+        if masks is not None and (masks.beats_sweep(query) or self._sweep_plan is None):
+            return paths.fastest(bitwise).add_scores(masks, query, team, scores, base)
+        if (plan := self._sweep_plan) is not None:
+            return paths.fastest(sweep).add_scores(plan, query, team, scores, base)
+        return walk.add_scores(query, team, scores, base)
+
+    def _bitwise_plan_for(self, query: Query) -> BitwisePlan | None:
+        """Planning a tree costs about as much as walking a row down it for every fourth leaf."""
+        is_repaid = "_bitwise_plan" in vars(self) or 4 * query.n_rows >= self._routes.most_leaves
+        if query.n_rows < _FEWEST_ROWS_FOR_MASKS or not is_repaid:
+            return None
+        plan = self._bitwise_plan
+        return plan if plan is not None and plan.beats_walk(query) else None
 
     def _query(self, table: Table, start: int, stop: int | None, single: bool = False) -> Query:
         stop = len(self.trees.outputs) if stop is None else stop

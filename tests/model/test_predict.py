@@ -15,7 +15,7 @@ from reference import trees as reference
 from reference.trees import one_tree, random_ensemble, random_table, stump
 
 from fastmargin._kernels.explain import tree_shap
-from fastmargin._kernels.predict import sweep
+from fastmargin._kernels.predict import bitwise, sweep
 from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.ensemble import Ensemble
@@ -30,22 +30,28 @@ def rng():
 
 
 def assert_predicts(ensemble, table, dense=None):
-    """Whole, and in a batch so small that it is walked."""
+    """Whole, by each kernel that has a plan, and in a batch so small that it is walked."""
     expected = reference.raw_scores(ensemble, table if dense is None else dense)
     few = [column[:3] for column in table] if isinstance(table, list) else table[:3]
     assert_array_equal(ensemble.raw_scores(table, Team(1)), expected, strict=True)
     assert_array_equal(ensemble.raw_scores(few, Team(1)), expected[:3], strict=True)
+    for kernel, plan in (sweep, ensemble._sweep_plan), (bitwise, ensemble._bitwise_plan):
+        if plan is not None:
+            query, scores = ensemble._query(table, 0, None), np.empty_like(expected)
+            paths.fastest(kernel).add_scores(plan, query, Team(1), scores, ensemble.base_scores)
+            assert_array_equal(scores, expected)
 
 
 def test_the_path_asked_for_is_used(vector_path):
     assert paths.fastest(sweep).compiled_path() == vector_path
+    assert paths.fastest(bitwise).compiled_path() == vector_path
     assert paths.fastest(tree_shap).compiled_path() == vector_path
 
 
 @given(
     seed=st.integers(0, 2**32),
-    n_rows=st.sampled_from([0, 1, 15, 16, 255, 256, 257, 1100]),
-    n_trees=st.integers(1, 14),
+    n_rows=st.sampled_from([0, 1, 15, 16, 255, 256, 257, 512, 513, 1100]),
+    n_trees=st.integers(1, 22),
     n_leaves=st.sampled_from([1, 2, 31, 256, 257]),
     shape=st.sampled_from([(1, 1), (3, 1), (3, 3), (4, 2)]),
 )
@@ -53,6 +59,7 @@ def test_scores_have_the_bits_of_the_reference(vector_path, seed, n_rows, n_tree
     rng = np.random.default_rng(seed)
     ensemble = random_ensemble(rng, n_trees, n_leaves, LEVELS, *shape)
     assert (ensemble._sweep_plan is not None) == (n_leaves <= 256)
+    assert ensemble._bitwise_plan is not None
     assert_predicts(ensemble, random_table(rng, n_rows, LEVELS))
 
 
@@ -155,6 +162,40 @@ def test_one_column_split_as_numbers_and_as_levels(rng, threshold):
     assert_predicts(Ensemble(trees, np.zeros(1), 1), random_table(rng, 50, [3]))
 
 
+@pytest.mark.parametrize("n_leaves", [2**16, 2**16 + 1])
+def test_the_most_leaves_that_labels_tell_apart(n_leaves):
+    """A complete tree, in which node i has the children 2i + 1 and 2i + 2."""
+    inner, rng = np.arange(n_leaves - 1), np.random.default_rng(0)
+    depth = np.frexp(inner + 1)[1] - 1
+    forks = [
+        {"column": column, "threshold": 0, "left": 2 * i + 1, "right": 2 * i + 2}
+        for i, column in enumerate(depth.tolist())
+    ]
+    ensemble = Ensemble(one_tree(forks + [{"value": i} for i in range(n_leaves)]), np.zeros(1), 17)
+    assert (ensemble._bitwise_plan is not None) == (n_leaves <= 2**16)
+    assert_predicts(ensemble, np.vstack([rng.normal(size=(600, 17)), np.ones(17), -np.ones(17)]))
+
+
+@pytest.mark.parametrize("n_leaves", [8_175, 8_176])
+def test_the_deepest_tree_that_masks_are_kept_for(n_leaves):
+    nodes = []
+    for i in range(n_leaves - 1):
+        nodes += [{"column": 0, "threshold": i, "left": 2 * i + 1, "right": 2 * i + 2}]
+        nodes += [{"value": i}]
+    ensemble = Ensemble(one_tree([*nodes, {"value": n_leaves - 1}]), np.zeros(1), 1)
+    assert (ensemble._bitwise_plan is not None) == (n_leaves == 8_175)
+    table = np.arange(n_leaves, dtype=float)[:, np.newaxis]
+    assert_array_equal(ensemble.raw_scores(table, Team(1)), table)
+
+
+def test_plans_are_made_only_for_batches_that_repay_them(rng):
+    ensemble = Ensemble(reference.random_tree(rng, 2000, LEVELS), np.zeros(1), len(LEVELS))
+    table = random_table(rng, 1000, LEVELS)
+    ensemble.raw_scores(table[:300], Team(1))
+    assert "_bitwise_plan" not in vars(ensemble)
+    assert ensemble._bitwise_plan_for(ensemble._query(table, 0, None)) is not None
+
+
 def test_a_very_deep_chain():
     depth = 100_000
     nodes = []
@@ -182,10 +223,10 @@ def test_threads_do_not_change_the_bits(rng, n_leaves, n_threads):
 
 
 @pytest.mark.parametrize("layout", [np.asarray, scipy.sparse.csr_array])
-@pytest.mark.parametrize("n_rows", [5, 300])
-def test_stages_add_up_to_the_bits_of_the_whole(rng, layout, n_rows):
+@pytest.mark.parametrize(("n_rows", "n_leaves"), [(5, 8), (300, 8), (600, 300)])
+def test_stages_add_up_to_the_bits_of_the_whole(rng, layout, n_rows, n_leaves):
     levels = LEVELS * 4
-    ensemble = random_ensemble(rng, 12, 8, levels, n_outputs=2)
+    ensemble = random_ensemble(rng, 12, n_leaves, levels, n_outputs=2)
     dense = random_table(rng, n_rows, levels)
     table = layout(dense)
     scores = ensemble.raw_scores(table, Team(1), 0, 0)
@@ -199,9 +240,10 @@ def test_stages_add_up_to_the_bits_of_the_whole(rng, layout, n_rows):
     assert_array_equal(scores, reference.raw_scores(ensemble, dense))
 
 
-def test_leaves_are_counted_in_node_order(rng):
+@pytest.mark.parametrize("n_rows", [50, 600])
+def test_leaves_are_counted_in_node_order(rng, n_rows):
     ensemble = random_ensemble(rng, 7, 20, LEVELS)
-    trees, table = ensemble.trees, random_table(rng, 400, LEVELS)
+    trees, table = ensemble.trees, random_table(rng, n_rows, LEVELS)
     expected = [
         [np.sum(trees.column[root:n] == LEAF) for root, n in zip(trees.starts, row, strict=False)]
         for row in reference.reached_nodes(trees, table)

@@ -35,6 +35,7 @@ cdef struct Map:  # Routes as threads see them
     Terms terms
     Split* splits
     LevelSet* sets
+    Py_ssize_t n_sets
     int32_t* column  # of each slot, increasing
     int32_t* slot_of  # for the columns below n_listed: a slot or -1
     Py_ssize_t n_listed
@@ -51,7 +52,7 @@ cdef class Routes:
     cdef int find_slots(self, columns) except -1
     cdef int link_terms(self, trees, Py_ssize_t n_nodes) except -1
     cdef int link_splits(self, trees, const int32_t* column, Py_ssize_t n_nodes) except -1
-    cdef int fill_sets(self, Py_ssize_t n_sets) except -1
+    cdef int fill_sets(self) except -1
     cdef int check_range(self, Py_ssize_t start, Py_ssize_t stop) except -1
 
 
@@ -76,6 +77,10 @@ cdef inline Py_ssize_t slot_of(const Map* map, int64_t column) noexcept nogil:
     return position(map.column, map.n_slots, column)
 
 
+cdef inline const LevelSet* set_of(const Map* map, const Split* split) noexcept nogil:
+    return &map.sets[(split.rule >> 1) - 1]
+
+
 cdef inline bint holds(const LevelSet* members, double value) noexcept nogil:
     """Whether a value that is not missing has its code in the set."""
     cdef int32_t code
@@ -92,7 +97,7 @@ cdef inline int goes_right(const Map* map, const Split* split, double value) noe
         return (value > split.threshold) | ((value != value) & split.rule)
     if not value >= 0:
         return split.rule & 1
-    return not holds(&map.sets[(split.rule >> 1) - 1], value)
+    return not holds(set_of(map, split), value)
 
 
 cdef inline double leaf_output(

@@ -112,10 +112,11 @@ cdef class Routes:
         nodes.n_sets = 0
         for tree in range(map.n_trees):
             link_tree(map, &nodes, tree)
-        return self.fill_sets(n_sets)
+        map.n_sets = n_sets
+        return self.fill_sets()
 
-    cdef int fill_sets(self, Py_ssize_t n_sets) except -1:
-        cdef Py_ssize_t i, j, n_words = 0
+    cdef int fill_sets(self) except -1:
+        cdef Py_ssize_t i, j, n_words = 0, n_sets = self.map.n_sets
         cdef LevelSet* members
         for i in range(n_sets):
             n_words += words_for(&self.map.sets[i])

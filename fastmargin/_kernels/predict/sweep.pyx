@@ -4,15 +4,20 @@ Each row carries the label of the node that it has reached, in one byte. A split
 its rows that go right, at three vector operations for 32 rows; then each row looks up its leaf.
 """
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
+from fastmargin._kernels.predict.answer cimport Answer, for_scores, start_at_base
 from fastmargin._kernels.predict.lanes cimport Block, fill_lanes
 from fastmargin._kernels.predict.query cimport (
     Query, Rows, plus, prepare_block, read_block, release_block
 )
+from fastmargin._kernels.predict.ranks cimport ROOM
 from fastmargin._kernels.predict.routes cimport Map
-from fastmargin._kernels.predict.sweep_plan cimport PITCH, ROWS, Layout, SweepPlan, Term, Test
+from fastmargin._kernels.predict.scales cimport ROWS
+from fastmargin._kernels.predict.sweep_plan cimport PITCH, Layout, SweepPlan, Term, Test
+from fastmargin._kernels.predict.totals cimport (
+    GROUP, Outputs, add_group, load_totals, sort_by_output, store_totals
+)
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
@@ -30,7 +35,6 @@ cdef extern from "predict/byte_vectors.h" nogil:
 
 cdef enum:
     VECTORS = 8  # of labels, held in registers
-    GROUP = 4  # trees whose values are added in one pass
     TESTS_PER_COLUMN = 32  # as much work as binning one value
     TESTS_PER_THREAD = 1 << 23  # about 0.3 ms, which repays waking it
 
@@ -46,10 +50,8 @@ cdef struct Sweep:
     const Layout* layout
     const Rows* rows
     Worker* workers
-    int32_t* order  # the trees by output
-    int32_t* ends  # an output's run from ends[output] to ends[output + 1]
-    const double* base
-    double* scores
+    Answer answer
+    Outputs outputs
 
 
 def compiled_path():
@@ -67,12 +69,11 @@ def add_scores(SweepPlan plan not None, Query query not None, Team team not None
     cdef Py_ssize_t row_work = 1 + n_splits + rows.n_wanted * TESTS_PER_COLUMN
     cdef Sweep sweep
     threads = max(1, min(threads, rows.count * row_work // TESTS_PER_THREAD))
-    sweep.layout, sweep.rows, sweep.base = &plan.layout, rows, query.base_scores(base)
-    sweep.scores = <double*>query.writable(scores, True, (map.n_outputs,))
+    sweep.layout, sweep.rows, sweep.answer = &plan.layout, rows, for_scores(query, scores, base)
     sweep.workers = <Worker*>query.arena.take(threads, sizeof(Worker))
     for i in range(threads):
         allocate(&sweep.workers[i], &sweep, query.arena)
-    sort_by_output(&sweep, query.arena)
+    sweep.outputs = sort_by_output(rows, query.arena)
     team.run(sweep_blocks, &sweep, threads)
 
 
@@ -82,29 +83,12 @@ cdef int allocate(Worker* worker, const Sweep* sweep, Arena arena) except -1:
     worker.block.bytes = <uint8_t*>arena.take(n_lanes + 7, ROWS)
     worker.block.lanes = <uint8_t**>arena.take(n_lanes, sizeof(uint8_t*))
     worker.block.ranks = <uint16_t*>arena.take(n_ranked, ROWS * sizeof(uint16_t))
-    worker.block.floats = <float*>arena.zeros(ROWS, sizeof(float))
-    worker.block.doubles = <double*>arena.zeros(ROWS, sizeof(double))
+    worker.block.room = <double*>arena.zeros(ROOM, sizeof(double))
     worker.labels = <uint8_t*>arena.take(GROUP, ROWS)
     worker.totals = <double*>arena.take(ROWS, sizeof(double))
     if sweep.layout.formulas != NULL:
         worker.values = <double*>arena.zeros(sweep.rows.map.n_slots + 1, PITCH * sizeof(double))
         prepare_block(sweep.rows, worker.values, PITCH)
-    return 0
-
-
-cdef int sort_by_output(Sweep* sweep, Arena arena) except -1:
-    cdef const Rows* rows = sweep.rows
-    cdef const int32_t* output = rows.map.output
-    cdef Py_ssize_t tree, k
-    sweep.order = <int32_t*>arena.take(rows.stop_tree - rows.first_tree, sizeof(int32_t))
-    sweep.ends = <int32_t*>arena.zeros(rows.map.n_outputs + 2, sizeof(int32_t))
-    for tree in range(rows.first_tree, rows.stop_tree):
-        sweep.ends[output[tree] + 2] += 1
-    for k in range(rows.map.n_outputs):
-        sweep.ends[k + 2] += sweep.ends[k + 1]
-    for tree in range(rows.first_tree, rows.stop_tree):
-        sweep.order[sweep.ends[output[tree] + 1]] = tree
-        sweep.ends[output[tree] + 1] += 1
     return 0
 
 
@@ -119,47 +103,33 @@ cdef void sweep_blocks(void* context, Member* member) noexcept nogil:
         if count <= 0:
             return
         fill_lanes(sweep.layout, rows, start, count, &worker.block)
-        if sweep.layout.formulas != NULL:
-            read_block(rows, start, count, worker.values, PITCH)
-            add_linear_leaves(sweep, worker, sweep.scores + start * n_outputs, count)
-            release_block(rows, start, count, worker.values, PITCH)
-        elif rows.map.width > 1:
-            add_wide_leaves(sweep, worker, sweep.scores + start * n_outputs, count)
-        elif rows.single:
+        if sweep.layout.formulas == NULL and rows.map.width == 1:
             for k in range(n_outputs):
-                add_output(sweep, worker, k, sweep.scores + start * n_outputs + k, count, True)
+                add_output(sweep, worker, k, start, count)
+            continue
+        start_at_base(&sweep.answer, start, count)
+        if sweep.layout.formulas == NULL:
+            add_wide_leaves(sweep, worker, sweep.answer.scores + start * n_outputs, count)
         else:
-            for k in range(n_outputs):
-                add_output(sweep, worker, k, sweep.scores + start * n_outputs + k, count, False)
+            read_block(rows, start, count, worker.values, PITCH)
+            add_linear_leaves(sweep, worker, sweep.answer.scores + start * n_outputs, count)
+            release_block(rows, start, count, worker.values, PITCH)
 
 
-cdef inline void add_output(
-    const Sweep* sweep, Worker* worker, Py_ssize_t output, double* scores, Py_ssize_t count,
-    bint single,
+cdef void add_output(
+    const Sweep* sweep, Worker* worker, Py_ssize_t output, Py_ssize_t start, Py_ssize_t count
 ) noexcept nogil:
     cdef const double* values[GROUP]
-    cdef double* totals = worker.totals
-    cdef const uint8_t* labels = worker.labels
-    cdef Py_ssize_t n_outputs = sweep.rows.map.n_outputs, i, j
-    cdef Py_ssize_t first = sweep.ends[output], stop = sweep.ends[output + 1]
-    cdef double total
-    for i in range(count):
-        totals[i] = scores[i * n_outputs] if sweep.base == NULL else sweep.base[output]
-    while first + GROUP <= stop:
-        for j in range(GROUP):
-            values[j] = label_rows(sweep, worker, sweep.order[first + j], j, count)
-        for i in range(count):
-            total = totals[i]
-            for j in range(GROUP):
-                total = plus(total, values[j][labels[j * ROWS + i]], single)
-            totals[i] = total
-        first += GROUP
-    for j in range(first, stop):
-        values[0] = label_rows(sweep, worker, sweep.order[j], 0, count)
-        for i in range(count):
-            totals[i] = plus(totals[i], values[0][labels[i]], single)
-    for i in range(count):
-        scores[i * n_outputs] = totals[i]
+    cdef Py_ssize_t first = sweep.outputs.ends[output], stop = sweep.outputs.ends[output + 1]
+    cdef Py_ssize_t n_trees, j
+    load_totals(&sweep.answer, output, start, count, worker.totals)
+    while first < stop:
+        n_trees = min(GROUP, stop - first)
+        for j in range(n_trees):
+            values[j] = label_rows(sweep, worker, sweep.outputs.trees[first + j], j, count)
+        add_group(values, worker.labels, ROWS, n_trees, count, sweep.rows.single, worker.totals)
+        first += n_trees
+    store_totals(&sweep.answer, output, start, count, worker.totals)
 
 
 cdef void add_wide_leaves(
@@ -170,7 +140,6 @@ cdef void add_wide_leaves(
     cdef const double* values
     cdef const double* leaf
     cdef double* row
-    start_at_base(sweep, scores, count)
     for tree in range(sweep.rows.first_tree, sweep.rows.stop_tree):
         values = label_rows(sweep, worker, tree, 0, count)
         for i in range(count):
@@ -192,7 +161,6 @@ cdef void add_linear_leaves(
     cdef const Term* own
     cdef double* out
     cdef double total
-    start_at_base(sweep, scores, count)
     for tree in range(sweep.rows.first_tree, sweep.rows.stop_tree):
         values, out = label_rows(sweep, worker, tree, 0, count), scores + map.output[tree]
         terms, size = sweep.layout.formulas[tree].terms, sweep.layout.formulas[tree].size
@@ -202,13 +170,6 @@ cdef void add_linear_leaves(
             for k in range(1, size):
                 total += own[k].coefficient * x[own[k].place + i]
             out[i * n_outputs] += total if total - total == 0 else values[labels[i]]
-
-
-cdef inline void start_at_base(const Sweep* sweep, double* scores, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i, n_outputs = sweep.rows.map.n_outputs
-    if sweep.base != NULL:
-        for i in range(count):
-            memcpy(scores + i * n_outputs, sweep.base, n_outputs * sizeof(double))
 
 
 cdef const double* label_rows(

@@ -1,10 +1,10 @@
 """Restate small trees as tests on bytes, for the sweep."""
 
-from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uint16_t
+from libc.string cimport memset
 
-from fastmargin._kernels.predict.routes cimport Split, LevelSet, Map
+from fastmargin._kernels.predict.routes cimport Split, LevelSet, Map, set_of
+from fastmargin._kernels.predict.scales cimport find_scales, round_up
 
 cdef enum:
     MOST_LEAVES = 256
@@ -24,185 +24,81 @@ def plan_sweep(Routes routes not None):
     cdef SweepPlan plan = SweepPlan()
     cdef Layout* layout = &plan.layout
     cdef const Map* map = &routes.map
-    cdef Py_ssize_t n_splits = map.first_split[map.n_trees], slot, bit_bytes = MOST_BIT_BYTES
+    cdef Py_ssize_t n_splits = map.first_split[map.n_trees]
     cdef Arena arena = Arena(), temporary = Arena()
-    cdef int32_t* ends = <int32_t*>temporary.take(map.n_slots + 2, sizeof(int32_t))
-    cdef const int32_t* order = sorted_splits(map, ends, temporary)
-    cdef Scale* scale
-    cdef bint fits
+    cdef uint16_t* ranks = <uint16_t*>temporary.take(n_splits, sizeof(uint16_t))
+    cdef int32_t* n_sets = <int32_t*>temporary.zeros(map.n_slots, sizeof(int32_t))
     plan.routes, plan.arena = routes, arena
-    layout.scales = <Scale*>arena.zeros(map.n_slots, sizeof(Scale))
+    layout.scales = <Scale*>arena.take(map.n_slots, sizeof(Scale))
+    layout.lanes = <Lanes*>arena.zeros(map.n_slots, sizeof(Lanes))
     layout.tests = <Test*>arena.take(n_splits, sizeof(Test))
     layout.masked = <uint8_t*>arena.zeros(map.n_trees, 1)
     layout.values = <double*>arena.take((n_splits + map.n_trees) * map.width, sizeof(double))
     if map.terms.starts != NULL and not reserve_formulas(map, layout, arena):
         return None
-    for slot in range(map.n_slots):
-        scale = &layout.scales[slot]
-        scale.first_lane, n_splits = layout.n_lanes, ends[slot + 1] - ends[slot]
-        if n_splits == 0:  # only a term reads it, which no fit gives
-            return None
-        if map.splits[order[0]].rule < 2:
-            fits = plan_cuts(map, order, n_splits, scale, layout.tests, arena)
-        else:
-            fits = plan_bits(map, order, n_splits, scale, layout.tests, arena, &bit_bytes)
-        if not fits:
-            return None
-        layout.n_lanes += scale.n_lanes
-        order += n_splits
+    if not find_scales(map, layout.scales, ranks, arena):
+        return None
+    if not reserve_lanes(map, layout, n_sets, arena):
+        return None
+    write_tests(map, layout, ranks, n_sets)
     label_leaves(map, layout)
     return plan
 
 
-cdef const int32_t* sorted_splits(const Map* map, int32_t* ends, Arena arena) except NULL:
-    """The splits by slot and then by threshold; a slot's run from ends[slot] to ends[slot + 1]."""
-    cdef Py_ssize_t count = map.first_split[map.n_trees], i
-    cdef uint64_t* items = <uint64_t*>arena.take(2 * count, sizeof(uint64_t))
-    cdef int32_t* order = <int32_t*>arena.take(count, sizeof(int32_t))
-    for i in range(count):
-        items[i] = i
-    # The high half of a threshold nearly always decides.
-    sort_by_half(map, items, count, 32)
-    group_by_slot(map, items, count, order, ends)
-    if not thresholds_rise(map, order, count):
-        sort_by_half(map, items, count, 0)
-        sort_by_half(map, items, count, 32)
-        group_by_slot(map, items, count, order, ends)
-    return order
-
-
-cdef void sort_by_half(const Map* map, uint64_t* items, Py_ssize_t count, int shift) noexcept:
-    """A stable radix sort by 32 bits of the threshold, which it keeps above each item's split.
-
-    `items` has room for as many again.
-    """
-    cdef int32_t starts[4][256]
-    cdef uint64_t* spare = items + count
-    cdef uint64_t bits
-    cdef Py_ssize_t i, digit
-    cdef int32_t total
-    cdef int32_t* start
-    memset(starts, 0, sizeof(starts))
-    for i in range(count):
-        memcpy(&bits, &map.splits[<uint32_t>items[i]].threshold, sizeof(bits))
-        bits = (bits ^ (-(bits >> 63) | <uint64_t>1 << 63)) >> shift
-        items[i] = bits << 32 | <uint32_t>items[i]
-        for digit in range(4):
-            starts[digit][(bits >> 8 * digit) & 255] += 1
-    for digit in range(4):
-        total = 0
-        for i in range(256):
-            starts[digit][i], total = total, total + starts[digit][i]
-        for i in range(count):
-            start = &starts[digit][(items[i] >> 32 + 8 * digit) & 255]
-            spare[start[0]] = items[i]
-            start[0] += 1
-        items, spare = spare, items
-
-
-cdef void group_by_slot(
-    const Map* map, const uint64_t* items, Py_ssize_t count, int32_t* order, int32_t* ends
-) noexcept:
-    cdef Py_ssize_t i, slot
-    memset(ends, 0, (map.n_slots + 2) * sizeof(int32_t))
-    for i in range(count):
-        ends[map.splits[i].slot + 2] += 1
+cdef bint reserve_lanes(const Map* map, Layout* layout, int32_t* n_sets, Arena arena) except -1:
+    """It also counts each slot's sets."""
+    cdef Py_ssize_t i, slot, size, pitch, bytes_left = MOST_BIT_BYTES
+    cdef Lanes* lanes
+    for i in range(map.first_split[map.n_trees] if map.n_sets else 0):
+        n_sets[map.splits[i].slot] += map.splits[i].rule >= 2
     for slot in range(map.n_slots):
-        ends[slot + 2] += ends[slot + 1]
-    for i in range(count):
-        slot = map.splits[<uint32_t>items[i]].slot
-        order[ends[slot + 1]] = <uint32_t>items[i]
-        ends[slot + 1] += 1
-
-
-cdef bint thresholds_rise(const Map* map, const int32_t* order, Py_ssize_t count) noexcept:
-    cdef Py_ssize_t i
-    for i in range(1, count):
-        if map.splits[order[i - 1]].threshold > map.splits[order[i]].threshold:
-            if map.splits[order[i - 1]].slot == map.splits[order[i]].slot:
+        lanes, size = &layout.lanes[slot], layout.scales[slot].size
+        lanes.first, lanes.count = layout.n_lanes, 2 * ((size - 1) // WINDOW + 1)
+        if n_sets[slot]:
+            lanes.count = (n_sets[slot] + 7) // 8
+            pitch = round_up(lanes.count, 8)
+            if size > bytes_left // pitch:
                 return False
+            bytes_left -= size * pitch
+            # Every level starts on the right. The top bit, a sign, exceeds a limit when clear.
+            lanes.bits = <uint8_t*>memset(arena.take(size, pitch), 0x7F, size * pitch)
+        layout.n_lanes += lanes.count
     return True
 
 
-cdef bint plan_cuts(
-    const Map* map, const int32_t* order, Py_ssize_t count, Scale* scale, Test* tests, Arena arena
-) except -1:
-    cdef Py_ssize_t room = round_up(min(count, MISSING) + 1, BUCKET), i
-    cdef Py_ssize_t total = room + round_up(room // BUCKET, BUCKET)
-    cdef double* cuts = <double*>arena.take(total, sizeof(double) + sizeof(float))
+cdef void write_tests(
+    const Map* map, Layout* layout, const uint16_t* ranks, int32_t* sets_left
+) noexcept:
     cdef const Split* split
-    cdef uint32_t rank = 0
-    cdef double last = map.splits[order[0]].threshold
-    for i in range(count):
-        split = &map.splits[order[i]]
-        rank += split.threshold != last
-        if split.rule >= 2 or rank >= MISSING - 1:
-            return False
-        cuts[rank] = last = split.threshold
-        tests[order[i]].lane = scale.first_lane + 2 * (rank // WINDOW) + split.rule
-        tests[order[i]].mask = 0xFFu * FOUR_TIMES
-        tests[order[i]].limit = <uint32_t>(rank % WINDOW ^ 0x80) * FOUR_TIMES
-    scale.size, scale.n_lanes = rank + 1, 2 * (rank // WINDOW + 1)
-    scale.cuts, scale.cuts32 = cuts, <float*>(cuts + total)
-    scale.pivots, scale.pivots32 = scale.cuts + room, scale.cuts32 + room
-    finish_cuts(scale)
-    return True
+    cdef const Lanes* lanes
+    cdef Test* test
+    cdef Py_ssize_t i
+    for i in range(map.first_split[map.n_trees]):
+        split, test = &map.splits[i], &layout.tests[i]
+        lanes = &layout.lanes[split.slot]
+        if split.rule >= 2:
+            sets_left[split.slot] -= 1
+            tabulate_set(map, split, lanes, sets_left[split.slot], test)
+            continue
+        test.lane = lanes.first + 2 * (ranks[i] // WINDOW) + split.rule
+        test.mask = 0xFFu * FOUR_TIMES
+        test.limit = <uint32_t>(ranks[i] % WINDOW ^ 0x80) * FOUR_TIMES
 
 
-cdef void finish_cuts(Scale* scale) noexcept:
-    cdef Py_ssize_t i, n_pivots = scale.size // BUCKET
-    for i in range(scale.size):
-        scale.cuts32[i] = round_down(scale.cuts[i])
-    for i in range(scale.size, (n_pivots + 1) * BUCKET):
-        scale.cuts[i] = scale.cuts32[i] = INFINITY
-    for i in range(n_pivots):
-        scale.pivots[i] = scale.cuts[(i + 1) * BUCKET - 1]
-        scale.pivots32[i] = scale.cuts32[(i + 1) * BUCKET - 1]
-    for i in range(n_pivots, round_up(n_pivots, 4)):
-        scale.pivots[i] = scale.pivots32[i] = INFINITY
-
-
-cdef inline float round_down(double value) noexcept:
-    cdef float near = <float>value
-    cdef uint32_t bits
-    memcpy(&bits, &near, sizeof(bits))
-    bits += (near > value) * (2 * (bits >> 31) - 1)
-    memcpy(&near, &bits, sizeof(bits))
-    return near
-
-
-cdef bint plan_bits(
-    const Map* map, const int32_t* order, Py_ssize_t count, Scale* scale, Test* tests, Arena arena,
-    Py_ssize_t* bytes_left,
-) except -1:
-    """Tabulate every split's answer for every level: a row's lanes are then one look-up."""
-    cdef Py_ssize_t i, j, pitch = round_up(count, 64) // 8, last_code = -1
-    cdef const LevelSet* members
-    cdef uint32_t rule
-    cdef uint8_t bit
-    for i in range(count):
-        rule = map.splits[order[i]].rule
-        if rule < 2:
-            return False
-        members = &map.sets[(rule >> 1) - 1]
-        if members.count:
-            last_code = max(last_code, members.levels[members.count - 1])
-    if last_code >= min(MISSING, bytes_left[0] // pitch) - 3:
-        return False
-    scale.size, scale.n_lanes = last_code + 3, (count + 7) // 8
-    bytes_left[0] -= scale.size * pitch
-    # Every level starts on the right. The top bit is a sign, so it exceeds a limit when clear.
-    scale.bits = <uint8_t*>memset(arena.take(scale.size, pitch), 0x7F, scale.size * pitch)
-    for i in range(count):
-        rule, bit = map.splits[order[i]].rule, 1 << i % 8
-        members = &map.sets[(rule >> 1) - 1]
-        scale.bits[i // 8] ^= 0 if rule & 1 else bit
-        for j in range(members.count):
-            scale.bits[(members.levels[j] + 1) * pitch + i // 8] ^= bit
-        tests[order[i]].lane = scale.first_lane + i // 8
-        tests[order[i]].mask = <uint32_t>bit * FOUR_TIMES
-        tests[order[i]].limit = 0xFFu * FOUR_TIMES if bit == 0x80 else 0
-    return True
+cdef void tabulate_set(
+    const Map* map, const Split* split, const Lanes* lanes, Py_ssize_t place, Test* test
+) noexcept:
+    """With every split's answer for every level, a row's lanes are one look-up."""
+    cdef const LevelSet* members = set_of(map, split)
+    cdef Py_ssize_t pitch = round_up(lanes.count, 8), j
+    cdef uint8_t* bits = lanes.bits + place // 8
+    cdef uint8_t bit = 1 << place % 8
+    bits[0] ^= 0 if split.rule & 1 else bit
+    for j in range(members.count):
+        bits[(members.levels[j] + 1) * pitch] ^= bit
+    test.lane = lanes.first + place // 8
+    test.mask = <uint32_t>bit * FOUR_TIMES
+    test.limit = 0xFFu * FOUR_TIMES if bit == 0x80 else 0
 
 
 cdef void label_leaves(const Map* map, Layout* layout) noexcept:

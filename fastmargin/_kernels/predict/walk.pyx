@@ -1,16 +1,16 @@
-"""Predict by walking down the trees: for a few rows, and for trees of any size.
+"""Predict by walking down the trees: for a few rows, and for models that no plan fits.
 
 Many (row, tree) pairs take one step in turn and drop out at their leaf. No branch depends on the
 way that they go, and their cache misses overlap.
 """
 
 from libc.stdint cimport int32_t, uint16_t, uint32_t
-from libc.string cimport memcpy
 
-from fastmargin._kernels.predict.query cimport (
-    Query, Rows, plus, prepare_block, read_block, release_block
+from fastmargin._kernels.predict.answer cimport (
+    Answer, for_nodes, for_scores, report_leaves, start_at_base
 )
-from fastmargin._kernels.predict.routes cimport Split, Map, goes_right, leaf_output
+from fastmargin._kernels.predict.query cimport Query, Rows, prepare_block, read_block, release_block
+from fastmargin._kernels.predict.routes cimport Split, Map, goes_right
 from fastmargin._kernels.runtime.system cimport prefetch
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted, next_task
 
@@ -29,59 +29,48 @@ cdef struct Walkers:
 
 
 cdef struct Walk:
-    const Rows* rows
+    Answer answer
     Py_ssize_t block_rows
     Py_ssize_t pitch
     double* blocks  # one for each thread
-    const double* base  # or NULL, to add to the scores that are there
-    double* scores  # or NULL, to report nodes
-    int32_t* nodes
 
 
 def add_scores(Query query not None, Team team not None, scores, base):
     """Add the trees' values to `scores`, after setting each row to `base` unless that is None."""
-    cdef Walk walk
-    walk.scores = <double*>query.writable(scores, True, (query.rows.map.n_outputs,))
-    walk.base, walk.nodes = query.base_scores(base), NULL
-    run(&walk, query, team)
+    run(query, for_scores(query, scores, base), team)
 
 
 def find_nodes(Query query not None, Team team not None, nodes):
     """Write the leaf that each row reaches in each tree, as a node of the whole model."""
-    cdef Walk walk
-    cdef Py_ssize_t n_trees = query.rows.stop_tree - query.rows.first_tree
-    walk.nodes = <int32_t*>query.writable(nodes, False, (n_trees,))
-    walk.base = walk.scores = NULL
-    run(&walk, query, team)
+    run(query, for_nodes(query, nodes), team)
 
 
-cdef int run(Walk* walk, Query query, Team team) except -1:
+cdef int run(Query query, Answer answer, Team team) except -1:
     cdef const Rows* rows = &query.rows
     cdef Py_ssize_t n_slots = max(1, rows.map.n_slots)
     cdef Py_ssize_t pairs = rows.count * (rows.stop_tree - rows.first_tree)
     cdef Py_ssize_t threads = max(1, min(team.size, pairs // PAIRS_PER_THREAD, rows.count))
-    walk.rows = rows
+    cdef Walk walk
+    walk.answer = answer
     walk.block_rows = max(16, min(BLOCK_VALUES // n_slots, WALKERS))
     walk.block_rows = max(1, min(walk.block_rows, (rows.count + threads - 1) // threads))
     walk.pitch = walk.block_rows | 1  # odd, or the slots of a row would share a cache set
     walk.blocks = <double*>query.arena.take(threads * n_slots * walk.pitch, sizeof(double))
-    return team.run(walk_blocks, walk, threads)
+    return team.run(walk_blocks, &walk, threads)
 
 
 cdef void walk_blocks(void* context, Member* member) noexcept nogil:
     cdef const Walk* walk = <Walk*>context
-    cdef const Rows* rows = walk.rows
+    cdef const Rows* rows = walk.answer.rows
     cdef double* block = walk.blocks + member.rank * rows.map.n_slots * walk.pitch
-    cdef Py_ssize_t start, count, i, n_outputs = rows.map.n_outputs, steps = 0
+    cdef Py_ssize_t start, count, steps = 0
     prepare_block(rows, block, walk.pitch)
     while True:
         start = next_task(member) * walk.block_rows
         count = min(walk.block_rows, rows.count - start)
         if count <= 0:
             return
-        if walk.base != NULL:
-            for i in range(start, start + count):
-                memcpy(walk.scores + i * n_outputs, walk.base, n_outputs * sizeof(double))
+        start_at_base(&walk.answer, start, count)
         read_block(rows, start, count, block, walk.pitch)
         if not walk_trees(walk, member, block, start, count, &steps):
             return
@@ -93,7 +82,7 @@ cdef bint walk_trees(
     Py_ssize_t* steps,
 ) noexcept nogil:
     """Take one block through the trees, as many at once as there are walkers for."""
-    cdef const Rows* rows = walk.rows
+    cdef const Rows* rows = walk.answer.rows
     cdef Walkers walkers
     cdef Py_ssize_t tree = rows.first_tree, n_trees, active
     while tree < rows.stop_tree:
@@ -109,14 +98,7 @@ cdef bint walk_trees(
                 break
             steps[0] += active
             active = step_all(rows.map, block, walk.pitch, &walkers, active)
-        if walk.scores == NULL:
-            write_nodes(walk, walkers.reached, tree, n_trees, start, count)
-        elif rows.map.terms.starts != NULL:
-            add_linear_leaves(walk, block, walkers.reached, tree, n_trees, start, count)
-        elif rows.single:
-            add_values(walk, walkers.reached, tree, n_trees, start, count, True)
-        else:
-            add_values(walk, walkers.reached, tree, n_trees, start, count, False)
+        report_leaves(&walk.answer, block, walk.pitch, walkers.reached, tree, n_trees, start, count)
         tree += n_trees
     return True
 
@@ -170,59 +152,3 @@ cdef inline Py_ssize_t step(
         walkers.who[kept] = who[i]
         kept += at[i] >= 0
     return kept
-
-
-cdef inline void add_values(
-    const Walk* walk, const int32_t* reached, Py_ssize_t first_tree, Py_ssize_t n_trees,
-    Py_ssize_t start, Py_ssize_t count, bint single,
-) noexcept nogil:
-    cdef const Map* map = walk.rows.map
-    cdef Py_ssize_t tree, row, k, width = map.width, n_outputs = map.n_outputs
-    cdef double* scores
-    cdef double* own
-    cdef const double* value
-    cdef double total
-    if n_outputs == 1 and count == 1:
-        total = walk.scores[start]
-        for tree in range(n_trees):
-            total = plus(total, map.value[~reached[tree]], single)
-        walk.scores[start] = total
-        return
-    for tree in range(n_trees):
-        scores = walk.scores + start * n_outputs + map.output[first_tree + tree]
-        if width == 1:
-            for row in range(count):
-                own = scores + row * n_outputs
-                own[0] = plus(own[0], map.value[~reached[row]], single)
-        else:
-            for row in range(count):
-                prefetch(map.value + ~reached[min(row + 16, count - 1)] * width)
-                value, own = map.value + ~reached[row] * width, scores + row * n_outputs
-                for k in range(width):
-                    own[k] = plus(own[k], value[k], single)
-        reached += count
-
-
-cdef void add_linear_leaves(
-    const Walk* walk, const double* block, const int32_t* reached, Py_ssize_t first_tree,
-    Py_ssize_t n_trees, Py_ssize_t start, Py_ssize_t count,
-) noexcept nogil:
-    cdef const Map* map = walk.rows.map
-    cdef Py_ssize_t tree, row, n_outputs = map.n_outputs
-    cdef double* scores
-    for tree in range(n_trees):
-        scores = walk.scores + start * n_outputs + map.output[first_tree + tree]
-        for row in range(count):
-            scores[row * n_outputs] += leaf_output(map, ~reached[row], block + row, walk.pitch)
-        reached += count
-
-
-cdef inline void write_nodes(
-    const Walk* walk, const int32_t* reached, Py_ssize_t first_tree, Py_ssize_t n_trees,
-    Py_ssize_t start, Py_ssize_t count,
-) noexcept nogil:
-    cdef Py_ssize_t tree, row, pitch = walk.rows.stop_tree - walk.rows.first_tree
-    cdef int32_t* nodes = walk.nodes + start * pitch + first_tree - walk.rows.first_tree
-    for row in range(count):
-        for tree in range(n_trees):
-            nodes[row * pitch + tree] = ~reached[tree * count + row]

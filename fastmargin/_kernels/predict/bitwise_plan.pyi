@@ -1,0 +1,9 @@
+from fastmargin._kernels.predict.query import Query
+from fastmargin._kernels.predict.routes import Routes
+
+class BitwisePlan:
+    routes: Routes
+    def beats_sweep(self, query: Query) -> bool: ...
+    def beats_walk(self, query: Query) -> bool: ...
+
+def plan_bitwise(routes: Routes) -> BitwisePlan | None: ...
