@@ -122,8 +122,9 @@ cdef inline void list_classes(Workspace* space) noexcept nogil:
         n_present += masses[i] != 0
     for i in range(n_present):
         node.totals[i], masses[labels[i]] = masses[labels[i]], 0
-    for i in range(node.count):
-        addends[i].amount = words[addends[i].amount]
+    if labels[n_present - 1] >= n_present:  # else each class is its own word
+        for i in range(node.count):
+            addends[i].amount = words[addends[i].amount]
     for i in range(LANES - 1):
         node.totals[n_present + i] = 0
     node.n_present = n_present
