@@ -8,22 +8,18 @@ python benchmarks/scaling.py engine
 """
 
 import argparse
-import contextlib
 import multiprocessing
 import time
 import warnings
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 from unittest import mock
 
 import numpy as np
 from contenders import LIBRARIES, Result, best_of, build
 from workloads import SHAPES, Workload, synthetic
 
-from fastmargin._kernels.binning import bin_codes, samples
 from fastmargin._kernels.runtime import threads
-from fastmargin._training import growers, session
 
 
 def fit_seconds(data: Workload, n_threads: int, repeats: int = 3) -> float:
@@ -118,40 +114,6 @@ def under_contention(args: argparse.Namespace) -> None:
         print(f"| {shape} |", " | ".join(f"{ratio:.2f}" for ratio in ratios), "|", flush=True)
 
 
-def _serial_share(data: Workload) -> float:
-    """The part of a one-thread fit that is spent outside the calls which threads divide."""
-    threaded = 0.0
-
-    def timed(function: Any) -> Any:
-        def call(*args: Any) -> Any:
-            nonlocal threaded
-            threaded -= time.perf_counter()
-            result = function(*args)
-            threaded += time.perf_counter()
-            return result
-
-        return call
-
-    calls = [(session.Session, "step"), (bin_codes, "code_dense"), (samples, "run_tasks")]
-    with contextlib.ExitStack() as patches:
-        for owner, name in [*calls, (samples, "dense_extremes")]:
-            patches.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name))))
-        total = fit_seconds(data, 1, repeats=1)
-    return 1 - threaded / total
-
-
-def _barriers(data: Workload) -> int:
-    made = []
-
-    def record(*args: Any) -> Any:
-        made.append(growers.make_grower(*args))
-        return made[-1]
-
-    with mock.patch.object(session, "make_grower", record):
-        best_of(["fastmargin"], data, 2, 1, rounds=5)
-    return made[0].barriers
-
-
 def _stump_seconds(data: Workload, n_rounds: int = 30) -> float:
     """One round of a stump, which counts every row once."""
     ticks = []
@@ -161,10 +123,6 @@ def _stump_seconds(data: Workload, n_rounds: int = 30) -> float:
 
 
 def inside_the_engine(args: argparse.Namespace) -> None:
-    for shape in args.shapes:
-        data = synthetic(shape)
-        barriers, serial = _barriers(data), _serial_share(data)
-        print(f"{shape}: {serial:.1%} serial; {barriers} barriers a round on 2 threads", flush=True)
     pair = [synthetic("medium", n_columns=n_columns) for n_columns in (32, 64)]
     fewer, more = np.min([[_stump_seconds(data) for data in pair] for _ in range(10)], axis=0)
     seconds = (more - fewer) / (32 * SHAPES["medium"][0])

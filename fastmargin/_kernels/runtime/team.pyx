@@ -25,6 +25,7 @@ cdef extern from "runtime/affinity.h" nogil:
 
 cdef Cpus shared_cpus
 cdef int n_shared_cpus = 0
+cdef int64_t n_shared_jobs = 0, shared_job_time = 0
 
 cdef enum:
     DISMISSED = -1
@@ -56,6 +57,11 @@ def share_cpus(cpus):
     for cpu in cpus:
         add_cpu(&shared_cpus, cpu)
     n_shared_cpus = len(cpus)
+
+
+def shared_jobs():
+    """How many jobs this process has run on several threads, and the seconds that they took."""
+    return n_shared_jobs, shared_job_time * 1e-9
 
 
 cdef class Team:
@@ -109,8 +115,9 @@ cdef class Team:
         return call[0]
 
     cdef int run(self, Job job, void* context, Py_ssize_t most_threads) except -1:
+        global n_shared_jobs, shared_job_time
         cdef int size = max(1, min(self.size, self.dispatch.active, most_threads))
-        cdef int64_t start = nanoseconds() if self.held else 0
+        cdef int64_t start = nanoseconds(), elapsed
         cdef void* team = <void*>self
         self.job, self.context = job, context
         self.state.next_task.value = self.state.stopped.value = 0
@@ -124,7 +131,10 @@ cdef class Team:
                 lead_job(team, size)
         else:
             in_parallel(take_part, team, size)
-        self.busy += nanoseconds() - start if self.held else 0
+        elapsed = nanoseconds() - start
+        self.busy += elapsed if self.held else 0
+        if size > 1:
+            n_shared_jobs, shared_job_time = n_shared_jobs + 1, shared_job_time + elapsed
         return raise_if_failed(self)
 
     cdef int run_tasks(self, Task task, void* context, Py_ssize_t count, Py_ssize_t most) except -1:
