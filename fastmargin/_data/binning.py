@@ -113,7 +113,7 @@ def _learn_edges(
     copy: Callable[..., None]
     if _is_sparse(table):
         source, copy = Compressed(table), samples.copy_sparse
-        lengths = samples.count_entries(source, rows)[columns]
+        lengths = samples.count_entries(source, rows, team)[columns]
     else:
         source, copy = Columns(table), samples.copy_dense
         lengths = np.full(len(columns), n_sampled)

@@ -61,6 +61,20 @@ def test_every_layout_matches_the_reference(monkeypatch, seed, n_rows, settings)
             np.testing.assert_equal(as_matrix(taken), expected[:, rows])
 
 
+def test_threads_share_a_sparse_table(monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 2500)
+    rng, team, n_levels = np.random.default_rng(0), Team(3), np.zeros(20, int)
+    X = rng.normal(size=(9000, 20)) * (rng.random((9000, 20)) < np.linspace(0, 1, 20))
+    X[[5, -1], [3, 4]] = np.inf, np.nan
+    bins = learn_bins(X, n_levels, 63, Team(1))
+    for table in (scipy.sparse.csr_array(X), scipy.sparse.csc_array(X)):
+        np.testing.assert_equal(vars(learn_bins(table, n_levels, 63, team)), vars(bins))
+        codes = apply_bins(table, bins, team)
+        assert team.last_size == 3
+        np.testing.assert_equal(vars(codes), vars(apply_bins(table, bins, Team(1))))
+        np.testing.assert_equal(as_matrix(codes), bin_codes(X, bins))
+
+
 def test_neighbours_and_extremes_get_a_bin_each():
     values = [np.nan, -np.inf, -HUGE, -0.0, 0.0, 5e-324, 1, np.nextafter(1, 2), HUGE, np.inf]
     assert bin_one(values).tolist() == [0, 1, 2, 3, 3, 4, 5, 6, 7, 8]

@@ -1,5 +1,6 @@
 """Learn the levels of a categorical column, and code columns by them."""
 
+import itertools
 import zlib
 from collections import Counter
 from typing import Any
@@ -82,12 +83,21 @@ def as_list(labels: Any) -> list:
     return labels if isinstance(labels, list) else labels.tolist()
 
 
+def canonical_labels(labels: Any) -> list:
+    """Plain text and integers, which need no change, get no loop in Python."""
+    labels = as_list(labels)
+    return labels if set(map(type, labels)) <= {str, int} else list(map(canonical, labels))
+
+
 def learn_levels(column: Coded, cluster: Cluster) -> tuple:
     """The labels that occur on any machine, in order; the commonest, if there are too many."""
-    counts: Counter = Counter()
-    for label, count in zip(as_list(column.labels), count_codes(column).tolist(), strict=False):
-        if count:
-            counts[canonical(label)] += count
+    sizes = count_codes(column)[:-1]
+    labels = canonical_labels(list(itertools.compress(as_list(column.labels), sizes.tolist())))
+    pairs = list(zip(labels, sizes[sizes > 0].tolist(), strict=True))
+    if len(counts := Counter(dict(pairs))) < len(pairs):  # some labels mean the same
+        counts.clear()
+        for label, size in pairs:
+            counts[label] += size
     counts.pop(None, None)
     return tuple(in_order(_unite(counts, cluster) if cluster.distributed else _commonest(counts)))
 
@@ -118,7 +128,7 @@ class LevelCoder:
     """Codes columns by the levels seen at fit. Threads may share one."""
 
     def __init__(self, levels: tuple) -> None:
-        self._codes = {label: code for code, label in enumerate(levels)}
+        self._codes = dict(zip(levels, itertools.count()))
         self._dtype = np.min_scalar_type(-len(levels) - 1)
         self._levels = list(levels)
         self._last: tuple[Any, np.ndarray | None] = (None, None)
@@ -144,13 +154,11 @@ class LevelCoder:
 
     def _recoding(self, column: Coded) -> np.ndarray | None:
         """The code of each of the column's labels and of missing; None if they need no change."""
-        labels = as_list(column.labels)
-        if not set(map(type, labels)) <= {str, int}:
-            labels = list(map(canonical, labels))
+        labels = canonical_labels(column.labels)
         if labels == self._levels:
             return None
-        table = np.array([*(self._codes.get(label, -1) for label in labels), -1], self._dtype)
-        if table.max() < 0:
+        table = np.array([*map(self._codes.get, labels, itertools.repeat(-1)), -1], self._dtype)
+        if self._levels and table.max() < 0:
             self._check_kinds(labels, column)
         return table
 
@@ -158,7 +166,7 @@ class LevelCoder:
         """Unseen labels are missing values, unless they are of another kind altogether."""
         used = [labels[code] for code in np.flatnonzero(count_codes(column)[:-1])]
         found = set(map(kind_of_value, used)) - {Kind.EMPTY}
-        if found and self._levels and found.isdisjoint(map(kind_of_value, self._levels)):
+        if found and found.isdisjoint(map(kind_of_value, self._levels)):
             example = next(label for label in used if label is not None)
             raise ValueError(
                 f"it held categories such as {self._levels[0]!r} at fit, "

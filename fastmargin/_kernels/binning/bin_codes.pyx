@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from fastmargin._kernels.binning.columns cimport Column, Columns, read_values
 from fastmargin._kernels.binning.compressed cimport (
-    Compressed, Lines, entry_column, entry_row, entry_value, line_start
+    Compressed, Lines, count_parts, entry_column, entry_row, entry_value, first_line, line_start
 )
 from fastmargin._kernels.binning.missing cimport NAN_ALONE, ZERO_TOO, Missing, is_zero, missing_of
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted
@@ -16,7 +16,6 @@ cdef enum:
     LANES = 8  # searches that run side by side, to hide each other's latency
     TILE = 512  # rows of one task, a multiple of LANES
     TILE_FEATURES = 32
-    TASK_LINES = 64
     VALUES_PER_THREAD = 10000
 
 
@@ -165,38 +164,43 @@ cdef struct SparseJob:
     const int32_t* feature_of  # for each column, or -1
     const uint16_t* defaults
     uint16_t* entry_codes  # in the order of the matrix
-    int64_t* cursors  # for each feature
+    int parts
+    int64_t* cursors  # for each part of the lines and each feature
     int32_t* rows
     uint16_t* codes
 
 
-cdef void code_entries(void* context, Py_ssize_t task, Member* member) noexcept nogil:
+cdef void code_entries(void* context, Py_ssize_t part, Member* member) noexcept nogil:
+    """The cursors count the entries outside the default bins."""
     cdef SparseJob job = (<SparseJob*>context)[0]
-    cdef Py_ssize_t line, f
+    cdef int64_t* counts = job.cursors + part * job.features.count
+    cdef Py_ssize_t line, f, stop = first_line(&job.lines, part + 1, job.parts)
     cdef int64_t entry
-    for line in range(task * TASK_LINES, min((task + 1) * TASK_LINES, job.lines.count)):
+    for line in range(first_line(&job.lines, part, job.parts), stop):
+        if line % 64 == 0 and interrupted(member):
+            return
         for entry in range(line_start(&job.lines, line), line_start(&job.lines, line + 1)):
             f = job.feature_of[entry_column(&job.lines, line, entry)]
             if f >= 0:
                 job.entry_codes[entry] = bin_of(&job.features, f, entry_value(&job.lines, entry))
+                counts[f] += job.entry_codes[entry] != job.defaults[f]
 
 
-cdef void place_entries_job(void* context, Member* member) noexcept nogil:
-    """Move the entries outside the default bins to their cursors; with no `rows`, only count."""
+cdef void place_entries(void* context, Py_ssize_t part, Member* member) noexcept nogil:
+    """Move those entries to their cursors."""
     cdef SparseJob job = (<SparseJob*>context)[0]
-    cdef Py_ssize_t line, f
+    cdef int64_t* cursors = job.cursors + part * job.features.count
+    cdef Py_ssize_t line, f, stop = first_line(&job.lines, part + 1, job.parts)
     cdef int64_t entry
-    for line in range(job.lines.count):
-        if line % TASK_LINES == 0 and interrupted(member):
+    for line in range(first_line(&job.lines, part, job.parts), stop):
+        if line % 64 == 0 and interrupted(member):
             return
         for entry in range(line_start(&job.lines, line), line_start(&job.lines, line + 1)):
             f = job.feature_of[entry_column(&job.lines, line, entry)]
-            if f < 0 or job.entry_codes[entry] == job.defaults[f]:
-                continue
-            if job.rows != NULL:
-                job.rows[job.cursors[f]] = <int32_t>entry_row(&job.lines, line, entry)
-                job.codes[job.cursors[f]] = job.entry_codes[entry]
-            job.cursors[f] += 1
+            if f >= 0 and job.entry_codes[entry] != job.defaults[f]:
+                job.rows[cursors[f]] = <int32_t>entry_row(&job.lines, line, entry)
+                job.codes[cursors[f]] = job.entry_codes[entry]
+                cursors[f] += 1
 
 
 def code_sparse(Compressed table not None, bins, bint absent_is_missing, Team team not None):
@@ -205,26 +209,28 @@ def code_sparse(Compressed table not None, bins, bint absent_is_missing, Team te
     cdef int32_t[::1] feature_of = np.full(table.n_columns, -1, np.int32)
     cdef uint16_t[::1] defaults = np.zeros(features.count, np.uint16)
     cdef uint16_t[::1] entry_codes = np.empty(table.n_entries, np.uint16)
-    cdef int64_t[::1] cursors = np.zeros(features.count, np.int64)
+    cdef int part, parts = count_parts(table, team.active)
+    cdef int64_t[:, ::1] cursors = np.zeros((parts, features.count), np.int64)
+    cdef int64_t[::1] starts = np.zeros(features.count + 1, np.int64)
+    cdef int64_t place = 0
     cdef Py_ssize_t f
     for f in range(features.count):
         feature_of[features.columns[f]] = f
         defaults[f] = bin_of(&features, f, NAN if absent_is_missing else 0)
     cdef SparseJob job = SparseJob(
-        features, table.lines, &feature_of[0], &defaults[0], &entry_codes[0], &cursors[0],
-        NULL, NULL,
+        features, table.lines, &feature_of[0], &defaults[0], &entry_codes[0], parts,
+        &cursors[0, 0], NULL, NULL,
     )
-    n_tasks = len(range(0, table.lines.count, TASK_LINES))
-    team.run_tasks(code_entries, &job, n_tasks, table.n_entries // VALUES_PER_THREAD)
-    team.run(place_entries_job, &job, 1)
+    team.run_tasks(code_entries, &job, parts, parts)
 
-    starts = np.zeros(features.count + 1, np.int64)
-    np.cumsum(cursors, out=starts[1:])
-    np.asarray(cursors)[:] = starts[:features.count]
-    rows = np.empty(starts[features.count], np.int32)
+    for f in range(features.count):
+        for part in range(parts):
+            cursors[part, f], place = place, place + cursors[part, f]
+        starts[f + 1] = place
+    rows = np.empty(place, np.int32)
     codes = np.empty(len(rows), np.uint16)
     cdef int32_t[::1] row_view = rows
     cdef uint16_t[::1] code_view = codes
     job.rows, job.codes = &row_view[0], &code_view[0]
-    team.run(place_entries_job, &job, 1)
-    return starts, rows, codes, np.asarray(defaults)
+    team.run_tasks(place_entries, &job, parts, parts)
+    return starts.base, rows, codes, np.asarray(defaults)

@@ -1,5 +1,10 @@
 from libc.stdint cimport int32_t, int64_t
 
+from fastmargin._kernels.runtime.team cimport share_start
+
+cdef enum:
+    ENTRIES_PER_PART = 20000
+
 
 cdef struct Lines:  # the rows of a CSR matrix or the columns of a CSC one
     Py_ssize_t count
@@ -44,3 +49,13 @@ cdef inline double entry_value(const Lines* lines, int64_t entry) noexcept nogil
     if lines.wide_values:
         return (<const double*>lines.values)[entry]
     return (<const float*>lines.values)[entry]
+
+
+cdef inline int count_parts(Compressed table, int threads) noexcept:
+    """Of the lines. Each part has a table of its own by column, which its entries must outweigh."""
+    cdef Py_ssize_t least = max(<Py_ssize_t>ENTRIES_PER_PART, 16 * table.n_columns)
+    return <int>max(1, min(<Py_ssize_t>threads, table.n_entries // least))
+
+
+cdef inline Py_ssize_t first_line(const Lines* lines, Py_ssize_t part, int parts) noexcept nogil:
+    return share_start(lines.count, <int>part, parts)

@@ -11,7 +11,8 @@ from fastmargin._kernels.binning.bin_edges cimport (
 )
 from fastmargin._kernels.binning.columns cimport FLOAT32, FLOAT64, Column, Columns, read_values
 from fastmargin._kernels.binning.compressed cimport (
-    Compressed, Lines, entry_column, entry_index, entry_value, line_start
+    Compressed, Lines, count_parts, entry_column, entry_index, entry_row, entry_value, first_line,
+    line_start
 )
 from fastmargin._kernels.runtime.hashing cimport derive_key
 from fastmargin._kernels.runtime.team cimport Member, Team, call_python, interrupted, share_start
@@ -110,36 +111,55 @@ def dense_extremes(Columns table not None, Team team not None):
 
 cdef struct SparseScan:
     Lines lines
-    double* extremes
-    int64_t* counts
+    Py_ssize_t n_columns
+    int parts
+    int64_t* counts  # for each part of the lines and each column
+    double* extremes  # likewise, or NULL
+    const uint8_t* sampled  # by row
 
 
-cdef void sparse_extremes_job(void* context, Member* member) noexcept nogil:
-    cdef SparseScan* scan = <SparseScan*>context
-    cdef Lines lines = scan.lines
-    cdef Py_ssize_t line
-    cdef int64_t entry, column
-    for line in range(lines.count):
+cdef void scan_entries(void* context, Py_ssize_t part, Member* member) noexcept nogil:
+    cdef SparseScan scan = (<SparseScan*>context)[0]
+    cdef Lines* lines = &scan.lines
+    cdef Py_ssize_t line, cell, stop = first_line(lines, part + 1, scan.parts)
+    cdef int64_t entry
+    for line in range(first_line(lines, part, scan.parts), stop):
         if line % 64 == 0 and interrupted(member):
             return
-        for entry in range(line_start(&lines, line), line_start(&lines, line + 1)):
-            column = entry_column(&lines, line, entry)
-            note(scan.extremes + column * N_EXTREMES, entry_value(&lines, entry))
-            scan.counts[column] += 1
+        if lines.are_rows and not scan.sampled[line]:
+            continue
+        for entry in range(line_start(lines, line), line_start(lines, line + 1)):
+            cell = part * scan.n_columns + entry_column(lines, line, entry)
+            scan.counts[cell] += scan.sampled[entry_row(lines, line, entry)]
+            if scan.extremes:
+                note(scan.extremes + cell * N_EXTREMES, entry_value(lines, entry))
+
+
+cdef object scan_sparse(Compressed table, rows, int parts, double* extremes, Team team):
+    cdef int64_t[:, ::1] counts = np.zeros((parts, table.n_columns), np.int64)
+    cdef const uint8_t[::1] sampled = row_mask(table, rows)
+    cdef SparseScan scan = SparseScan(
+        table.lines, table.n_columns, parts, &counts[0, 0], extremes, &sampled[0]
+    )
+    team.run_tasks(scan_entries, &scan, parts, parts)
+    return counts.base.sum(axis=0)
+
+
+def count_entries(Compressed table not None, rows, Team team not None):
+    """Each column's stored entries among `rows` (None for all)."""
+    return scan_sparse(table, rows, count_parts(table, team.active), NULL, team)
 
 
 def sparse_extremes(Compressed table not None, bint absent_is_missing, Team team not None):
-    extremes = no_extremes((table.n_columns,))
-    cdef double[:, ::1] out = extremes
-    cdef int64_t[::1] counts = np.zeros(table.n_columns, np.int64)
-    cdef SparseScan scan = SparseScan(table.lines, &out[0, 0], &counts[0])
+    cdef int parts = count_parts(table, team.active)
+    cdef double[:, :, ::1] out = no_extremes((parts, table.n_columns))
+    cdef const int64_t[::1] counts = scan_sparse(table, None, parts, &out[0, 0, 0], team)
     cdef double absent = np.nan if absent_is_missing else 0.0
     cdef Py_ssize_t j
-    team.run(sparse_extremes_job, &scan, 1)
     for j in range(table.n_columns):
         if counts[j] < table.n_rows:
-            note(&out[j, 0], absent)
-    return extremes
+            note(&out[0, j, 0], absent)
+    return out.base.max(axis=0)
 
 
 cdef int check_within(indices, Py_ssize_t limit) except -1:
@@ -205,25 +225,6 @@ cdef object row_mask(Compressed table, rows):
     if rows is not None:
         mask[rows] = 1
     return mask
-
-
-def count_entries(Compressed table not None, rows):
-    """Each column's stored entries among `rows` (None for all)."""
-    counts = np.zeros(table.n_columns, np.int64)
-    cdef int64_t[::1] out = counts
-    cdef const uint8_t[::1] sampled = row_mask(table, rows)
-    cdef Lines lines = table.lines
-    cdef Py_ssize_t line
-    cdef int64_t entry
-    with nogil:
-        for line in range(lines.count):
-            if not lines.are_rows:
-                for entry in range(line_start(&lines, line), line_start(&lines, line + 1)):
-                    out[line] += sampled[entry_index(&lines, entry)]
-            elif sampled[line]:
-                for entry in range(line_start(&lines, line), line_start(&lines, line + 1)):
-                    out[entry_index(&lines, entry)] += 1
-    return counts
 
 
 cdef inline int64_t first_entry(const Lines* lines, Py_ssize_t line, int64_t index) noexcept nogil:

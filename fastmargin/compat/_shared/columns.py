@@ -13,12 +13,11 @@ import scipy.sparse
 from fastmargin._data.reading.categories import (
     MAX_LEVELS,
     LevelCoder,
-    as_list,
+    canonical_labels,
     factorize,
     learn_levels,
 )
 from fastmargin._data.reading.column import Coded, Kind
-from fastmargin._data.reading.labels import canonical
 from fastmargin._data.reading.names import find_columns, plain_names
 from fastmargin._data.reading.quantities import as_numbers, resolve
 from fastmargin._data.reading.source import Source, read
@@ -173,8 +172,8 @@ class CodedColumns:
             columns.update(lists if source.names else ())
         for j, column in zip(sorted(columns), source.columns(sorted(columns)), strict=True):
             try:
-                before = lists.get(j, ())
-                LevelCoder(before)(column)  # which refuses labels of another kind
+                if before := lists.get(j, ()):
+                    LevelCoder(before)(column)  # which refuses labels of another kind
                 lists[j] = tuple(dict.fromkeys(before + _labels_of(column)))
             except (TypeError, ValueError) as error:
                 raise blaming(error, j, source.names) from None
@@ -204,7 +203,7 @@ def _labels_of(column: Any) -> tuple:
     coded = factorize(column)
     if not coded.from_dtype:
         return learn_levels(coded, LOCAL)
-    return tuple(label for label in map(canonical, as_list(coded.labels)) if label is not None)
+    return tuple([label for label in canonical_labels(coded.labels) if label is not None])
 
 
 def _can_be_codes(column: Any) -> bool:
