@@ -11,6 +11,7 @@ from fastmargin._kernels.objectives.loss_functions import log
 from fastmargin._model.link import MARGIN, SIGMOIDS
 from fastmargin._objectives.classification import margin_mean
 from fastmargin._objectives.metrics import EvalSet, Measure, mean_of_formula, pointwise
+from fastmargin._objectives.targets import WeightedTargets
 from fastmargin.losses import Logistic, MarginLoss
 
 
@@ -58,8 +59,11 @@ def cross_entropy(least: float) -> Measure:
 
 def kullback_leibler(rows: EvalSet) -> float:
     """The cross entropy, less that of the labels themselves."""
-    entropy = mean_of_formula("cross_entropy", 1e-300, rows.targets.values, rows.targets)
-    return cross_entropy(1e-12)(rows) - entropy
+    return cross_entropy(1e-12)(rows) - rows.targets.kept(_entropy)
+
+
+def _entropy(targets: WeightedTargets) -> float:
+    return mean_of_formula("cross_entropy", 1e-300, targets.values, targets)
 
 
 def top_k_error(k: int = 1) -> Measure:
@@ -67,8 +71,7 @@ def top_k_error(k: int = 1) -> Measure:
 
     def measure(rows: EvalSet) -> float:
         _check_codes(rows)
-        ahead = rows.scores >= _of_true_class(rows, rows.scores.T)
-        return rows.targets.mean(ahead.sum(axis=0) > k)
+        return margin_mean("beyond_top", Logistic(), rows.targets, rows.scores, k)
 
     return measure
 

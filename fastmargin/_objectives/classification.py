@@ -99,12 +99,12 @@ def margin_mean(
     loss: MarginLoss,
     targets: WeightedTargets,
     scores: np.ndarray,
-    least: float = 1e-15,
+    limit: float = 1e-15,
 ) -> float:
-    """The mean "loss", "errors", or "log_loss" of probabilities that are raised to `least`."""
+    """The mean of a measure of `class_losses.total`."""
     curve = curve_of(loss, needs_probabilities=measure == "log_loss")
     rows = scores, targets.codes, targets.weight, targets.scale, targets.team
-    return targets.mean_of_totals(paths.fastest(class_losses).total(measure, curve, *rows, least))
+    return targets.mean_of_totals(paths.fastest(class_losses).total(measure, curve, *rows, limit))
 
 
 def classification_objective(loss: MarginLoss, n_outputs: int, newton: bool = True) -> Objective:

@@ -78,7 +78,8 @@ def mean_of_formula(
     least: float = -math.inf,
 ) -> float:
     """From predictions as (outputs, rows)."""
-    parameters = np.full(len(predicted), parameter, np.float64)
+    parameters = np.empty(len(predicted))
+    parameters[:] = parameter
     given = parameters, predicted, targets.values, targets.weight, targets.scale, targets.team
     return targets.mean_of_totals(paths.fastest(pointwise_metrics).total(formula, *given, least))
 
@@ -110,12 +111,19 @@ def for_labels(allowed: Real, name: str, measure: Measure) -> Measure:
 def r_squared(rows: EvalSet) -> float:
     """Equal targets give 1 if they are predicted exactly, and otherwise 0."""
     targets, error = rows.targets, pointwise("squared")(rows)
-    variance = targets.mean((targets.y - targets.mean(targets.y)) ** 2)
+    variance = targets.kept(_variance)
     varies = variance and targets.bounds[0] < targets.bounds[1]
     return 1 - error / variance if varies else float(error == 0)
 
 
 def poisson_log_loss(rows: EvalSet) -> float:
     """The negative log-likelihood, with the logarithm of the count's factorial."""
-    constant = rows.targets.mean(gammaln(rows.targets.values + 1).mean(axis=0))
-    return pointwise("tweedie", 1, least=1e-16)(rows) + constant
+    return pointwise("tweedie", 1, least=1e-16)(rows) + rows.targets.kept(_mean_log_factorial)
+
+
+def _variance(targets: WeightedTargets) -> float:
+    return targets.mean((targets.y - targets.mean(targets.y)) ** 2)
+
+
+def _mean_log_factorial(targets: WeightedTargets) -> float:
+    return targets.mean(gammaln(targets.values + 1).mean(axis=0))

@@ -1,6 +1,7 @@
 """Targets with the sums and scales over all machines that objectives and metrics ask of them."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,12 @@ class WeightedTargets:
     @property
     def mean_weight(self) -> float:
         return self.scaled_total / self.all_rows * self.weight_unit
+
+    def kept(self, figure: Callable[["WeightedTargets"], float]) -> float:
+        """A figure of the targets alone, which every round would otherwise work out again."""
+        if figure not in self.memo:
+            self.memo[figure] = figure(self)
+        return self.memo[figure]
 
     def mean(self, values: np.ndarray) -> float:
         values = np.ascontiguousarray(values, np.float64)

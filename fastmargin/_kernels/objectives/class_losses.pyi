@@ -22,5 +22,5 @@ def total(
     weight: np.ndarray | None,
     weight_scale: float,
     team: Team,
-    least_probability: float = ...,
+    limit: float = ...,
 ) -> np.ndarray: ...

@@ -37,7 +37,7 @@ cdef struct Problem:
     float* out
     double hessian_scale  # 0 stands for gradient steps, whose Hessian is the weight
     int64_t* totals
-    double least_probability  # of the log loss
+    double limit  # of a measure
 
 
 def compiled_path():
@@ -76,9 +76,12 @@ def derivatives(
 def total(
     str measure, Curve curve not None, const double[:, ::1] scores not None,
     const int32_t[::1] codes not None, const double[::1] weight, double weight_scale,
-    Team team not None, double least_probability=1e-15,
+    Team team not None, double limit=1e-15,
 ):
-    """Each thread's exact weighted total of "loss", "log_loss" or "errors"."""
+    """Each thread's exact weighted total of "loss", "log_loss", "errors" or "beyond_top".
+
+    The limit is the log loss's least probability, or the number of classes on top.
+    """
     cdef Problem work = describe(curve, scores, codes, weight, weight_scale)
     cdef BlockStep step
     if measure == "loss":
@@ -87,11 +90,13 @@ def total(
         step = add_log_losses
     elif measure == "errors":
         step = add_errors
+    elif measure == "beyond_top":
+        step = add_beyond_top
     else:
         raise ValueError(f"There is no measure {measure!r}.")
     totals = accumulators(team.size, 1)
     cdef int64_t[:, :, ::1] digits = totals
-    work.totals, work.least_probability = &digits[0, 0, 0], least_probability
+    work.totals, work.limit = &digits[0, 0, 0], limit
     sweep(team, step, &work, work.rows, work.outputs)
     return totals
 
@@ -292,7 +297,7 @@ cdef void add_log_losses(void* context, Py_ssize_t start, int count, int rank) n
     cdef Problem* work = <Problem*>context
     cdef double margins[BLOCK]
     cdef double terms[BLOCK]
-    cdef double least = work.least_probability
+    cdef double least = work.limit
     cdef Py_ssize_t i
     if work.softmax:
         fill_cross_entropies(work, start, count, terms)
@@ -331,3 +336,23 @@ cdef void add_errors(void* context, Py_ssize_t start, int count, int rank) noexc
                 if scores[i] == top[i]:
                     wrong[i] = codes[i] != output
     add(work, wrong, start, count, rank)
+
+
+cdef void add_beyond_top(void* context, Py_ssize_t start, int count, int rank) noexcept nogil:
+    """A class that ties with the true one counts as ahead of it."""
+    cdef Problem* work = <Problem*>context
+    cdef const double* scores
+    cdef double own[BLOCK]
+    cdef double places[BLOCK]
+    cdef Py_ssize_t i
+    cdef int output
+    for i in range(count):
+        output = min(max(work.codes[start + i], 0), work.outputs - 1)
+        own[i], places[i] = scores_of(work, output, start)[i], 0
+    for output in range(work.outputs):
+        scores = scores_of(work, output, start)
+        for i in range(count):
+            places[i] += 1.0 if scores[i] >= own[i] else 0.0
+    for i in range(count):
+        places[i] = 1.0 if places[i] > work.limit else 0.0
+    add(work, places, start, count, rank)

@@ -178,7 +178,7 @@ cdef class Selection:
 cdef int exchange(combine, void* words, Py_ssize_t count, dtype) except -1:
     """Replace this machine's words by those of all machines, combined."""
     mine = np.frombuffer((<char*>words)[:8 * count], dtype)
-    cdef const uint8_t[::1] combined = np.asarray(combine(mine), dtype).reshape(count).view(np.uint8)
+    cdef const uint8_t[::1] combined = np.asarray(combine(mine), dtype).view(np.uint8)
     memcpy(words, &combined[0], 8 * count)
     return 0
 

@@ -21,10 +21,12 @@ class Cluster:
         return [item]
 
     def sum(self, integers: np.ndarray) -> np.ndarray:
-        return np.add.reduce(self.gather(integers), dtype=integers.dtype)
+        parts = self.gather(integers)
+        return np.add.reduce(parts, dtype=integers.dtype) if len(parts) > 1 else integers.copy()
 
     def max(self, values: np.ndarray) -> np.ndarray:
-        return np.maximum.reduce(self.gather(values))
+        parts = self.gather(values)
+        return np.maximum.reduce(parts) if len(parts) > 1 else values.copy()
 
 
 LOCAL = Cluster()

@@ -32,7 +32,7 @@ def test_n_jobs_obeys_the_cpus_and_threadpoolctl(monkeypatch):
 
 def test_a_fit_copes_with_fewer_threads_than_it_asked_for():
     script = """
-import numpy as np, fastmargin
+import numpy as np, fastmargin._kernels.runtime.threads
 fastmargin._kernels.runtime.threads.usable_cpus = lambda physical: 8
 X = np.random.default_rng(0).normal(size=(20_000, 5))
 from fastmargin import FastMarginRegressor

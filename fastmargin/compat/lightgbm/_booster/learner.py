@@ -92,7 +92,7 @@ class Learner:
         if scored.version != dataset.version:
             scored.rows = session.eval_set(dataset._read(), scored.rows.scores)
             scored.version = dataset.version
-        functions = [function for function in as_list(feval) if function is not None]
+        functions = [] if feval is None else [f for f in as_list(feval) if f is not None]
         start = None if session.n_rounds else session.base_scores
         return scored.results(name, self.metrics, functions, start)
 

@@ -1,5 +1,6 @@
 """LightGBM's `cv`."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -78,8 +79,9 @@ def _summaries(by_fold: list[list[EvalResult]], history: dict[str, Any]) -> list
     summaries = []
     for results in zip(*by_fold, strict=True):
         set_name, metric_name, _, maximize = results[0][:4]
-        values = [result.metric_value for result in results]
-        mean, deviation = float(np.mean(values)), float(np.std(values))
+        values = np.array([result.metric_value for result in results], np.float64)
+        mean = float(values.sum()) / len(values)  # much quicker than np.mean and np.std
+        deviation = math.sqrt(np.square(values - mean).sum() / len(values))
         summaries.append(EvalResult(set_name, metric_name, mean, maximize, deviation))
         for name, value in _named_figures(summaries[-1]):
             history.setdefault(f"{set_name} {name}", []).append(value)
@@ -102,4 +104,4 @@ def _splits(
         splitter = StratifiedKFold(n_folds, shuffle=shuffle, random_state=seed if shuffle else None)
         return splitter.split(np.empty(n_rows), labels)
     order = np.random.RandomState(seed).permutation(n_rows) if shuffle else np.arange(n_rows)
-    return [(np.setdiff1d(order, held), held) for held in np.array_split(order, n_folds)]
+    return [(np.delete(np.arange(n_rows), held), held) for held in np.array_split(order, n_folds)]
