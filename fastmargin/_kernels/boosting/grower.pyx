@@ -11,8 +11,8 @@ from fastmargin._kernels.boosting.communicator cimport MAX_INT64, SUM_INT32, Exc
 from fastmargin._kernels.boosting.driver cimport copy_of_tree
 from fastmargin._kernels.boosting.grow_tree cimport grow_tree
 from fastmargin._kernels.boosting.histogram.cells cimport Cell
-from fastmargin._kernels.boosting.histogram.row_layout cimport Block, RowLayout
-from fastmargin._kernels.boosting.masks cimport Shard
+from fastmargin._kernels.boosting.histogram.row_layout cimport Block, RowLayout, Slab
+from fastmargin._kernels.boosting.masks cimport Shard, Strided
 from fastmargin._kernels.boosting.partitioner cimport new_shard
 from fastmargin._kernels.boosting.precision.scales cimport DIVERGED, GROWN, Outcome
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange, Scales, Settings
@@ -145,6 +145,7 @@ cdef class Grower:
             worker.leaves.leaf_of_row = &self.labels[rank // self.round.grid_size, 0]
             worker.builder.cell_of_row = <Cell*>self.arena.take(self.plan.n_rows, sizeof(Cell))
         worker.shard = new_shard(self.layout.features, part, n_shards, 0, self.arena)
+        worker.shard.by_row = lanes_by_feature(block, self.plan.n_features, self.arena)
         worker.leaves.own = range_within(&worker.shard, place // n_shards, n_blocks)
         worker.builder.features = worker.pool.features = self.plan.features
         worker.builder.block = block
@@ -216,6 +217,19 @@ cdef int32_t feature_at(const Block* block, const double[::1] costs, int part, i
             return f
         share -= costs[f]
     return block.stop_feature
+
+
+cdef Strided* lanes_by_feature(const Block* block, Py_ssize_t n_features, Arena arena) except NULL:
+    """The codes by row of those of the block's features that have a lane to themselves."""
+    cdef Strided* lanes = <Strided*>arena.zeros(n_features, sizeof(Strided))
+    cdef const Slab* slab
+    cdef Py_ssize_t i, k
+    for i in range(block.n_slabs):
+        slab = &block.slabs[i]
+        for k in range(slab.width):
+            if slab.lanes[k].n_members == 1:
+                lanes[slab.lanes[k].members[0]] = Strided(slab.codes + k, slab.stride)
+    return lanes
 
 
 cdef RowRange range_within(const Shard* shard, int part, int parts) noexcept:

@@ -6,20 +6,12 @@ from cpython.bytearray cimport PyByteArray_AsString
 from libc.stdint cimport int32_t, uint16_t, uint64_t
 
 from fastmargin._kernels.boosting.leaves cimport settle_values
-from fastmargin._kernels.boosting.masks cimport Shard
-from fastmargin._kernels.boosting.partitioner cimport add_along_tree, new_shard, start_with_all_rows
 from fastmargin._kernels.boosting.types cimport Node, Rule, count_nodes, levels_of
-from fastmargin._kernels.runtime.arena cimport Arena
-from fastmargin._kernels.runtime.team cimport Member, Team
-from fastmargin._kernels.tree.features cimport Features
 from fastmargin._kernels.tree.flat_trees cimport FlatNode, FlatTrees
 from fastmargin._kernels.tree.ordering cimport keep_least
 
 cdef Node example
 NODE = np.asarray(<Node[:1]>&example).dtype
-
-cdef enum:
-    ROWS_PER_THREAD = 2000
 
 
 cdef inline Node* nodes_of(bytearray tree):
@@ -108,42 +100,3 @@ cdef inline int32_t sort_levels(
     for i in range(count):
         out[i] = keys[count + i]
     return count
-
-
-cdef class Router:
-    """Add trees to the scores of any rows that have the bins of the training rows."""
-
-    cdef Features features
-    cdef Arena arena
-    cdef Team team
-    cdef Shard* shards
-    cdef int n_shards
-    cdef Py_ssize_t most_nodes, n_nodes
-    cdef const Node* nodes  # of the tree that is being added
-    cdef double* scores
-
-    def __cinit__(self, Features features not None, int32_t max_leaves, Team team not None):
-        cdef int part, parts = max(1, min(team.size, features.n_rows // ROWS_PER_THREAD))
-        self.features, self.team, self.arena = features, team, Arena()
-        self.most_nodes, self.n_shards = 2 * max_leaves, parts
-        self.shards = <Shard*>self.arena.take(parts, sizeof(Shard))
-        for part in range(parts):
-            self.shards[part] = new_shard(features, part, parts, self.most_nodes, self.arena)
-
-    def add(self, bytearray tree not None, double[::1] scores not None):
-        if scores.shape[0] != self.features.n_rows or node_count(tree) > self.most_nodes:
-            raise ValueError("The tree or the scores do not match this router.")
-        self.nodes, self.n_nodes, self.scores = nodes_of(tree), node_count(tree), &scores[0]
-        self.team.run(route, <void*>self, self.n_shards)
-
-    cdef void route_shard(self, Shard* shard) noexcept nogil:
-        shard.long_sets = <const uint16_t*>(self.nodes + self.n_nodes)
-        start_with_all_rows(shard)
-        add_along_tree(self.features.at, self.nodes, self.n_nodes, shard, self.scores)
-
-
-cdef void route(void* router, Member* member) noexcept nogil:
-    cdef int part = member.rank
-    while part < (<Router>router).n_shards:
-        (<Router>router).route_shard(&(<Router>router).shards[part])
-        part += member.size

@@ -24,12 +24,18 @@ cdef struct Span:  # a node's rows: a mask, or a range in one of its shard's two
     int32_t side
 
 
+cdef struct Strided:  # a feature's byte codes, among others of the same rows
+    const uint8_t* codes
+    size_t stride
+
+
 cdef struct Shard:  # the row partitioner: one thread's contiguous rows, and the node of each
     uint32_t* buffers[2]
     uint64_t* masks
     uint64_t* bag  # the rows that give the leaves their values, if fewer choose the splits
     Span* spans
     const uint16_t* long_sets  # of the tree that the rows go down
+    const Strided* by_row  # NULL, or for each feature where it is counted from, if anywhere
     int8_t* goes_right  # for each bin
     uint8_t* marks  # for each row of the shard; all 0 between the splits of sparse features
     uint64_t free_masks  # a bit for each
@@ -113,9 +119,9 @@ cdef inline void mark_left_codes(
         left[code >> 7 << 4 | code & 15] |= 1 << (code >> 4 & 7)
 
 
-cdef inline uint64_t beyond(const Code* codes, const Rule* rule) noexcept nogil:
+cdef inline uint64_t beyond(const Code* codes, int first_left, int last_left) noexcept nogil:
     """Which of 64 codes a numeric rule sends right."""
-    cdef Code low = not rule.missing_left, span = rule.last_left_bin - low
+    cdef Code low = first_left, span = last_left - first_left
     cdef uint8_t flags[WORD]
     cdef Py_ssize_t k
     if Code is uint8_t:
@@ -130,10 +136,11 @@ cdef inline Py_ssize_t divide_dense(
     const Code* codes, Rule rule, const Shard* shard, uint64_t* left, uint64_t* right
 ) noexcept nogil:
     cdef Py_ssize_t word, count = 0, whole = shard.n_rows // WORD
+    cdef int first = not rule.missing_left, last = rule.last_left_bin
     cdef uint8_t left_codes[32]
     if rule.n_levels == 0:
         for word in range(whole):
-            count += move_bits(left + word, right + word, beyond(codes + WORD * word, &rule))
+            count += move_bits(left + word, right + word, beyond(codes + WORD * word, first, last))
     elif not TESTS_SETS:
         whole = 0
     elif Code is uint16_t:

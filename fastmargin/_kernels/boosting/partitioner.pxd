@@ -2,10 +2,11 @@
 #
 # A large node is a mask. A small one is a list, whose rows move to the shard's other buffer.
 
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmargin._kernels.boosting.masks cimport Shard, Span, divide_mask, list_mask
+from fastmargin._kernels.boosting.lists cimport divide_list
+from fastmargin._kernels.boosting.masks cimport Shard, Span, Strided, divide_mask, list_mask
 from fastmargin._kernels.boosting.types cimport WORD, Node, Rule, levels_of
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.bits cimport lowest_set_bit
@@ -17,6 +18,7 @@ cdef enum:
     MASKED_SHARE = 24  # a node with less than one part in this many of its shard is a list
     N_MASKS = MASKED_SHARE + 1
     NO_MASK = -1
+    SCATTERED_SHARE = 128  # below which a node's rows share hardly any cache line of a column
     SLACK = 128  # listing writes a little past the end of a list, and prefetching reads there
 
 
@@ -33,7 +35,7 @@ cdef inline Shard new_shard(
     shard.masks = <uint64_t*>arena.take(N_MASKS * shard.n_words, sizeof(uint64_t))
     shard.bag = <uint64_t*>arena.take(shard.n_words, sizeof(uint64_t))
     shard.free_masks = shard.n_listed = 0
-    shard.long_sets = NULL
+    shard.long_sets, shard.by_row = NULL, NULL
     shard.spans = <Span*>arena.zeros(n_nodes, sizeof(Span))
     shard.goes_right = <int8_t*>arena.zeros(features.largest_size, 1)
     shard.marks = <uint8_t*>arena.zeros(shard.n_rows * features.is_sparse, 1)
@@ -76,15 +78,30 @@ cdef inline void partition_mask(
     children[1] = masked_or_listed(shard, other, n_right)
 
 
-cdef inline void partition_list(
-    const Feature* feature, Span span, const Shard* shard, Span* children
+cdef inline Strided codes_for(
+    const Feature* feature, Py_ssize_t f, Span span, const Shard* shard
 ) noexcept nogil:
-    cdef int64_t start = first_listed(feature, shard.first_row)
-    cdef int64_t stop = first_listed(feature, shard.first_row + shard.n_rows)
-    cdef int32_t n_left = partition_rows(
-        feature, shard.goes_right, shard.buffers[span.side] + span.start, span.count,
-        shard.buffers[1 - span.side] + span.start, NULL, start, stop, shard.marks - shard.first_row,
-    )
+    """Scattered rows cost a line each either way, and the lines by row will serve to count them."""
+    if shard.by_row and shard.by_row[f].codes and span.count < shard.n_rows // SCATTERED_SHARE:
+        return shard.by_row[f]
+    return Strided(<const uint8_t*>feature.codes, 1)
+
+
+cdef inline void partition_list(
+    const Feature* feature, const Rule* rule, Span span, const Shard* shard, Span* children
+) noexcept nogil:
+    cdef const uint32_t* rows = shard.buffers[span.side] + span.start
+    cdef uint32_t* out = shard.buffers[1 - span.side] + span.start
+    cdef Strided codes = codes_for(feature, rule.feature, span, shard)
+    cdef int32_t n_left
+    if feature.is_wide:
+        n_left = partition_rows(
+            feature, shard.goes_right, rows, span.count, out, NULL,
+            first_listed(feature, shard.first_row),
+            first_listed(feature, shard.first_row + shard.n_rows), shard.marks - shard.first_row,
+        )
+    else:
+        n_left = divide_list(codes, rule, shard, rows, span.count, out)
     children[0] = Span(n_left, NO_MASK, span.start, 1 - span.side)
     children[1] = Span(span.count - n_left, NO_MASK, span.start + n_left, 1 - span.side)
 
@@ -100,7 +117,7 @@ cdef inline void partition(
         rule.missing_left, shard.goes_right,
     )
     if span.mask == NO_MASK:
-        partition_list(feature, span, shard, shard.spans + nodes[parent].left)
+        partition_list(feature, rule, span, shard, shard.spans + nodes[parent].left)
     else:
         partition_mask(feature, rule, span, shard, shard.spans + nodes[parent].left)
 
@@ -116,19 +133,3 @@ cdef inline void start_with_all_rows(Shard* shard) noexcept nogil:
     if shard.n_rows % WORD:
         shard.masks[shard.n_words - 1] = (<uint64_t>1 << shard.n_rows % WORD) - 1
     start_with_mask(shard, shard.n_rows)
-
-
-cdef inline void add_along_tree(
-    const Feature* features, const Node* nodes, Py_ssize_t n_nodes, Shard* shard, double* scores
-) noexcept nogil:
-    """Route the root's span down a finished tree, and add each leaf's value to its rows."""
-    cdef const uint32_t* rows
-    cdef Py_ssize_t node, i
-    cdef double value
-    for node in range(n_nodes):
-        if nodes[node].left:
-            partition(features, nodes, node, shard)
-            continue
-        rows, value = rows_of(shard, shard.spans[node]), nodes[node].value
-        for i in range(shard.spans[node].count):
-            scores[rows[i]] += value

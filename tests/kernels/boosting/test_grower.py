@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from reference import splits
 from reference.grower_problems import Problem, assert_leaves_match, members_of
 
-from fastmargin._kernels.boosting.grown import NODE, Router, set_leaf_steps
+from fastmargin._kernels.boosting.grown import NODE, set_leaf_steps
 from fastmargin._kernels.boosting.histogram import bundles
+from fastmargin._kernels.routing.router import Router
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._training import growers
 from fastmargin._training.settings import TreeSettings
@@ -180,7 +181,7 @@ def test_rows_left_out_and_routed_rows_get_their_leaves(seed, sparse):
     steps, routed = problem.rng.normal(size=31), np.zeros(5000)
     grown_values = nodes["value"].copy()
     set_leaf_steps(tree, steps, 1.0, 0.5)
-    Router(problem.features, 31, Team(2)).add(tree, routed)
+    Router(problem.features, Team(2)).add([tree], [0], routed[None])
     for index in np.flatnonzero(nodes["left"] == 0):
         assert (scores[members[index]] == grown_values[index]).all()
         assert (routed[members[index]] == 0.5 * np.clip(steps[nodes["leaf"][index]], -1, 1)).all()

@@ -14,6 +14,7 @@ from fastmargin._kernels.boosting.grown import records
 from fastmargin._training.settings import TreeSettings
 from fastmargin.compat import lightgbm, xgboost
 
+KINDS = ("bytes", "mixed", "sparse")
 SETTINGS = st.builds(
     TreeSettings,
     split_subsample=st.sampled_from([0.001, 0.2, 0.6]),
@@ -28,10 +29,11 @@ SETTINGS = st.builds(
 )
 
 
-@given(st.integers(0, 2**32 - 1), st.integers(1, 900), SETTINGS, st.booleans())
-def test_values_gains_and_limits_are_those_of_all_rows(vector_path, seed, n_rows, settings, sparse):
-    problem = Problem(seed, n_rows, [2, 9, 300, 5, 30], categorical=[3])
-    tree, scores = problem.grow(settings, sparse)
+@given(st.integers(0, 2**32 - 1), st.integers(1, 900), SETTINGS, st.sampled_from(KINDS))
+def test_values_gains_and_limits_are_those_of_all_rows(vector_path, seed, n_rows, settings, kind):
+    columns = ([2, 9, 256, 30], []) if kind == "bytes" else ([2, 9, 300, 5, 30], [3])
+    problem = Problem(seed, n_rows, *columns)
+    tree, scores = problem.grow(settings, kind == "sparse")
     assert_leaves_match(problem, tree, scores, settings)
     nodes, members = members_of(problem, tree)
     assert sorted(nodes["leaf"][nodes["left"] == 0]) == list(range((len(nodes) + 1) // 2))
@@ -61,11 +63,12 @@ def test_runs_of_rows_and_long_sets_give_one_tree_on_any_grid(vector_path, spars
 
 
 @pytest.mark.parametrize("spread", [1, 2.0**30])
-def test_only_the_bag_gives_values_and_every_row_gets_one(spread):
+@pytest.mark.parametrize("n_leaves", [256, 257])
+def test_only_the_bag_gives_values_and_every_row_gets_one(spread, n_leaves):
     problem = Problem(1, 40_000, [30, 9, 50])
     problem.pairs[problem.codes[1] == 3] *= spread
     seen = problem.rng.random(40_000) < 0.7
-    settings = TreeSettings(split_subsample=0.25, max_leaf_nodes=300, min_samples_leaf=60)
+    settings = TreeSettings(split_subsample=0.25, max_leaf_nodes=n_leaves, min_samples_leaf=60)
     tree, scores = problem.grow(settings, seen=seen.view(np.uint8))
     for node, rows in zip(*members_of(problem, tree), strict=True):
         assert node["count"] == seen[rows].sum() >= 60

@@ -9,6 +9,7 @@ from fastmargin._kernels.boosting.communicator cimport (
     SUM_INT64, Communicator, all_reduce, next_sums
 )
 from fastmargin._kernels.boosting.driver cimport Driver
+from fastmargin._kernels.boosting.finishing.byte_labels cimport fits_bytes, label_by_bytes
 from fastmargin._kernels.boosting.finishing.pruning cimport (
     NEW_LEAF, remove_small_children, remove_weak_splits, set_sums
 )
@@ -23,13 +24,16 @@ cdef inline Py_ssize_t leaves_in(const Worker* worker) noexcept nogil:
     return (worker.driver.n_nodes + 1) // 2
 
 
-cdef inline void send_down(Worker* worker, uint16_t label, double* scores) noexcept nogil:
-    """Add the tree to the scores of the rows with this label, or without scores relabel them."""
-    cdef Descent descent = Descent(
+cdef inline Descent descent_of(const Worker* worker, uint16_t label, double* scores) noexcept nogil:
+    return Descent(
         worker.plan.features, worker.driver.nodes, worker.driver.n_nodes,
         worker.leaves.leaf_of_row, label, scores, worker.leaves.counts,
     )
-    descend(descent, &worker.shard, worker.leaves.own)
+
+
+cdef inline void send_down(Worker* worker, uint16_t label, double* scores) noexcept nogil:
+    """Add the tree to the scores of the rows with this label, or without scores relabel them."""
+    descend(descent_of(worker, label, scores), &worker.shard, worker.leaves.own)
 
 
 cdef inline bint add_up_labelled(Worker* worker) noexcept nogil:
@@ -73,25 +77,33 @@ cdef inline uint16_t relabel_after_pruning(Worker* worker) noexcept nogil:
     return lost
 
 
+cdef inline void label_whole_bag(Worker* worker) noexcept nogil:
+    cdef Leaves leaves = worker.leaves
+    cdef const uint64_t* bag = worker.shard.bag + leaves.own.first_word
+    cdef uint16_t root = 0
+    cdef Descent descent = descent_of(worker, root, NULL)
+    label_masked(&bag, &root, 1, leaves_in(worker), leaves.own, leaves.leaf_of_row)
+    memset(leaves.counts, 0, leaves_in(worker) * sizeof(int64_t))
+    if fits_bytes(descent):
+        label_by_bytes(descent, leaves.own)
+    else:
+        descend(descent, &worker.shard, leaves.own)
+
+
 cdef inline bint total_whole_bag(Worker* worker) noexcept nogil:
     """For a tree that was grown on part of its bag. It is pruned until the limits hold."""
     cdef Driver* tree = &worker.driver
-    cdef Leaves leaves = worker.leaves
-    cdef const uint64_t* bag = worker.shard.bag + leaves.own.first_word
-    cdef uint16_t label = 0
     cdef Py_ssize_t leaf
-    label_masked(&bag, &label, 1, leaves_in(worker), leaves.own, leaves.leaf_of_row)
-    memset(leaves.counts, 0, leaves_in(worker) * sizeof(int64_t))
+    label_whole_bag(worker)
     while True:
-        send_down(worker, label, NULL)
         for leaf in range(leaves_in(worker)):
-            next_sums(&worker.comm)[3 * leaf + 2] = leaves.counts[leaf]
+            next_sums(&worker.comm)[3 * leaf + 2] = worker.leaves.counts[leaf]
         if not add_up_labelled(worker):
             return False
-        set_sums(tree.nodes, tree.n_nodes, worker.comm.totals, &worker.scales, leaves.fine)
+        set_sums(tree.nodes, tree.n_nodes, worker.comm.totals, &worker.scales, worker.leaves.fine)
         if not (
             remove_small_children(tree.nodes, tree.n_nodes, worker.plan, &worker.scales)
             or remove_weak_splits(tree.nodes, tree.n_nodes, worker.plan, &worker.scales)
         ):
             return True
-        label = relabel_after_pruning(worker)
+        send_down(worker, relabel_after_pruning(worker), NULL)

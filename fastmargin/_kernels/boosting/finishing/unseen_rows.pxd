@@ -73,6 +73,7 @@ cdef inline void descend(Descent descent, const Shard* shard, RowRange own) noex
     cdef Py_ssize_t size = max(<Py_ssize_t>LEAST_BLOCK, ROWS_A_NODE * (descent.n_nodes + 1))
     cdef Py_ssize_t start = 0
     cdef Shard block = shard[0]
+    block.by_row = NULL  # a block's columns are in the cache
     while start < own.n_rows:
         block.first_row, block.n_rows = own.first_row + start, min(size, own.n_rows - start)
         block.n_words = (block.n_rows + WORD - 1) // WORD
