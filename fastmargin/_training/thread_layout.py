@@ -10,6 +10,10 @@ from fastmargin._data.binned import Bins, Codes, SparseCodes
 # Rough costs in nanoseconds, measured on Zen 3. Only their ratios matter.
 _ADD = 0.5  # one row into one feature's histogram
 _FETCH = 1.3  # one counted row: its number, its cell and its codes
+_MOVE = 0.8  # one row of a list through one split
+_MISS = 4.0  # a cache line for one scattered row, where the data are far larger than the cache
+_CACHE = 32 * 2**20  # the bytes of data from which that holds
+_MASKED_DEPTH = 3.5  # in halvings of a tree's leaves: the splits that sweep masks
 _SWEEP = 0.06  # one row of a mask through one split
 _ROW = 3.5  # a row's scale, cell, leaf and score, once a tree
 _CROSS = 1.5  # a row's cell from another core
@@ -53,20 +57,33 @@ class _Tree:
 
 
 def choose_layout(
-    codes: Codes, bins: Bins, n_leaves: int, n_trees: int, n_threads: int, distributed: bool
+    codes: Codes,
+    bins: Bins,
+    n_leaves: int,
+    n_trees: int,
+    n_threads: int,
+    distributed: bool,
+    row_share: float = 1.0,
 ) -> ThreadLayout:
-    """The quickest way to grow `n_trees` independent trees, by a model of the costs."""
+    """The quickest way to grow `n_trees` independent trees, by a model of the costs.
+
+    `row_share` is the share of the rows that chooses a tree's splits.
+    """
     n_features, n_rows, scan_costs = len(bins.sizes), codes.n_rows, _scan_costs(bins)
     if distributed or n_features == 0:
         return ThreadLayout(1, n_threads if distributed else 1, [n_features], scan_costs)
     depth, n_bins, adds = math.log2(n_leaves), int(bins.offsets[-1]), _adds_a_row(codes, bins)
     # The root, then the smaller children, which in the lopsided trees of sparse data are tiny.
-    counted = n_rows * (1.0 if isinstance(codes, SparseCodes) else 1 + 0.35 * depth)
-    loads = counted * _ADD * adds + n_leaves * scan_costs
+    n_seen = n_rows * row_share
+    fetched = 0.0 if isinstance(codes, SparseCodes) else 0.35 * depth * n_seen
+    loads = (n_seen + fetched) * _ADD * adds + n_leaves * scan_costs
+    moved = max(depth - _MASKED_DEPTH, 0) * n_seen
+    miss = _MISS * min(n_rows * (8 + 2 * min(adds.sum(), 32)) / _CACHE, 1)
+    swept = n_rows * min(n_leaves, 8 * depth)
     tree = _Tree(
         by_both=n_rows * _ROW,
         by_feature=float(loads.sum()),
-        by_row=(counted - n_rows) * _FETCH + n_rows * min(n_leaves, 8 * depth) * _SWEEP,
+        by_row=fetched * (_FETCH + 2 * miss) + moved * (_MOVE + miss) + swept * _SWEEP,
         n_rows=n_rows,
         n_bins=n_bins,
         n_splits=n_leaves,
