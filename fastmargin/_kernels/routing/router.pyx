@@ -3,7 +3,7 @@
 import numpy as np
 
 from cpython.bytearray cimport PyByteArray_AsString
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport free, malloc
 
 from fastmargin._kernels.boosting.masks cimport Shard
@@ -11,6 +11,7 @@ from fastmargin._kernels.boosting.partitioner cimport (
     new_shard, partition, rows_of, start_with_all_rows
 )
 from fastmargin._kernels.boosting.types cimport Node, count_nodes
+from fastmargin._kernels.routing.relabel cimport BLOCK_ROWS, N_LABELS, fits_labels, label_rows
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
 from fastmargin._kernels.runtime.team cimport Member, Team, interrupted
@@ -122,6 +123,9 @@ cdef inline void route(const Feature* features, Trip trip, Shard* shard) noexcep
     cdef double value
     cdef uint16_t leaf
     shard.long_sets = <const uint16_t*>(trip.nodes + trip.n_nodes)
+    if fits_labels(features, trip.nodes, trip.n_nodes):
+        route_by_labels(features, trip, shard)
+        return
     start_with_all_rows(shard)
     for node in range(trip.n_nodes):
         if trip.nodes[node].left:
@@ -135,3 +139,22 @@ cdef inline void route(const Feature* features, Trip trip, Shard* shard) noexcep
         else:
             for i in range(count):
                 trip.scores[rows[i]] += value
+
+
+cdef void route_by_labels(const Feature* features, Trip trip, const Shard* shard) noexcept nogil:
+    cdef uint8_t labels[BLOCK_ROWS]
+    cdef const Node* leaves[N_LABELS]
+    cdef double values[N_LABELS]
+    cdef Py_ssize_t first = shard.first_row, stop = first + shard.n_rows, count, i
+    while first < stop:
+        count = min(BLOCK_ROWS, stop - first)
+        label_rows(features, trip.nodes, trip.n_nodes, shard, first, count, labels, leaves)
+        if trip.scores == NULL:
+            for i in range(count):
+                trip.leaves[first + i] = leaves[labels[i]].leaf
+        else:
+            for i in range((trip.n_nodes + 1) // 2):
+                values[i] = trip.factor * leaves[i].value
+            for i in range(count):
+                trip.scores[first + i] += values[labels[i]]
+        first += count
