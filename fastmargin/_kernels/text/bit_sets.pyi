@@ -1,3 +1,6 @@
 import numpy as np
 
 def set_members(words: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+def set_words(
+    members: np.ndarray, counts: np.ndarray, least_sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]: ...

@@ -28,3 +28,23 @@ def set_members(const int64_t[::1] words, const int64_t[::1] sizes):
                 word, total = word & (word - 1), total + 1
         place += sizes[i]
     return np.asarray(counts), np.asarray(members)
+
+
+def set_words(const int64_t[::1] members, const int64_t[::1] counts, least_sizes):
+    """The reverse: all the words, and how many each set has. Negative members are left out."""
+    cdef Py_ssize_t i, k, place = 0, total = 0
+    cdef int64_t[::1] sizes = np.maximum(least_sizes, np.ones(counts.shape[0], np.int64))
+    for i in range(counts.shape[0]):
+        if not 0 <= counts[i] <= members.shape[0] - place:
+            raise ValueError("The counts do not divide the members among the sets.")
+        for k in range(place, place + counts[i]):
+            sizes[i] = max(sizes[i], (members[k] >> 5) + 1)
+        place, total = place + counts[i], total + sizes[i]
+    cdef int64_t[::1] words = np.zeros(total, np.int64)
+    place = total = 0
+    for i in range(counts.shape[0]):
+        for k in range(place, place + counts[i]):
+            if members[k] >= 0:
+                words[total + (members[k] >> 5)] |= <int64_t>1 << (members[k] & 31)
+        place, total = place + counts[i], total + sizes[i]
+    return np.asarray(words), np.asarray(sizes)

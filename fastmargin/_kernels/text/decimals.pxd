@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 
 cdef enum:
     MOST_CHARACTERS = 25  # of a number that is written
+    OVERRUN = 8  # further bytes that writing it may spoil
 
 # These say whether the characters from `at` to `end` are a number.
 cdef bint read_integer(const char* at, const char* end, int64_t* result) noexcept

@@ -5,9 +5,11 @@ small, in eleven or ten more bits than a float has. The few cases which that lea
 the ends of the range, go to Python's own conversions, which are several times slower.
 """
 
-from libc.math cimport copysign, fabs, floor, frexp, ldexp
+from libc.math cimport copysign, fabs, ldexp
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
+
+from fastmargin._kernels.runtime.bits cimport lowest_set_bit
 
 cdef enum:
     REACH = 280  # the powers of ten up to this one, in both directions, keep floats normal
@@ -102,17 +104,37 @@ cdef inline bint scale(uint64_t digits, int64_t power, double* result) noexcept:
     return not half - 2 < rest <= half
 
 
+cdef inline uint64_t eight_digits(uint64_t value) noexcept:
+    """The digits of a number below 10 ** 8, one in each byte, with the first in the lowest."""
+    cdef uint64_t fours = value // 10000 | value % 10000 << 32
+    cdef uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007FULL
+    cdef uint64_t twos = hundreds | fours - 100 * hundreds << 16
+    cdef uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000FULL
+    return tens | twos - 10 * tens << 8
+
+
+cdef inline char* write_digits(char* at, uint64_t value, bint is_leading) noexcept:
+    """Up to eight, and all eight unless they lead. A leading value is not zero."""
+    cdef uint64_t digits = eight_digits(value)
+    cdef int n_zeros = lowest_set_bit(digits) // 8 if is_leading else 0
+    digits = (digits | 0x3030303030303030ULL) >> 8 * n_zeros
+    memcpy(at, &digits, 8)
+    return at + 8 - n_zeros
+
+
 cdef char* write_integer(char* at, int64_t value) noexcept:
-    cdef char backwards[20]
     cdef uint64_t size = 0 - <uint64_t>value if value < 0 else <uint64_t>value
-    cdef int count = 0, i
+    cdef uint64_t eight = 100000000
     at[0] = c"-"
     at += value < 0
-    while size or count == 0:
-        backwards[count], size, count = c"0" + size % 10, size // 10, count + 1
-    for i in range(count):
-        at[i] = backwards[count - 1 - i]
-    return at + count
+    if size < 10:
+        at[0] = c"0" + size
+        return at + 1
+    if size >= eight * eight:
+        at = write_digits(at, size // (eight * eight), True)
+    if size >= eight:
+        at = write_digits(at, size // eight % eight, size < eight * eight)
+    return write_digits(at, size % eight, size < eight)
 
 
 cdef char* write_float(char* at, double value) except NULL:
@@ -126,10 +148,12 @@ cdef char* write_float(char* at, double value) except NULL:
         return at + len(word)
     at[0] = c"-"
     at += copysign(1, value) < 0
-    if value == 0:
-        return write_integer(at, 0)
-    fraction = <uint64_t>(frexp(fabs(value), &binary) * 9007199254740992.0) << 11
-    power = <int>floor((binary - 1) * 0.30102999566398120)  # of the first digit, or one less
+    if fabs(value) < 1e15 and value == <int64_t>value:
+        return write_integer(at, <int64_t>fabs(value))
+    memcpy(&fraction, &value, sizeof(fraction))
+    binary, fraction = <int>(fraction >> 52 & 0x7FF) - 1022, fraction << 11 | <uint64_t>1 << 63
+    # The power of the first digit, or one less. A positive number is truncated downwards.
+    power = <int>((binary - 1) * 0.30102999566398120 + 400) - 400
     digits = leading_digits(fraction, binary, power)
     if digits >= 100000000000000000ULL:
         power += 1

@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memchr, memcmp, memcpy
 
 from fastmargin._kernels.text.decimals cimport (
-    MOST_CHARACTERS, read_float, read_integer, write_float, write_integer
+    MOST_CHARACTERS, OVERRUN, read_float, read_integer, write_float, write_integer
 )
 
 cdef enum:
@@ -128,15 +128,19 @@ cdef class Field:
 
     cdef char* write_line(self, char* at, Py_ssize_t record) except NULL:
         cdef Py_ssize_t i, count = self.counts[record]
+        cdef const int64_t* numbers = &self.numbers[self.place]
         if self.optional and count == 0:
             return at
         memcpy(at, <const char*>self.key, len(self.key))
         at += len(self.key)
-        for i in range(self.place, self.place + count):
-            if self.floats:
-                at = write_float(at, (<const double*>&self.numbers[i])[0])
+        for i in range(count):
+            if numbers[i] == 0:  # as most words of a set are
+                at[0] = c"0"
+                at += 1
+            elif self.floats:
+                at = write_float(at, (<const double*>numbers)[i])
             else:
-                at = write_integer(at, self.numbers[i])
+                at = write_integer(at, numbers[i])
             at[0] = c" "
             at += 1
         self.place += count
@@ -153,7 +157,7 @@ def write_records(list fields not None, Py_ssize_t n_records, bytes ending not N
     """
     cdef Field field
     cdef list lines = [Field(*parts) for parts in fields]
-    cdef Py_ssize_t record, room = 1 + n_records * len(ending)
+    cdef Py_ssize_t record, room = OVERRUN + n_records * len(ending)
     for field in lines:
         if field.counts.shape[0] != n_records:
             raise ValueError("Expected a count for each record.")
@@ -170,4 +174,4 @@ def write_records(list fields not None, Py_ssize_t n_records, bytes ending not N
         memcpy(at, <const char*>ending, len(ending))
         at += len(ending)
         sizes[record] = at - start
-    return first[: at - first], np.asarray(sizes)
+    return first[: at - first].decode("ascii"), np.asarray(sizes)

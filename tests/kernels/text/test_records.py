@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastmargin._kernels.text.bit_sets import set_members
+from fastmargin._kernels.text.bit_sets import set_members, set_words
 from fastmargin._kernels.text.records import find_fields, read_numbers, write_records
 
 
@@ -19,7 +19,7 @@ def read(words, floats=True):
 
 def written(numbers):
     text, _ = write_records([(b"x", numbers, np.array([len(numbers)]), False)], 1, b"")
-    return text.decode().removeprefix("x=").split()
+    return text.removeprefix("x=").split()
 
 
 def assert_same_bits(actual, expected):
@@ -64,6 +64,12 @@ def test_integers(values):
     assert read(list(map(str, values)), floats=False).tolist() == values
 
 
+def test_integers_of_every_length():
+    values = [10**k + step for k in range(19) for step in (-1, 0, 1)]
+    values += [*range(0, 10**8, 9_973), *range(10_000), 2**63 - 1, -(2**63)]
+    assert written(np.array(values)) == list(map(str, values))
+
+
 @pytest.mark.parametrize(
     "word", ["-", ".", "e5", "1e", "1e+", "1,5", "1_0", "--1", "0x1", "1\0", "٣"]
 )
@@ -82,6 +88,7 @@ def test_records_are_found_where_they_were_written(rows):
     values = np.array([value for row in rows for value in row], np.float64)
     fields = [(b"record", one, one, False), (b"passed_over_by_readers", one, one, False)]
     text, sizes = write_records([*fields, (b"row", values, counts, True)], len(rows), b"\n")
+    text = text.encode()
     spans, end = find_fields(text + b"the end\nrecord=1", 0, (b"record", b"row"))
     assert (len(spans), end, sizes.sum()) == (len(rows), len(text), len(text))
     assert_same_bits(read_numbers(text, spans[:, 1], counts, True, False)[0], values)
@@ -102,3 +109,14 @@ def test_the_members_of_bit_sets(sets):
     expected = [[k for k in range(32 * len(own)) if own[k // 32] >> k % 32 & 1] for own in sets]
     assert counts.tolist() == list(map(len, expected))
     assert members.tolist() == [code for own in expected for code in own]
+    sizes = np.array([max(1, len(own)) for own in sets], np.int64)
+    again, found = set_words(members.astype(np.int64), counts, sizes)
+    assert again.tolist() == [word for own in sets for word in own or [0]]
+    assert_array_equal(found, sizes)
+
+
+def test_sets_take_the_words_that_their_members_need():
+    words, sizes = set_words(np.array([64, -1, 0, 31]), np.array([3, 0, 1]), np.array([1, 1, 2]))
+    assert (words.tolist(), sizes.tolist()) == ([1, 0, 1, 0, 2**31, 0], [3, 1, 2])
+    with pytest.raises(ValueError, match="do not divide"):
+        set_words(np.array([1]), np.array([2]), np.array([1]))

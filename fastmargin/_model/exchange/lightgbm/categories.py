@@ -1,10 +1,12 @@
 """Our categories as LightGBM's codes, and our sets of them as its bit sets."""
 
 import json
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from fastmargin._kernels.text.bit_sets import set_words
 from fastmargin._model.exchange import common
 from fastmargin._model.exchange.common import MOST_OWN_CODE, column_name, offsets, refusal
 from fastmargin._model.model import Model
@@ -18,7 +20,8 @@ def category_codes(model: Model) -> tuple[dict[int, np.ndarray], Any]:
 
     Small whole numbers are their own codes, so that an array and a frame mean the same.
     """
-    schema, used = model.schema, set(common.used_columns(model))
+    schema = model.schema
+    used = set(common.used_columns(model) if schema.labels else ())
     codes: dict[int, np.ndarray] = {}
     lists: list[Any] = []
     needs_frame = schema.names is not None
@@ -40,7 +43,7 @@ def category_codes(model: Model) -> tuple[dict[int, np.ndarray], Any]:
 def categories_as_json(model: Model, lists: Any) -> str:
     """From `category_codes`. Labels that JSON lacks are left out, if no tree needs them."""
     owners = model.peer_inputs.frame_columns if model.peer_inputs else ()
-    if owners:
+    if owners and not {*map(type, chain.from_iterable(lists))} <= {str, int, float}:
         used = set(common.used_columns(model))
         for j, labels in zip(owners, lists, strict=True):
             _refuse_odd_labels(model, j, labels if j in used else ())
@@ -74,34 +77,25 @@ def bit_sets(trees: Trees, codes: dict[int, np.ndarray]) -> tuple[np.ndarray, np
     column, inverted = trees.column[nodes], trees.missing_left[nodes]
     if not np.isin(column[inverted], list(codes)).all():
         raise refusal("LightGBM", "a split on unlabelled categories sends missing values left")
-    owners = np.repeat(np.arange(len(nodes)), np.diff(trees.level_starts)[nodes])
-    members = _recoded(trees.levels.astype(np.int64), column[owners], codes)
-    owners, members = owners[members >= 0], members[members >= 0]
-    sizes = np.ones(len(nodes), np.int64)
-    np.maximum.at(sizes, owners, (members >> 5) + 1)
+    counts, members = np.diff(trees.level_starts)[nodes], trees.levels.astype(np.int64)
+    if codes:
+        members = _recoded(members, np.repeat(column, counts), codes)
     inverted_sets = {j: inverted & (column == j) for j in np.unique(column[inverted]).tolist()}
+    sizes = np.ones(len(nodes), np.int64)
     for j, sets in inverted_sets.items():
         sizes[sets] = (codes[j].max() >> 5) + 1
+    words, sizes = set_words(members, counts, sizes)
     starts = offsets(sizes)
-    words = _words(32 * starts[owners] + members, starts[-1])
     for j, sets in inverted_sets.items():
-        every = _words(codes[j], (codes[j].max() >> 5) + 1)
+        every, _ = set_words(codes[j].astype(np.int64), np.array([len(codes[j])]), np.ones(1, int))
         words[starts[:-1][sets, np.newaxis] + np.arange(len(every))] ^= every
     return words, sizes
 
 
 def _recoded(levels: np.ndarray, column: np.ndarray, codes: dict[int, np.ndarray]) -> np.ndarray:
     """A level that has no label becomes -1."""
-    if not codes:
-        return levels
     sizes = np.zeros(max(*codes, column.max(initial=0)) + 1, np.int64)
     sizes[list(codes)] = [len(own) for own in codes.values()]
     table = np.concatenate([*(codes[j] for j in sorted(codes)), [-1]])
     places = np.where(levels < sizes[column], offsets(sizes)[column] + levels, -1)
     return np.where(sizes[column] > 0, table[places], levels)
-
-
-def _words(bits: np.ndarray, n_words: int) -> np.ndarray:
-    words = np.zeros(n_words, np.int64)
-    np.add.at(words, bits >> 5, 1 << (bits & 31))
-    return words

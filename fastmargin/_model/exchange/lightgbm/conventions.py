@@ -31,4 +31,4 @@ def lightgbm_names(names: Iterable[Any], for_any_reader: bool = True) -> list[st
 def default_names_line(n_columns: int) -> str:
     """Sparse data can have millions of columns, so the kernel writes their numbers."""
     line, _ = write_records([(b"", np.arange(n_columns), np.array([n_columns]), False)], 1, b"")
-    return "Column_" + line[1:-1].decode().replace(" ", " Column_")
+    return "Column_" + line[1:-1].replace(" ", " Column_")

@@ -74,8 +74,8 @@ def _infos_of_splits(model: Model, codes: dict[int, np.ndarray]) -> list[str]:
     infos = ["none"] * n_columns
     for j in np.flatnonzero(low <= high).tolist():
         infos[j] = f"[{float(low[j])!r}:{float(high[j])!r}]"
-    in_sets = trees.levels_in_sets(np.unique(trees.column[trees.is_set_split()]).tolist())
     known = {**codes, **(model.peer_inputs.codes_by_column if model.peer_inputs else {})}
-    for j, own in (in_sets | known).items():
+    unknown = set(np.unique(trees.column[trees.is_set_split()]).tolist()) - known.keys()
+    for j, own in (known | (trees.levels_in_sets(unknown) if unknown else {})).items():
         infos[j] = ":".join(map(str, [-1, *own.tolist()]))
     return infos

@@ -35,7 +35,7 @@ def to_lightgbm_text(model: Model, importance_type: str = "split", first_round: 
         header["objective"] = "regression"
     parts = [
         f"tree\n{_lines(header | {'tree_sizes': sizes.tolist()})}\n",
-        blocks.decode(),
+        blocks,
         f"end of trees\n\nfeature_importances:\n{_lines(ranked)}",
         parameters_block({**parameters, "objective": objective}) if parameters else "",
         f"\npandas_categorical:{categories_as_json(model, frame_categories)}\n",
