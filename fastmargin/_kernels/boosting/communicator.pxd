@@ -89,24 +89,34 @@ cdef inline bint all_reduce(Communicator* comm, Py_ssize_t count, Exchange how) 
     return True
 
 
+cdef inline bint show_histograms(Communicator* comm, Py_ssize_t size) noexcept nogil:
+    """Wait until the block's histograms of all shards, on all machines, can be merged."""
+    cdef Py_ssize_t shard
+    if not barrier(comm):
+        return False
+    if comm.exchange != NULL and comm.member.rank == 0:
+        for shard in range(1, comm.n_shards):
+            add_planes(comm.own.histogram, comm.column[shard].histogram, size)
+        comm.exchange(comm.owner, comm.own.histogram, size, SUM_INT32)
+    return comm.exchange == NULL or barrier(comm)
+
+
+cdef inline void merge_histograms(
+    const Communicator* comm, Py_ssize_t start, Py_ssize_t count, int32_t* out
+) noexcept nogil:
+    """Add up `count` integers of those histograms, from `start`."""
+    cdef Py_ssize_t shard
+    memcpy(out, comm.column[0].histogram + start, count * sizeof(int32_t))
+    for shard in range(1, comm.n_shards if comm.exchange == NULL else 1):
+        add_planes(out, comm.column[shard].histogram + start, count)
+
+
 cdef inline bint reduce_scatter(
     Communicator* comm, Py_ssize_t size, Py_ssize_t start, Py_ssize_t count, int32_t* out
 ) noexcept nogil:
-    """Add up the block's histograms over all shards, and take `count` integers from `start`."""
-    cdef Py_ssize_t shard, n_parts = comm.n_shards
-    if not barrier(comm):
+    if not show_histograms(comm, size):
         return False
-    if comm.exchange != NULL:
-        if comm.member.rank == 0:
-            for shard in range(1, comm.n_shards):
-                add_planes(comm.own.histogram, comm.column[shard].histogram, size)
-            comm.exchange(comm.owner, comm.own.histogram, size, SUM_INT32)
-        n_parts = 1
-        if not barrier(comm):
-            return False
-    memcpy(out, comm.column[0].histogram + start, count * sizeof(int32_t))
-    for shard in range(1, n_parts):
-        add_planes(out, comm.column[shard].histogram + start, count)
+    merge_histograms(comm, start, count, out)
     return True
 
 

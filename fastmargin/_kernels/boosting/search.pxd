@@ -3,7 +3,8 @@
 from libc.stdint cimport int32_t, uint16_t, uint32_t
 
 from fastmargin._kernels.boosting.communicator cimport (
-    Communicator, agree_on_splits, barrier, next_set, reduce_scatter, shares_rows
+    Communicator, agree_on_splits, barrier, merge_histograms, next_set, shares_rows,
+    show_histograms,
 )
 from fastmargin._kernels.boosting.histogram.builder cimport (
     Builder, Sink, build_histogram, subtract_planes
@@ -41,14 +42,28 @@ cdef inline void scan_planes(void* context, Py_ssize_t f, const int32_t* planes)
         scan.spare, scan.held = scan.held, scan.spare
 
 
+cdef inline void merge_shards(const Worker* worker, const Sink* sink) noexcept nogil:
+    """One used feature at a time, so that the sink's reader finds it in the cache."""
+    cdef const Pool* pool = &worker.pool
+    cdef Py_ssize_t f, place, start = -place_of(pool, worker.builder.block.first_feature)
+    cdef int32_t* planes
+    for f in range(pool.first_feature, pool.stop_feature):
+        if not worker.builder.is_used[f]:
+            continue
+        place = place_of(pool, f)
+        planes = sink.histogram + place if sink.spare == NULL else sink.spare[0]
+        merge_histograms(&worker.comm, start + place, 3 * pool.features[f].padded_size, planes)
+        if sink.reader != NULL:
+            sink.reader(sink.context, f, planes)
+
+
 cdef inline bint sum_rows(Worker* worker, int32_t node, Sink sink) noexcept nogil:
     """Fill the sink's histogram from the node's rows on all shards."""
     cdef const Builder* builder = &worker.builder
     cdef Communicator* comm = &worker.comm
     cdef Span span = worker.shard.spans[node]
-    cdef int32_t* histogram = sink.histogram
+    cdef Sink merged = sink
     cdef const uint32_t* rows = NULL
-    cdef Py_ssize_t start = -place_of(&worker.pool, builder.block.first_feature)
     if span.count < worker.shard.n_rows:
         rows = rows_of(&worker.shard, span)
     if shares_rows(comm):
@@ -58,7 +73,9 @@ cdef inline bint sum_rows(Worker* worker, int32_t node, Sink sink) noexcept nogi
     else:
         build_histogram(builder, rows, worker.shard.first_row, span.count, sink, &comm.member)
     if shares_rows(comm):
-        return reduce_scatter(comm, 3 * builder.block.n_bins, start, worker.pool.size, histogram)
+        if not show_histograms(comm, 3 * builder.block.n_bins):
+            return False
+        merge_shards(worker, &merged)
     return not comm.member.state.stopped.value
 
 
@@ -70,18 +87,11 @@ cdef inline bint evaluate(
     cdef int32_t** spare = pool.spare_planes
     cdef Scan scan = Scan(&worker.evaluator, pool, counted, sibling, parent, spare[0], spare[1])
     cdef Sink sink = Sink(NULL, scan_planes, &scan, NULL, False, False)
-    cdef Py_ssize_t f
     if counted.is_open and counted.search.total.count >= pool.least_kept:
         sink.histogram = acquire(pool, node)
     if sink.histogram == NULL:
         sink.histogram, sink.spare = pool.scratch, &scan.spare
-    if not sum_rows(worker, node, sink):
-        return False
-    if shares_rows(&worker.comm):
-        for f in range(pool.first_feature, pool.stop_feature):
-            if worker.builder.is_used[f]:
-                scan_planes(&scan, f, sink.histogram + place_of(pool, f))
-    return True
+    return sum_rows(worker, node, sink)
 
 
 cdef inline void begin(Worker* worker, int32_t node, Sums total, Candidate* out) noexcept nogil:
