@@ -32,9 +32,9 @@ def make_grower(
     team, cluster, bins, sizes = targets.team, train.cluster, train.bins, train.bins.sizes
     n_leaves = settings.most_leaves(targets.all_rows)
     trees_at_once = 1 if objective.renews_leaves else objective.n_outputs
-    row_share = settings.subsample * settings.split_subsample
+    shares = settings.subsample * settings.split_subsample, settings.max_features_per_tree
     layout = thread_layout.choose_layout(
-        train.codes, bins, n_leaves, trees_at_once, team.active, cluster.distributed, row_share
+        train.codes, bins, n_leaves, trees_at_once, team.active, cluster.distributed, *shares
     )
     one_histogram = 12 * (int(sizes.sum()) + 8 * len(sizes) + 1) * layout.n_grids
     monotone, groups = settings.monotone, settings.interactions

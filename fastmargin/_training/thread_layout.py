@@ -13,6 +13,7 @@ _FETCH = 1.3  # one counted row: its number, its cell and its codes
 _MOVE = 0.8  # one row of a list through one split
 _MISS = 4.0  # a cache line for one scattered row, where the data are far larger than the cache
 _CACHE = 32 * 2**20  # the bytes of data from which that holds
+_LINE = 32  # features of a row that are stored together
 _MASKED_DEPTH = 3.5  # in halvings of a tree's leaves: the splits that sweep masks
 _SWEEP = 0.06  # one row of a mask through one split
 _ROW = 3.5  # a row's scale, cell, leaf and score, once a tree
@@ -20,7 +21,7 @@ _CROSS = 1.5  # a row's cell from another core
 _SCAN = 1.3  # one bin at one split: flush, subtract and two scans
 _SORT = 9.0  # one level of a category at one split, if it has rows
 _FEATURE = 60.0  # one feature at one split, whatever its size
-_MERGE = 3.0  # one bin from another thread
+_MERGE = 5.0  # one bin from another thread
 _STORE = 0.6  # one bin of a kept histogram, to memory and back
 BARRIER = 300.0  # for each doubling of the grid
 
@@ -44,7 +45,7 @@ class _Tree:
     by_feature: float
     by_row: float
     n_rows: int
-    n_bins: int
+    n_bins: float
     n_splits: int
 
     def time(self, n_shards: int, n_blocks: int) -> float:
@@ -64,10 +65,11 @@ def choose_layout(
     n_threads: int,
     distributed: bool,
     row_share: float = 1.0,
+    feature_share: float = 1.0,
 ) -> ThreadLayout:
     """The quickest way to grow `n_trees` independent trees, by a model of the costs.
 
-    `row_share` is the share of the rows that chooses a tree's splits.
+    The shares are those of the rows and the features that choose a tree's splits.
     """
     n_features, n_rows, scan_costs = len(bins.sizes), codes.n_rows, _scan_costs(bins)
     if distributed or n_features == 0:
@@ -78,14 +80,15 @@ def choose_layout(
     fetched = 0.0 if isinstance(codes, SparseCodes) else 0.35 * depth * n_seen
     loads = (n_seen + fetched) * _ADD * adds + n_leaves * scan_costs
     moved = max(depth - _MASKED_DEPTH, 0) * n_seen
-    miss = _MISS * min(n_rows * (8 + 2 * min(adds.sum(), 32)) / _CACHE, 1)
-    swept = n_rows * min(n_leaves, 8 * depth)
+    miss = _MISS * min(n_rows * (8 + 2 * min(adds.sum(), _LINE)) / _CACHE, 1)
+    shared_lines = adds.sum() > _LINE  # blocks divide the cache lines of a longer row
+    by_split = moved * (_MOVE + miss) + n_rows * min(n_leaves, 8 * depth) * _SWEEP
     tree = _Tree(
         by_both=n_rows * _ROW,
-        by_feature=float(loads.sum()),
-        by_row=fetched * (_FETCH + 2 * miss) + moved * (_MOVE + miss) + swept * _SWEEP,
+        by_feature=float(loads.sum()) * feature_share + fetched * miss * shared_lines,
+        by_row=fetched * (_FETCH + miss * (2 - shared_lines)) + by_split,
         n_rows=n_rows,
-        n_bins=n_bins,
+        n_bins=n_bins * feature_share,
         n_splits=n_leaves,
     )
     shapes = [
@@ -120,4 +123,4 @@ def _adds_a_row(codes: Codes, bins: Bins) -> np.ndarray:
     """For each feature. Small ones share a bundle's add; wide and sparse ones cost extra loads."""
     if isinstance(codes, SparseCodes):
         return 2 * np.diff(codes.starts) / max(codes.n_rows, 1)
-    return np.where(bins.sizes > 256, 2.0, np.minimum(np.log2(bins.sizes - 1) / 7, 1))
+    return np.where(bins.sizes > 256, 2.5, np.minimum(np.log2(bins.sizes - 1) / 7, 1))

@@ -58,7 +58,7 @@ def growers_made(monkeypatch):
     return made
 
 
-def use_every_thread(codes, bins, n_leaves, n_trees, n_threads, distributed, row_share):
+def use_every_thread(codes, bins, n_leaves, n_trees, n_threads, distributed, *shares):
     grids = 2 if n_trees > 1 and n_threads % 2 == 0 else 1
     block_ends = [4, len(bins.sizes)] if n_threads == 8 else [len(bins.sizes)]
     return thread_layout.ThreadLayout(
