@@ -22,6 +22,7 @@ import jobs
 from contenders import build
 from workloads import SHAPES, synthetic
 
+from fastmargin._kernels.runtime.backoff import Backoff
 from fastmargin._kernels.runtime.team import shared_jobs
 from fastmargin._training.plain_trees import PlainTrees
 
@@ -56,7 +57,9 @@ def measure(run: Callable[[], Any], threads: int) -> str:
         n_trees, n_barriers = n_trees + len(trees), n_barriers + kind.grower.barriers
         return trees
 
-    with mock.patch.object(PlainTrees, "grow", counted):
+    # A team that gave up threads to another program would look serial.
+    keeps_threads = mock.patch.object(Backoff, "threads", lambda _, size, *rest: size)
+    with mock.patch.object(PlainTrees, "grow", counted), keeps_threads:
         (jobs_before, shared_before), start = shared_jobs(), time.perf_counter()
         run()
         total, (n_jobs, shared) = time.perf_counter() - start, shared_jobs()
