@@ -15,6 +15,7 @@ from fastmargin._kernels.objectives.score_order cimport (
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.blocks cimport Weights, weights_of
 from fastmargin._kernels.runtime.elementary cimport bits_of, log1p
+from fastmargin._kernels.runtime.system cimport prefetch
 from fastmargin._kernels.runtime.team cimport Member, Team, share_start
 
 ctypedef fused Share:
@@ -196,6 +197,7 @@ cdef void deal_items(void* context, Py_ssize_t shard, Member* _member) noexcept 
     for row in range(first_row(&work, shard), first_row(&work, shard + 1)):
         place = work.shards[shard].places + bucket_of(work.scores[row], &work.scale)
         item, key = work.items + place[0], ~key_of(work.scores[row])
+        prefetch(item + 6)  # the processor cannot follow so many streams
         if work.weights.values:
             amount = <int64_t>(work.weights.values[row] * work.weights.scale * work.unit)
         if work.shares:
