@@ -12,6 +12,8 @@ import numpy as np
 from fastmargin._data.reading.column import FEW_ROWS, Coded, Column, Masked, Scattered, objects
 from fastmargin._data.reading.times import read_times
 
+_FEW_NAMES = 32
+
 
 def is_a(data: Any, library: str, *classes: str) -> bool:
     module = sys.modules.get(library)
@@ -37,7 +39,7 @@ def as_frame(data: Any) -> Any:
 def read_frame(frame: Any) -> tuple[list, np.ndarray | list[Column]]:
     """The names, and the columns or a numeric matrix of them all."""
     if is_a(frame, "pandas", "DataFrame"):
-        return frame.columns.tolist(), _pandas_columns(frame)
+        return _pandas_names(frame.columns), _pandas_columns(frame)
     if is_a(frame, "polars", "DataFrame"):
         return frame.columns, [_polars_column(series) for series in frame.get_columns()]
     return frame.schema.names, [_arrow_column(array) for array in frame.columns]
@@ -54,6 +56,15 @@ def read_series(series: Any) -> Column | None:
     if is_a(series, "pyarrow", "Array", "ChunkedArray"):
         return _arrow_column(series)
     return None
+
+
+def _pandas_names(index: Any) -> list:
+    # pandas lists names that Arrow holds by way of NumPy, which weighs on a small prediction.
+    if getattr(index.dtype, "storage", None) == "pyarrow" and index.dtype.type is str:
+        names = index.array.__arrow_array__()
+        if len(names) <= _FEW_NAMES and not names.null_count:
+            return names.to_pylist()
+    return index.tolist()
 
 
 def _pandas_columns(frame: Any) -> np.ndarray | list[Column]:
