@@ -193,7 +193,8 @@ def test_plans_are_made_only_for_batches_that_repay_them(rng):
     table = random_table(rng, 1000, LEVELS)
     ensemble.raw_scores(table[:300], Team(1))
     assert "_bitwise_plan" not in vars(ensemble)
-    assert ensemble._bitwise_plan_for(ensemble._query(table, 0, None)) is not None
+    ensemble.raw_scores(table, Team(1))
+    assert "_bitwise_plan" in vars(ensemble)
 
 
 def test_a_very_deep_chain():

@@ -18,7 +18,7 @@ cdef enum:  # roughly what each costs for a block of rows, in instructions and t
     TREE_WORK = 400
     SWEPT_SPLIT_WORK = 85
     SWEPT_SET_WORK = 90
-    WALKED_TREE_WORK = 700 * BLOCK_ROWS
+    WALKED_TREE_WORK = 500 * BLOCK_ROWS
 
 
 cdef class BitwisePlan:
