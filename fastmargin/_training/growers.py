@@ -30,7 +30,7 @@ def make_grower(
 ) -> grower.Grower:
     """For the threads that the team has now. Make and use it inside `team.hold`."""
     team, cluster, bins, sizes = targets.team, train.cluster, train.bins, train.bins.sizes
-    n_leaves = settings.most_leaves(targets.all_rows)
+    n_leaves = settings.most_grown_leaves(targets.all_rows)
     trees_at_once = 1 if objective.renews_leaves else objective.n_outputs
     shares = settings.subsample * settings.split_subsample, settings.max_features_per_tree
     layout = thread_layout.choose_layout(
@@ -90,7 +90,8 @@ def kernel_settings(
         "split_share": settings.max_features,
         "seed": settings.seed,
         "total_rows": n_rows,
-        "max_leaves": n_leaves,
+        "max_leaves": settings.most_grown_leaves(n_rows),
+        "kept_leaves": n_leaves,
         "max_depth": settings.max_depth or n_leaves,
         "min_count": settings.min_samples_leaf,
         "count_bits": _count_bits(targets),

@@ -154,6 +154,11 @@ class TreeSettings:
         by_rows = n_rows // int(self.min_samples_leaf)
         return max(2, min(int(self.max_leaf_nodes or MOST_LEAVES), by_depth, by_rows))
 
+    def most_grown_leaves(self, n_rows: int) -> int:
+        """A sample proposes a quarter more splits, and all rows choose among them."""
+        n_leaves = self.most_leaves(n_rows)
+        return min(n_leaves + n_leaves // 4, MOST_LEAVES) if self.split_subsample < 1 else n_leaves
+
 
 def _checked_schedule(rates: Any) -> Callable[[int], float]:
     """From a function of the round, or a sequence whose last rate serves any later rounds."""

@@ -101,7 +101,10 @@ cdef inline bint grow_structure(Worker* worker) noexcept nogil:
         elif not (room_for_split(worker) and split_and_search(worker, refines)):
             return False
     if goes_depth_first(worker):
-        renumber(driver, worker.shard.spans, worker.renumbering, worker.plan.settings.depthwise)
+        renumber(
+            driver, worker.shard.spans, worker.renumbering, worker.plan.settings.depthwise,
+            worker.plan.settings.max_leaves,
+        )
     if worker.plan.settings.bounds_by_neighbours:
         separate_leaves(&driver.neighbours, driver.nodes, driver.n_nodes)
     return True

@@ -77,6 +77,7 @@ cdef struct Settings:  # in the user's units
     uint64_t cut_seed
     int64_t total_rows
     int32_t max_leaves
+    int32_t kept_leaves  # of those, by their gains on all rows, if a sample chose the splits
     int32_t max_depth
     int32_t min_count
     int32_t count_bits

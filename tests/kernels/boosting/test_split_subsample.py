@@ -37,6 +37,7 @@ def test_values_gains_and_limits_are_those_of_all_rows(vector_path, seed, n_rows
     assert_leaves_match(problem, tree, scores, settings)
     nodes, members = members_of(problem, tree)
     assert sorted(nodes["leaf"][nodes["left"] == 0]) == list(range((len(nodes) + 1) // 2))
+    assert len(nodes) < 2 * settings.most_leaves(n_rows)
     assert (nodes["depth"][1:] == nodes["depth"][nodes["parent"][1:]] + 1).all()
     assert (nodes["weight"][1:] >= settings.min_child_weight).all()
     for node, rows in zip(nodes, members, strict=True):
@@ -63,7 +64,7 @@ def test_runs_of_rows_and_long_sets_give_one_tree_on_any_grid(vector_path, spars
 
 
 @pytest.mark.parametrize("spread", [1, 2.0**30])
-@pytest.mark.parametrize("n_leaves", [256, 257])
+@pytest.mark.parametrize("n_leaves", [205, 257])
 def test_only_the_bag_gives_values_and_every_row_gets_one(spread, n_leaves):
     problem = Problem(1, 40_000, [30, 9, 50])
     problem.pairs[problem.codes[1] == 3] *= spread

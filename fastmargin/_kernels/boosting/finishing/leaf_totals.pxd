@@ -11,9 +11,9 @@ from fastmargin._kernels.boosting.communicator cimport (
 from fastmargin._kernels.boosting.driver cimport Driver
 from fastmargin._kernels.boosting.finishing.byte_labels cimport fits_bytes, label_by_bytes
 from fastmargin._kernels.boosting.finishing.pruning cimport (
-    NEW_LEAF, remove_small_children, remove_weak_splits, set_sums
+    remove_small_children, remove_weak_splits, set_sums
 )
-from fastmargin._kernels.boosting.finishing.renumbering cimport renumber
+from fastmargin._kernels.boosting.finishing.renumbering cimport NEW_LEAF, renumber
 from fastmargin._kernels.boosting.finishing.unseen_rows cimport Descent, descend
 from fastmargin._kernels.boosting.leaves cimport Leaves, label_leaves, label_masked, sum_leaves
 from fastmargin._kernels.boosting.precision.leaf_sums cimport scale_each_leaf, sum_each_leaf
@@ -56,13 +56,16 @@ cdef inline bint total_grown_rows(Worker* worker) noexcept nogil:
     return add_up_labelled(worker)
 
 
-cdef inline uint16_t relabel_after_pruning(Worker* worker) noexcept nogil:
+cdef inline uint16_t relabel_after_pruning(Worker* worker, Py_ssize_t most_leaves) noexcept nogil:
     """Renumber the tree and its rows. Returns the label of the rows that have lost their leaf."""
     cdef Leaves leaves = worker.leaves
     cdef Py_ssize_t leaf, old_leaf, row, n_old = leaves_in(worker)
     cdef int64_t* old_counts = leaves.sums
     cdef uint16_t* labels = <uint16_t*>(old_counts + n_old)
-    renumber(&worker.driver, worker.shard.spans, worker.renumbering, worker.plan.settings.depthwise)
+    renumber(
+        &worker.driver, worker.shard.spans, worker.renumbering, worker.plan.settings.depthwise,
+        most_leaves,
+    )
     cdef Py_ssize_t n_leaves = leaves_in(worker), lost = n_leaves + 1
     memcpy(old_counts, leaves.counts, n_old * sizeof(int64_t))
     for leaf in range(n_old):
@@ -93,7 +96,7 @@ cdef inline void label_whole_bag(Worker* worker) noexcept nogil:
 cdef inline bint total_whole_bag(Worker* worker) noexcept nogil:
     """For a tree that was grown on part of its bag. It is pruned until the limits hold."""
     cdef Driver* tree = &worker.driver
-    cdef Py_ssize_t leaf
+    cdef Py_ssize_t leaf, most_leaves
     label_whole_bag(worker)
     while True:
         for leaf in range(leaves_in(worker)):
@@ -101,9 +104,13 @@ cdef inline bint total_whole_bag(Worker* worker) noexcept nogil:
         if not add_up_labelled(worker):
             return False
         set_sums(tree.nodes, tree.n_nodes, worker.comm.totals, &worker.scales, worker.leaves.fine)
-        if not (
+        if (
             remove_small_children(tree.nodes, tree.n_nodes, worker.plan, &worker.scales)
             or remove_weak_splits(tree.nodes, tree.n_nodes, worker.plan, &worker.scales)
         ):
-            return True
-        send_down(worker, relabel_after_pruning(worker), NULL)
+            most_leaves = leaves_in(worker)
+        else:
+            most_leaves = worker.plan.settings.kept_leaves
+            if leaves_in(worker) <= most_leaves:
+                return True
+        send_down(worker, relabel_after_pruning(worker, most_leaves), NULL)

@@ -4,16 +4,12 @@
 
 from libc.math cimport fabs
 from libc.stdint cimport int64_t
-from libc.string cimport memset
 
+from fastmargin._kernels.boosting.finishing.renumbering cimport NEW_LEAF, drop_split
 from fastmargin._kernels.boosting.smoothing cimport add_up_branches, penalty_of
 from fastmargin._kernels.boosting.split.evaluator cimport monotone_factor, trend_of
 from fastmargin._kernels.boosting.split.gain cimport shrunk
-from fastmargin._kernels.boosting.types cimport Node, Plan, Rule, Scales
-from fastmargin._kernels.tree.features cimport NO_FEATURE
-
-cdef enum:
-    NEW_LEAF = -1  # the number of a leaf that was a branch
+from fastmargin._kernels.boosting.types cimport Node, Plan, Scales
 
 
 cdef inline void set_sums(
@@ -97,7 +93,6 @@ cdef inline bint remove_weak_splits(
         )
         node.gain = max(gain, 0.0) * factor_of(node, plan)
         if max(gain, 0.0) < least_gain:
-            memset(&node.rule, 0, sizeof(Rule))
-            node.left, node.leaf, node.gain, node.rule.feature = 0, NEW_LEAF, 0, NO_FEATURE
-            is_changed = True
+            drop_split(node)
+            node.leaf, is_changed = NEW_LEAF, True
     return is_changed
