@@ -249,7 +249,7 @@ def test_an_error_in_an_objective_comes_through_once():
 
 
 def test_xgboost_warns_of_unknown_parameters_once():
-    with pytest.warns(UserWarning, match="max_dept") as caught:
+    with xgb.config_context(verbosity=1), pytest.warns(UserWarning, match="max_dept") as caught:
         xgb.train({"max_dept": 3}, xgb.DMatrix(X, y), 3).save_raw()
     assert len(caught) == 1 and rounds_by_engine() == {"fastmargin": 3}
 

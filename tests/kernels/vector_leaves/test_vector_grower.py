@@ -94,7 +94,7 @@ def test_a_set_of_levels_follows_the_outputs_that_differ():
     problem = VectorProblem(0, 4000, [30], 5, [0], same_hessians=True)
     side = np.isin(problem.codes[0], problem.rng.permutation(30)[:13])
     # The outputs' mean does not depend on the level, and the node's own step points elsewhere.
-    pattern = np.outer(side - side.mean(), [1, -1, 0, 2, -2]) + [0, 0, 3, 0, 0]
+    pattern = np.outer(side - side.mean(), [1, -1, 0, 2, -2]) + np.array([0, 0, 3, 0, 0])
     problem.pairs[..., 0] = pattern + problem.rng.normal(size=pattern.shape)
     problem.pairs[..., 1] = 1
     nodes, _ = problem.grow(replace(SMALL, max_leaf_nodes=2))
