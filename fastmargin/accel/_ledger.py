@@ -46,7 +46,8 @@ class Report(tuple[Entry, ...]):
         return "\n".join(lines)
 
 
-Totals = dict[tuple[str, str, str], tuple[int, int, float]]
+Kind = tuple[str, str, str]  # the call, the engine and the reason
+Totals = dict[Kind, tuple[int, int, float]]
 _totals: Totals = {}
 _lock = threading.RLock()  # a finalizer may record while its own thread does
 _own_name = uuid.uuid4().hex
@@ -58,12 +59,12 @@ workers_folder = Path(tempfile.gettempdir(), f"fastmargin-accel-{_own_name}")
 
 def record(call: str, seconds: float, reason: str = "", calls: int = 1, rounds: int = 0) -> None:
     """A call with a reason ran on the peer whose name it starts with."""
-    engine = call.partition(".")[0] if reason else OURS
+    kind = call, call.partition(".")[0] if reason else OURS, reason
     with _lock:
-        is_new = (call, engine, reason) not in _totals
+        is_new = kind not in _totals
         if is_new and reason and len(_totals) >= _MOST_ENTRIES:
-            reason = "other reasons"
-        _add(_totals, Entry(call, engine, reason, calls, rounds, seconds))
+            kind = *kind[:2], "other reasons"
+        _add(_totals, kind, calls, rounds, seconds)
     if is_new or time.monotonic() >= _next_note:
         leave_note()
 
@@ -85,8 +86,8 @@ def report() -> Report:
     with _lock:
         totals = dict(_totals)
     for file in [] if _is_worker() else workers_folder.glob("*.json"):
-        for entry in json.loads(file.read_bytes()):
-            _add(totals, Entry(*entry))
+        for call, engine, reason, *amounts in json.loads(file.read_bytes()):
+            _add(totals, (call, engine, reason), *amounts)
     return Report(Entry(*kind, *total) for kind, total in sorted(totals.items()))
 
 
@@ -107,9 +108,9 @@ def leave_note() -> None:
             draft.replace(draft.with_suffix(".json"))
 
 
-def _add(totals: Totals, entry: Entry) -> None:
-    calls, rounds, seconds = totals.get(entry[:3], (0, 0, 0.0))
-    totals[entry[:3]] = calls + entry.calls, rounds + entry.rounds, seconds + entry.seconds
+def _add(totals: Totals, kind: Kind, calls: int, rounds: int, seconds: float) -> None:
+    before = totals.get(kind, (0, 0, 0.0))
+    totals[kind] = before[0] + calls, before[1] + rounds, before[2] + seconds
 
 
 def _is_worker() -> bool:

@@ -56,6 +56,9 @@ _predicting: weakref.WeakSet[PeerBooster] = weakref.WeakSet()
 def answer(name: str, args: tuple) -> None:
     kind, handle, booster = name.removeprefix(_PREFIX), args[0], owner_of(args[0])
     is_on = _mode.current is not None
+    if isinstance(booster, StandInBooster) and (kind in _CHANGES or kind in _QUESTIONS):
+        _on_stand_in(kind, booster, args)
+        return
     if booster is None and is_on and type(handle) is Handle and kind not in ("Create", "Free"):
         attach(handle, booster := PeerBooster())
     if kind == "Create":
@@ -73,8 +76,6 @@ def answer(name: str, args: tuple) -> None:
         _on_peer(kind, booster, args)
     elif kind in _ON_HOLLOW:
         call(name, *args)
-    elif kind in _CHANGES or kind in _QUESTIONS:
-        _on_stand_in(kind, booster, args)
     elif kind.startswith(_READERS):
         call(name, *map(whole_of, args))
     else:

@@ -65,6 +65,7 @@ class StandInBooster:
         with library.log_without():
             self.hollow = create("LGBM_BoosterCreate", dataset.hollow, parameters)
         self.n_earlier = 0
+        self._n_metrics = library.integer("LGBM_BoosterGetEvalCounts", self.hollow)
         self.changed()
 
     def changed(self) -> None:
@@ -183,10 +184,11 @@ class StandInBooster:
 
     def evaluate(self, index: Any, n_results: Any, results: Any) -> None:
         figures = self.ours._in_training().evaluate(self._scored(index), "", None)
-        if len(figures) != library.integer("LGBM_BoosterGetEvalCounts", self.hollow):
+        if len(figures) != self._n_metrics:
             refuse("this list of metrics")
         target(n_results).value = len(figures)
-        array_at(results, len(figures))[:] = [each.metric_value for each in figures]
+        for k, each in enumerate(figures):
+            results[k] = each.metric_value
 
     def scores(self, index: Any, n_results: Any, results: Any) -> None:
         def write(predictions: np.ndarray, _: Any) -> list:

@@ -34,10 +34,12 @@ class _RoutedLibrary(ctypes.CDLL):
     """A function that is set on it replaces LightGBM's own, underneath the routing."""
 
     def __getattribute__(self, name: str) -> Any:
+        if route := _ROUTES.get(name):
+            return route
         if not name.startswith(("LGBM_Dataset", "LGBM_Booster")) or name.endswith("ParamChecking"):
             return super().__getattribute__(name)
         library.own_function(name)  # which fails if this release lacks it
-        return _ROUTES.get(name) or _ROUTES.setdefault(name, _Route(name))
+        return _ROUTES.setdefault(name, _Route(name))
 
 
 _ROUTES: dict[str, _Route] = {}

@@ -1,12 +1,10 @@
 """Errors that are both what Python would call them and what the peer's scripts catch."""
 
-import contextlib
 import contextvars
 import functools
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
 from pathlib import PurePath
 from types import FrameType
 from typing import Any
@@ -57,14 +55,17 @@ def warn_caller(message: str) -> None:
     warnings.warn(message, UserWarning, stacklevel=next(outside, 1))
 
 
-@contextlib.contextmanager
-def muted() -> Iterator[None]:
-    """Give no warning in this thread: underneath the peer itself, the peer does the warning."""
-    token = _muted.set(True)
-    try:
-        yield
-    finally:
-        _muted.reset(token)
+class muted:
+    """A block in which this thread gives no warning: under the peer itself, the peer warns.
+
+    It runs in every round, where a generator's overhead would show.
+    """
+
+    def __enter__(self) -> None:
+        self._token = _muted.set(True)
+
+    def __exit__(self, *error: object) -> None:
+        _muted.reset(self._token)
 
 
 def _module_of(frame: FrameType) -> str:
