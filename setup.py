@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from Cython.Build import cythonize
-from setuptools import Command, Extension, setup
+from setuptools import Command, Distribution, Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError, OptionError, PlatformError
 
@@ -225,9 +225,14 @@ class InstallBesidePackage(Command):
         return [os.path.join(self.install_dir, os.path.basename(START_UP))]
 
 
+class DistributionWithData(Distribution):
+    has_data = Distribution.has_data_files  # the name by which an editable install asks
+
+
 if __name__ == "__main__":
     setup(
         ext_modules=extensions(kernel_sources()),
+        distclass=DistributionWithData,
         data_files=[("", [START_UP])],
         cmdclass={"build_ext": BuildKernels, "install_data": InstallBesidePackage},
         options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
