@@ -10,7 +10,7 @@ from fastmargin.accel._fallback import allow_fallback, is_refusal, on_peer_after
 from fastmargin.accel._ledger import calling_function, leave_note, record
 from fastmargin.accel._lightgbm import library
 from fastmargin.accel._lightgbm.boosters import PeerBooster, StandInBooster
-from fastmargin.accel._lightgbm.datasets import whole_of
+from fastmargin.accel._lightgbm.datasets import call_on_whole, whole_of
 from fastmargin.accel._lightgbm.library import (
     Handle,
     attach,
@@ -69,7 +69,7 @@ def answer(name: str, args: tuple) -> None:
         library.free(name, handle, getattr(booster, "real", booster) is not None)
         leave_note()
     elif booster is None:
-        call(name, *map(whole_of, args))
+        call_on_whole(name, args)
     elif name in PREDICTORS and is_on:
         _predict(name, booster, args)
     elif isinstance(booster, PeerBooster):
@@ -77,7 +77,7 @@ def answer(name: str, args: tuple) -> None:
     elif kind in _ON_HOLLOW:
         call(name, *args)
     elif kind.startswith(_READERS):
-        call(name, *map(whole_of, args))
+        call_on_whole(name, args)
     else:
         _hand_over(f"Only LightGBM has {name}.", kind, booster, args)
 
@@ -157,9 +157,9 @@ def _on_peer(kind: str, booster: PeerBooster, args: tuple) -> None:
         allow_fallback("LightGBM", booster.reason)
     if kind in ("AddValidData", "ResetTrainingData"):
         with booster.reading(args[1]):
-            call(name, *map(whole_of, args))
+            call_on_whole(name, args)
     else:
-        call(name, *map(whole_of, args))
+        call_on_whole(name, args)
     if _mode.current is not None and (kind in _ROUNDS or kind == "GetEval"):
         record(booster.caller, time.perf_counter() - start, booster.reason, 0, kind in _ROUNDS)
 
@@ -172,11 +172,11 @@ def _predict(name: str, booster: StandInBooster | PeerBooster, args: tuple) -> N
     # For LightGBM to answer in the middle of a training, it would have to load the model again.
     is_unloaded = isinstance(booster, StandInBooster) and "whole" not in vars(booster)
     if reason := predictor.why_not(kind, args[1:], is_unloaded):
-        call(name, *map(whole_of, args))
+        call_on_whole(name, args)
     else:
         try:
             predictor.answer(kind, args[1:])
         except Exception as error:
-            on_peer_after(error, lambda: call(name, *map(whole_of, args)))
+            on_peer_after(error, lambda: call_on_whole(name, args))
             reason = str(error)
     record("lightgbm.predict", time.perf_counter() - start, reason)

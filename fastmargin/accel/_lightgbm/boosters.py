@@ -62,7 +62,7 @@ class StandInBooster:
         if params.pop("device_type", "cpu").lower() != "cpu":
             refuse("a GPU, which device_type asks for")
         self.ours = drop_in.Booster(params, dataset.ours)
-        with library.log_without():
+        with library.filtered_log():
             self.hollow = create("LGBM_BoosterCreate", dataset.hollow, parameters)
         self.n_earlier = 0
         self._n_metrics = library.integer("LGBM_BoosterGetEvalCounts", self.hollow)
@@ -103,12 +103,8 @@ class StandInBooster:
             + hollow[hollow.rindex(_PARAMETERS) :]
         )
 
-    @property
-    def n_rounds(self) -> int:
-        return self.n_earlier + self.ours.current_iteration()
-
     def count_rounds(self, result: Any) -> None:
-        target(result).value = self.n_rounds
+        target(result).value = self.n_earlier + self.ours.current_iteration()
 
     def count_predictions(self, n_rows: Any, what: Any, start: Any, count: Any, out: Any) -> None:
         """Only the number of leaves depends on the trees."""
@@ -153,12 +149,12 @@ class StandInBooster:
         dataset, learner = _stand_in(handle), self.ours._in_training()
         if dataset.ours is not learner.train_set:
             learner.switch(learner.settings, dataset.ours)
-        with library.log_without():
+        with library.filtered_log():
             call("LGBM_BoosterResetTrainingData", self.hollow, dataset.hollow)
         self._sets[0] = _kept(handle)
 
     def reset_parameters(self, parameters: Any) -> None:
-        with library.log_without():
+        with library.filtered_log():
             call("LGBM_BoosterResetParameter", self.hollow, parameters)
         self.ours.reset_parameter(_booster_parameters(parameters))
         self._changes.append(parameters)

@@ -8,7 +8,12 @@ from fastmargin.accel import _mode
 from fastmargin.accel._fallback import on_peer_after
 from fastmargin.accel._ledger import record
 from fastmargin.accel._lightgbm import library
-from fastmargin.accel._lightgbm.datasets import CREATORS, StandInDataset, stand_in_for, whole_of
+from fastmargin.accel._lightgbm.datasets import (
+    CREATORS,
+    StandInDataset,
+    call_on_whole,
+    stand_in_for,
+)
 from fastmargin.accel._lightgbm.library import attach, call, owner_of, plain
 
 _ON_HOLLOW = {
@@ -76,6 +81,6 @@ def _stand_behind(out: Any, dataset: StandInDataset) -> None:
 
 def _on_peer(name: str, args: tuple, reason: str = "") -> None:
     """A data set that comes of the call inherits the `reason`."""
-    call(name, *map(whole_of, args))
+    call_on_whole(name, args)
     if reason and (name in CREATORS or name == "LGBM_DatasetGetSubset"):
         attach(library.target(args[-1]), PeerDataset(reason))

@@ -112,7 +112,7 @@ def stand_in_for(
 
     if kept is not None:
         source = ()  # whose pointers hold on to what may have been copied
-    with library.log_without():
+    with library.filtered_log():
         hollow = _hollow(ours.num_data(), ours.num_feature(), parameters, reference)
     dataset = StandInDataset(ours, hollow, make)
     dataset.values = kept
@@ -146,6 +146,11 @@ def _copy_from_file(ours: drop_in.Dataset, dataset: StandInDataset) -> None:
 def whole_of(handle: Any) -> Any:
     """The same argument, but never a hollow data set or booster."""
     return getattr(library.owner_of(handle), "whole", handle)
+
+
+def call_on_whole(name: str, args: tuple) -> None:
+    """Let LightGBM answer a call for which it needs the values or the trees."""
+    call(name, *map(whole_of, args))
 
 
 def field_of(handle: Handle, name: str) -> np.ndarray | None:

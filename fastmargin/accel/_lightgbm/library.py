@@ -81,8 +81,8 @@ def _collect(piece: bytes) -> None:
 
 
 @contextlib.contextmanager
-def log_without(pattern: re.Pattern[bytes] = _OF_HOLLOWNESS) -> Iterator[None]:
-    """Keep some messages from the user. LightGBM logs each in three pieces, thread by thread."""
+def filtered_log() -> Iterator[None]:
+    """Drop what is true only of a hollow set. LightGBM logs a message in three pieces."""
     pieces = thread.log = []
     call("LGBM_RegisterLogCallback", _collect)
     try:
@@ -90,7 +90,7 @@ def log_without(pattern: re.Pattern[bytes] = _OF_HOLLOWNESS) -> Iterator[None]:
     finally:
         call("LGBM_RegisterLogCallback", LIB.callback)
         for start in range(0, len(pieces), 3):
-            if not pattern.search(b"".join(message := pieces[start : start + 3])):
+            if not _OF_HOLLOWNESS.search(b"".join(message := pieces[start : start + 3])):
                 for piece in message:
                     LIB.callback(piece)
 
