@@ -1,8 +1,8 @@
 """Errors that are both what Python would call them and what the peer's scripts catch."""
 
-import contextvars
 import functools
 import sys
+import threading
 import traceback
 import warnings
 from pathlib import PurePath
@@ -23,7 +23,15 @@ _CALLED_BY_US = sys.stdlib_module_names | {
     "scipy",
     "sklearn",
 }
-_muted = contextvars.ContextVar("muted", default=False)
+
+
+class _Thread(threading.local):
+    # Not a ContextVar: the peers' finalizers come through `muted`, and CPython 3.11 corrupts
+    # its memory if the collector sets one while another is being set.
+    is_muted = False
+
+
+_thread = _Thread()
 
 
 def needs_twin(error: Exception, peer_class: type[Exception]) -> bool:
@@ -48,7 +56,7 @@ def twin_of(error: Exception, peer_class: type[Exception]) -> Exception:
 
 def warn_caller(message: str) -> None:
     """Blame the line that called fastmargin, however many of our frames lie between."""
-    if _muted.get():
+    if _thread.is_muted:
         return
     frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
     outside = (n for n, (frame, _) in frames if not _module_of(frame).startswith("fastmargin."))
@@ -62,10 +70,10 @@ class muted:
     """
 
     def __enter__(self) -> None:
-        self._token = _muted.set(True)
+        self._before, _thread.is_muted = _thread.is_muted, True
 
     def __exit__(self, *error: object) -> None:
-        _muted.reset(self._token)
+        _thread.is_muted = self._before
 
 
 def _module_of(frame: FrameType) -> str:
