@@ -27,6 +27,15 @@ class Bins:
         """Each feature's number of bins, the missing one included: 2 to 65,536."""
         return (self.offsets[1:] - self.offsets[:-1]).astype(np.int32)
 
+    def equals(self, other: "Bins") -> bool:
+        return self is other or (
+            self.missing == other.missing
+            and np.array_equal(self.columns, other.columns)
+            and np.array_equal(self.is_categorical, other.is_categorical)
+            and np.array_equal(self.offsets, other.offsets)
+            and np.array_equal(self.upper_edges, other.upper_edges, equal_nan=True)
+        )
+
     def rare_levels(self) -> dict[int, np.ndarray]:
         """For each column that has any, whether each of its levels is one."""
         is_rare = np.isnan(self.upper_edges)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ import scipy.sparse
 
 from fastmargin._data.bin_settings import BinSettings, as_settings
 from fastmargin._data.binned import Bins, Codes, DenseCodes, SparseCodes
+from fastmargin._data.reading.sparse import join_columns
 from fastmargin._data.sampling import sample_rows
-from fastmargin._data.table import Table, row_count
+from fastmargin._data.table import Table, is_sparse, row_count
 from fastmargin._kernels.binning import bin_codes, bin_edges, samples
 from fastmargin._kernels.binning.columns import Columns
 from fastmargin._kernels.binning.compressed import Compressed
@@ -20,6 +21,15 @@ from fastmargin._kernels.runtime.team import Team
 
 _LEAST_BLOCK, _MOST_BLOCK = 1 << 14, 1 << 19  # sampled values that one task sorts
 _COVERED_SHARE = 0.99  # of a categorical column's rows keep their levels, whatever its limit
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All that the bins depend on, of one machine's rows."""
+
+    table: Table
+    rows: np.ndarray | None  # those of the table that are in the sample; None is all
+    extremes: np.ndarray  # of every row, as `column_extremes` gives them
 
 
 def learn_bins(
@@ -32,8 +42,20 @@ def learn_bins(
     absent_is_missing: bool = False,
 ) -> Bins:
     """The settings refer to columns by position."""
-    settings, n_levels = as_settings(settings), np.asarray(n_levels, np.int32)
-    extremes = _extremes(table, team, cluster, absent_is_missing)
+    rows = sample_rows(row_count(table), row_ids, cluster)
+    summary = Summary(table, rows, column_extremes(table, team, absent_is_missing))
+    return bins_from(summary, n_levels, as_settings(settings), team, cluster, absent_is_missing)
+
+
+def bins_from(
+    summary: Summary,
+    n_levels: np.ndarray,
+    settings: BinSettings,
+    team: Team,
+    cluster: Cluster,
+    absent_is_missing: bool,
+) -> Bins:
+    n_levels, extremes = np.asarray(n_levels, np.int32), cluster.max(summary.extremes)
     if len(n_levels) != len(extremes):
         raise ValueError(f"n_levels has {len(n_levels)} entries for {len(extremes)} columns.")
     is_categorical, limits = n_levels > 0, settings.limits(n_levels)
@@ -45,12 +67,10 @@ def learn_bins(
     divisible = (low < high) | (n_specials + (low == high) > 1)
     divisible &= np.where(is_categorical, high >= 0, has_values)
 
-    rows = sample_rows(row_count(table), row_ids, cluster)
+    table, rows = summary.table, summary.rows
     if cluster.distributed:
-        table, rows = (
-            _stack(cluster.gather(table if rows is None else take_rows(table, rows))),
-            None,
-        )
+        own = table if rows is None else take_rows(table, rows)
+        table, rows = stack_tables(cluster.gather(own)), None
     numeric = np.flatnonzero(divisible & ~is_categorical).astype(np.int32)
     numeric_sizes, edges = _learn_edges(
         table, rows, numeric, extremes, limits, settings, team, absent_is_missing
@@ -91,10 +111,11 @@ def _without_rare_levels(bins: Bins, sample: Codes, limits: np.ndarray, least_ro
     return replace(bins, upper_edges=edges)
 
 
-def _extremes(table: Table, team: Team, cluster: Cluster, absent_is_missing: bool) -> np.ndarray:
-    if _is_sparse(table):
-        return cluster.max(samples.sparse_extremes(Compressed(table), absent_is_missing, team))
-    return cluster.max(samples.dense_extremes(Columns(table), team))
+def column_extremes(table: Table, team: Team, absent_is_missing: bool = False) -> np.ndarray:
+    """A row for each column, as in bin_edges.pxd. Those of two tables merge by a maximum."""
+    if is_sparse(table):
+        return samples.sparse_extremes(Compressed(table), absent_is_missing, team)
+    return samples.dense_extremes(Columns(table), team)
 
 
 def _learn_edges(
@@ -111,7 +132,7 @@ def _learn_edges(
     n_sampled = row_count(table) if rows is None else len(rows)
     source: Any
     copy: Callable[..., None]
-    if _is_sparse(table):
+    if is_sparse(table):
         source, copy = Compressed(table), samples.copy_sparse
         lengths = samples.count_entries(source, rows, team)[columns]
     else:
@@ -122,7 +143,7 @@ def _learn_edges(
     dtype = np.result_type(np.float32, *dtypes)
 
     block = max(_LEAST_BLOCK, int(starts[-1]) // (4 * team.size))
-    if not _is_sparse(table):  # a block of compressed rows costs a search in each row
+    if not is_sparse(table):  # a block of compressed rows costs a search in each row
         block = min(block, _MOST_BLOCK)
     firsts = np.searchsorted(starts[:-1], np.arange(0, starts[-1] + 1, block)).tolist()
     spans = list(itertools.pairwise(sorted({*firsts, len(columns)})))
@@ -143,26 +164,26 @@ def _learn_edges(
     return np.concatenate(sizes), np.concatenate(edges)
 
 
-def _stack(tables: list[Any]) -> Table:
+def stack_tables(tables: list[Any]) -> Table:
+    """The rows of them all. Beside a sparse table, a dense one stores its zeros."""
     tables = [table for table in tables if row_count(table)] or tables[:1]
-    if any(map(_is_sparse, tables)):
-        parts = [t if _is_sparse(t) else scipy.sparse.csr_array(_as_matrix(t)) for t in tables]
+    if len(tables) == 1:
+        return tables[0]
+    if all(isinstance(table, np.ndarray) for table in tables):
+        return np.concatenate(tables)
+    if any(map(is_sparse, tables)):
+        parts = [t if is_sparse(t) else join_columns(_columns(t), row_count(t)) for t in tables]
         return scipy.sparse.csr_array(scipy.sparse.vstack(parts, format="csr", dtype=np.float64))
-    by_column = [table if isinstance(table, list) else list(table.T) for table in tables]
-    return [np.concatenate(parts) for parts in zip(*by_column, strict=True)]
+    return [np.concatenate(parts) for parts in zip(*map(_columns, tables), strict=True)]
 
 
-def _as_matrix(table: Any) -> np.ndarray:
-    return np.column_stack(table) if isinstance(table, list) else table
-
-
-def _is_sparse(table: Table) -> bool:
-    return not isinstance(table, np.ndarray | list)
+def _columns(table: Any) -> list[np.ndarray]:
+    return table if isinstance(table, list) else list(table.T)
 
 
 def apply_bins(table: Table, bins: Bins, team: Team, absent_is_missing: bool = False) -> Codes:
     n_rows = row_count(table)
-    if _is_sparse(table):
+    if is_sparse(table):
         parts = bin_codes.code_sparse(Compressed(table), bins, absent_is_missing, team)
         return SparseCodes(n_rows, *parts)
     return DenseCodes(n_rows, bin_codes.code_dense(Columns(table), bins, team))

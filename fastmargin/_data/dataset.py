@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastmargin._data.batches.table import BatchedTable, in_memory
 from fastmargin._data.bin_settings import BinSettings, as_settings
 from fastmargin._data.binned import Bins, Codes
 from fastmargin._data.binning import apply_bins, learn_bins, take_codes, take_rows
@@ -41,10 +42,15 @@ class Dataset:
         sample: np.ndarray | None = None,
     ) -> "Dataset":
         """Learn the bins from these rows, or on one machine from a `sample` of them."""
-        table = data.table if sample is None else take_rows(data.table, sample)
+        table = data.table
+        if sample is not None:
+            table = take_rows(in_memory(table, "A given sample"), sample)
         rows = data.cluster, data.row_ids, data.absent_is_missing
         settings = as_settings(settings).for_columns(data.schema)
-        bins = learn_bins(table, data.schema.n_levels, settings, team, *rows)
+        if isinstance(table, BatchedTable):
+            bins = table.bins(data.schema.n_levels, settings, team, *rows)
+        else:
+            bins = learn_bins(table, data.schema.n_levels, settings, team, *rows)
         return cls._binned(data, bins, team, settings.keeps_values)
 
     def like(self, data: EncodedData, team: Team) -> "Dataset":
@@ -73,10 +79,16 @@ class Dataset:
 
     @classmethod
     def _binned(cls, data: EncodedData, bins: Bins, team: Team, keeps_values: bool) -> "Dataset":
+        table = data.table
+        values = in_memory(table, "linear_leaves") if keeps_values else None
+        if isinstance(table, BatchedTable):
+            codes = table.codes(bins, team, data.absent_is_missing)
+        else:
+            codes = apply_bins(table, bins, team, data.absent_is_missing)
         return cls(
             schema=data.schema,
             bins=bins,
-            codes=apply_bins(data.table, bins, team, data.absent_is_missing),
+            codes=codes,
             targets=copy.deepcopy(data.targets),
             classes=data.classes,
             row_ids=data.row_ids,
@@ -84,7 +96,7 @@ class Dataset:
             cluster=data.cluster,
             earlier_scores=data.earlier_scores,
             earlier_table=_snapshot(data.earlier_table),
-            values=_snapshot(data.table if keeps_values else None),
+            values=_snapshot(values),
         )
 
 

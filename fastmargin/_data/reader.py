@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._data.batches.encoding import Request, encode_batches
+from fastmargin._data.batches.passes import Batches
+from fastmargin._data.batches.table import BatchedTable
 from fastmargin._data.binning import take_rows
 from fastmargin._data.reading.sparse import with_zeros_stored
 from fastmargin._data.schema import Schema, count_rows, extend_schema, learn_schema
@@ -30,7 +33,7 @@ from fastmargin._kernels.runtime.team import Team
 
 @dataclass(frozen=True)
 class RawData:
-    """One data set as the user gave it."""
+    """One data set as the user gave it. X may be Batches."""
 
     X: Any
     y: Any
@@ -47,7 +50,7 @@ class EncodedData:
     """Checked rows, ready to be binned. They may still share memory with the user's."""
 
     schema: Schema
-    table: Table
+    table: Table | BatchedTable
     targets: Targets
     classes: np.ndarray | None = None
     row_ids: np.ndarray | None = None
@@ -103,16 +106,7 @@ class Reader:
         offset = as_offset(raw.offset, n_rows, n_outputs, f"offset{raw.suffix}")
         if offset is not None:
             targets = replace(targets, offset=offset if kept is None else offset.take(kept, axis=1))
-        if self.schema is None:
-            schema, table = learn_schema(raw.X, self.categorical_features, kept, cluster, row_ids)
-        elif self.extends_schema:
-            rows = kept, cluster, row_ids
-            schema, table = extend_schema(self.schema, raw.X, self.categorical_features, *rows)
-        else:
-            schema, table = self.schema, self.schema.encode(raw.X)
-            table = table if kept is None else take_rows(table, kept)
-        if self.absent_is_missing:
-            table = with_zeros_stored(table, raw.X)
+        schema, table = self._encode(raw.X, kept, row_ids)
         place = row_ids, kept, cluster, self.absent_is_missing
         return EncodedData(schema, table, targets, classes, *place)
 
@@ -120,6 +114,23 @@ class Reader:
         """The reader of validation data. Class weights apply to it too."""
         known = replace(self, schema=training.schema, classes=training.classes)
         return replace(known, n_targets=self._count(training.targets), extends_schema=False)
+
+    def _encode(
+        self, X: Any, kept: np.ndarray | None, row_ids: np.ndarray | None
+    ) -> tuple[Schema, Table | BatchedTable]:
+        declared, rows = self.categorical_features, (kept, self.cluster, row_ids)
+        if isinstance(X, Batches):
+            columns = declared, self.schema, self.extends_schema, self.absent_is_missing
+            encoding = encode_batches(X, Request(*columns, kept, row_ids, self.cluster))
+            return encoding.schema, encoding.table
+        if self.schema is None:
+            schema, table = learn_schema(X, declared, *rows)
+        elif self.extends_schema:
+            schema, table = extend_schema(self.schema, X, declared, *rows)
+        else:
+            schema, table = self.schema, self.schema.encode(X)
+            table = table if kept is None else take_rows(table, kept)
+        return schema, with_zeros_stored(table, X) if self.absent_is_missing else table
 
     def _count(self, targets: Targets) -> int:
         return 1 if self.read_outcomes is not None else targets.n_targets

@@ -131,19 +131,19 @@ class Schema:
         if not coders:
             return with_float_values(data)
         columns = zip(coders, source.columns(list(coders)), strict=True)
-        return replace_columns(source.data, {j: self._encode_column(j, c) for j, c in columns})
+        return replace_columns(source.data, {j: self.encode_column(j, c) for j, c in columns})
 
     def _encode_columns(self, columns: list[Column], n_rows: int) -> Table:
         coders = self._coders
         table = [
             column
             if type(column) is np.ndarray and j not in coders and is_readable(column)
-            else self._encode_column(j, column)
+            else self.encode_column(j, column)
             for j, column in enumerate(columns)
         ]
         return join_columns(table, n_rows) if Scattered in map(type, table) else table
 
-    def _encode_column(self, j: int, column: Column) -> Any:
+    def encode_column(self, j: int, column: Column) -> Any:
         coder = self._coders.get(j)
         try:
             if isinstance(column, Scattered):
@@ -196,8 +196,8 @@ def learn_schema(
     if rows is not None:
         source = source.take(rows)
     names = None if source.names is None else plain_names(source.names)
-    _check_shape(source, names, cluster)
-    declared = _declared(categorical_features, names, source.n_columns)
+    check_shape(source, names, cluster)
+    declared = declared_columns(categorical_features, names, source.n_columns)
     kinds, maybe_ranked, source = survey(source, names, declared, cluster)
 
     labels = []
@@ -239,12 +239,12 @@ def extend_schema(
     if not (earlier.is_categorical.any() or (earlier.kinds == Kind.EMPTY).any()):
         return earlier, table
     declared = earlier.is_categorical.copy()
-    declared[_declared(categorical_features, earlier.names, earlier.n_columns)] = True
+    declared[declared_columns(categorical_features, earlier.names, earlier.n_columns)] = True
     schema = earlier.extended(learn_schema(source, declared, None, cluster, row_ids)[0])
     return (earlier, table) if schema == earlier else (schema, schema.encode_source(source))
 
 
-def _check_shape(source: Source, names: tuple | None, cluster: Cluster) -> None:
+def check_shape(source: Source, names: tuple | None, cluster: Cluster) -> None:
     shares = cluster.gather((source.n_rows, (source.n_columns, names)))
     if any(layout != shares[0][1] for _, layout in shares):
         raise ValueError("Every part of X must have the same columns, in the same order.")
@@ -254,7 +254,7 @@ def _check_shape(source: Source, names: tuple | None, cluster: Cluster) -> None:
         raise ValueError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
 
 
-def _declared(categorical_features: Any, names: tuple | None, n_columns: int) -> np.ndarray:
+def declared_columns(categorical_features: Any, names: tuple | None, n_columns: int) -> np.ndarray:
     automatic = isinstance(categorical_features, str) and categorical_features == "auto"
     wanted = () if automatic or categorical_features is None else categorical_features
     return find_columns(wanted, names, n_columns, "categorical_features")

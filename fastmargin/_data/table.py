@@ -14,5 +14,9 @@ sorted and without duplicates; an absent entry is zero unless the model says tha
 """
 
 
+def is_sparse(table: Table) -> bool:
+    return not isinstance(table, np.ndarray | list)
+
+
 def row_count(table: Table) -> int:
     return len(table[0]) if isinstance(table, list) else table.shape[0]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._data.batches.table import by_rows
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData
 from fastmargin._kernels.boosting.grown import records
@@ -218,8 +219,10 @@ class Session:
 
 def continued(data: EncodedData, earlier: Model | None, team: Team) -> EncodedData:
     """The rows with the scores of a model to continue, if there is one."""
-    scores = None if earlier is None else earlier.scores(data.table, team).T
-    return replace(data, earlier_scores=scores)
+    if earlier is None:
+        return data
+    scores = by_rows(data.table, lambda table: earlier.scores(table, team))
+    return replace(data, earlier_scores=scores.T)
 
 
 def boost(

@@ -91,6 +91,11 @@ def canonical_labels(labels: Any) -> list:
 
 def learn_levels(column: Coded, cluster: Cluster) -> tuple:
     """The labels that occur on any machine, in order; the commonest, if there are too many."""
+    return choose_levels(count_levels(column), cluster)
+
+
+def count_levels(column: Coded) -> Counter:
+    """The rows of each label that occurs, in its plain spelling."""
     sizes = count_codes(column)[:-1]
     labels = canonical_labels(list(itertools.compress(as_list(column.labels), sizes.tolist())))
     pairs = list(zip(labels, sizes[sizes > 0].tolist(), strict=True))
@@ -99,6 +104,10 @@ def learn_levels(column: Coded, cluster: Cluster) -> tuple:
         for label, size in pairs:
             counts[label] += size
     counts.pop(None, None)
+    return counts
+
+
+def choose_levels(counts: Counter, cluster: Cluster) -> tuple:
     return tuple(in_order(_unite(counts, cluster) if cluster.distributed else _commonest(counts)))
 
 
@@ -139,8 +148,7 @@ class LevelCoder:
         column = factorize(column)
         labels, table = self._last
         if column.labels is not labels:
-            if len(column.labels) > FEW_ROWS + 8 * len(column.codes):
-                column = _drop_unused(column)
+            column = without_idle_labels(column)
             table = self._recoding(column)
             if hasattr(column.labels, "is_unique"):  # a pandas index, which cannot change
                 self._last = column.labels, table
@@ -174,7 +182,12 @@ class LevelCoder:
             )
 
 
-def _drop_unused(column: Coded) -> Coded:
+def without_idle_labels(column: Coded) -> Coded:
+    """If there are so many that they would cost more than the rows."""
+    return drop_unused(column) if len(column.labels) > FEW_ROWS + 8 * len(column.codes) else column
+
+
+def drop_unused(column: Coded) -> Coded:
     used = np.unique(column.codes[column.codes >= 0])
     codes = np.where(column.codes < 0, -1, np.searchsorted(used, column.codes))
     if isinstance(column.labels, list):

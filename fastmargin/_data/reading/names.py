@@ -13,7 +13,7 @@ def plain_names(names: Iterable) -> tuple:
     plain = tuple(name if type(name) is str else _plain_name(name) for name in names)
     if len(set(plain)) < len(plain):
         repeated = [name for name, count in Counter(plain).items() if count > 1]
-        raise ValueError(f"X has duplicate column names: {_some(repeated)}.")
+        raise ValueError(f"X has duplicate column names: {some_of(repeated)}.")
     return plain
 
 
@@ -35,8 +35,8 @@ def match_names(given: list, expected: tuple) -> list[int]:
     if missing or unseen:
         raise ValueError(
             "The feature names should match those that were passed during fit."
-            + (f" Columns missing from X: {_some(missing)}." if missing else "")
-            + (f" Columns unseen at fit: {_some(unseen)}." if unseen else "")
+            + (f" Columns missing from X: {some_of(missing)}." if missing else "")
+            + (f" Columns unseen at fit: {some_of(unseen)}." if unseen else "")
         )
     return [places[name] for name in expected]
 
@@ -95,6 +95,6 @@ def distinct_names(names: list[str], taken: tuple[str, ...] = ()) -> list[str]:
     return result
 
 
-def _some(names: list) -> str:
+def some_of(names: list) -> str:
     more = f" and {len(names) - 5} more" if len(names) > 5 else ""
     return ", ".join(map(repr, names[:5])) + more

@@ -141,9 +141,17 @@ def as_pairs(column: Any) -> np.ndarray:
 def learn_landmarks(column: Column, sample: np.ndarray | None, cluster: Cluster) -> np.ndarray:
     """Sorted values to rank a column against, as rows of two parts; none if float64 will do."""
     pairs = as_pairs(column)
-    seen = pairs if sample is None else pairs[sample]
+    return choose_landmarks(pairs if sample is None else pairs[sample], ends_of(pairs), cluster)
+
+
+def ends_of(pairs: np.ndarray) -> np.ndarray:
+    """The least and the greatest, or nothing if all are missing."""
     pairs = pairs[~np.isnan(pairs)]
-    ends = np.array([pairs.min(), pairs.max()] if len(pairs) else [], np.complex128)
+    return np.array([pairs.min(), pairs.max()] if len(pairs) else [], np.complex128)
+
+
+def choose_landmarks(seen: np.ndarray, ends: np.ndarray, cluster: Cluster) -> np.ndarray:
+    """From the pairs of the sampled rows, and the ends of all rows."""
     shares = cluster.gather((np.unique(seen[~np.isnan(seen)]), ends))
     ends = np.sort(np.concatenate([ends for _, ends in shares]))
     landmarks = np.unique(np.concatenate([ends[:1], ends[-1:], *(seen for seen, _ in shares)]))

@@ -44,7 +44,17 @@ class Source:
         return Source(len(rows), self.n_columns, self.names, data)
 
 
+class Unread:
+    """Rows that are not in memory, and that only a reader of batches can take."""
+
+    @property
+    def n_rows(self) -> int:
+        raise NotImplementedError
+
+
 def count_rows(X: Any) -> int:
+    if isinstance(X, Source | Unread):
+        return X.n_rows
     if isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple):
         return len(X)
     return read(X).n_rows if are_records(X) else _recognise(X)[1].shape[0]

@@ -25,9 +25,7 @@ def survey(
         local_kinds, fine, resolved = _survey_columns(source.data, names)
     else:
         local_kinds, fine = _survey_matrix(source)
-    shares = np.array(cluster.gather(local_kinds))
-    kinds = shares.max(axis=0)
-    kinds[((shares != kinds) & (shares != Kind.EMPTY)).any(axis=0)] = Kind.CATEGORY
+    kinds = agreed_kinds(np.array(cluster.gather(local_kinds)))
     kinds[declared] = Kind.CATEGORY
     categorical = kinds == Kind.CATEGORY
     if isinstance(source.data, list):
@@ -35,6 +33,13 @@ def survey(
         columns = [given if keep else converted for keep, given, converted in choices]
         source = Source(source.n_rows, source.n_columns, source.names, columns)
     return kinds, np.flatnonzero(cluster.max(fine) & ~categorical).tolist(), source
+
+
+def agreed_kinds(shares: np.ndarray) -> np.ndarray:
+    """From the kinds in each share of the rows. A column of several kinds is categorical."""
+    kinds = shares.max(axis=0)
+    kinds[((shares != kinds) & (shares != Kind.EMPTY)).any(axis=0)] = Kind.CATEGORY
+    return kinds
 
 
 def _survey_columns(columns: list, names: tuple | None) -> tuple[np.ndarray, np.ndarray, list]:

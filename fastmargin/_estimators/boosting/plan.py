@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastmargin import _parameters as rules
+from fastmargin._data.batches.table import in_memory
 from fastmargin._data.bin_settings import BinSettings
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData, Reader
@@ -85,7 +86,7 @@ class BoosterPlan:
 
         def scored(each: EncodedData) -> EncodedData:
             if earlier is not None and rounds.boosting == "dart":
-                each = replace(each, earlier_table=each.table)
+                each = replace(each, earlier_table=in_memory(each.table, "DART's warm start"))
             return continued(each, earlier, team)
 
         def train() -> Model:
@@ -117,7 +118,7 @@ class BoosterPlan:
         if settings.monotone is not None:
             raise ValueError("New leaf values could break monotonic_cst. Fit the model again.")
         rates = rates_of_trees(model, settings)
-        rows = data.table, WeightedTargets(data.targets, team)
+        rows = in_memory(data.table, "refit_leaves"), WeightedTargets(data.targets, team)
         refitted = copy.copy(booster)
         refitted._adopt(refit_leaves(model, *rows, objective, settings, decay=decay, rates=rates))
         refitted.history_ = {}

@@ -11,6 +11,7 @@ from sklearn.base import RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
 from fastmargin import _parameters as rules
+from fastmargin._data.batches.table import in_memory
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._estimators.abstaining import AbstainingMixin
@@ -131,7 +132,8 @@ class BaseForest(TreeEstimator):
     def _score_out_of_bag(
         self, trainer: ForestTrainer, data: EncodedData, X: Any, team: Team
     ) -> None:
-        scores = trainer.out_of_bag_scores(self._model.ensemble, data.table, team)
+        table = in_memory(data.table, "oob_score")
+        scores = trainer.out_of_bag_scores(self._model.ensemble, table, team)
         scored = ~np.isnan(scores[:, 0])
         if not scored.all():
             warnings.warn(
