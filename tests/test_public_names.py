@@ -53,7 +53,10 @@ PUBLIC = {
         XGBClassifier XGBModel XGBRFClassifier XGBRFRegressor XGBRanker XGBRegressor
     """,
     "fastmargin.compat.xgboost.training": "CVPack cv train",
-    "fastmargin.dask": "DaskFastMarginClassifier DaskFastMarginRegressor",
+    "fastmargin.dask": (
+        "DaskFastMarginClassifier DaskFastMarginRanker DaskFastMarginRegressor "
+        "DaskFastMarginSurvival"
+    ),
     "fastmargin.losses": """
         Boosting Exponential Hinge Logistic LossAnalysis MarginLoss Savage Squared SquaredHinge
         TabulatedLoss analyze_loss design_loss get_loss

@@ -93,8 +93,8 @@ class Reader:
                 raise ValueError("class_weight has no meaning for several labels: weigh the rows.")
             factors = class_factors(self.class_weight, classes, y, weight, cluster)[y]
             weight = factors if weight is None else weight * factors
-        groups = as_codes(raw.groups, n_rows, f"groups{raw.suffix}")
-        positions = as_codes(raw.positions, n_rows, f"positions{raw.suffix}")
+        groups = as_codes(raw.groups, n_rows, f"groups{raw.suffix}", cluster)
+        positions = as_codes(raw.positions, n_rows, f"positions{raw.suffix}", cluster)
         targets, row_ids = Targets(y, weight, None, groups, positions), raw.row_ids
         kept = self._weighty_rows(weight, raw.suffix)
         if kept is not None:

@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from fastmargin._kernels.runtime.cluster import Cluster
+from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 
 _BUCKET_BITS = 12
 
 
 def total_count(n_rows: int, cluster: Cluster) -> int:
     return int(cluster.sum(np.array([n_rows]))[0])
+
+
+def distinct(numbers: np.ndarray, cluster: Cluster) -> np.ndarray:
+    """Those of all machines, in order."""
+    return np.unique(np.concatenate(cluster.gather(np.unique(numbers))))
 
 
 def renumber(ids: np.ndarray | None, kept: np.ndarray, cluster: Cluster) -> np.ndarray | None:
@@ -45,9 +50,11 @@ def hold_out(
     return (running <= wanted).ravel()[cells]
 
 
-def hold_out_groups(groups: np.ndarray, fraction: float, seed: int) -> np.ndarray:
-    """Mark the rows of a random `fraction` of one machine's groups: at least one, but never all."""
-    present = np.unique(groups)
+def hold_out_groups(
+    groups: np.ndarray, fraction: float, seed: int, cluster: Cluster = LOCAL
+) -> np.ndarray:
+    """Mark the rows of a random `fraction` of the groups: at least one, but never all."""
+    present = distinct(groups, cluster)
     n_held = min(max(1, round(fraction * len(present))), len(present) - 1)
     # RandomState's stream is frozen, so the choice is the same under every NumPy.
     shuffled = np.random.RandomState(np.random.MT19937(seed)).permutation(present)

@@ -25,6 +25,7 @@ from fastmargin._data.reading.frames import as_frame, is_a, read_series
 from fastmargin._data.reading.labels import canonical, kind_of_value, sort_key
 from fastmargin._data.reading.quantities import as_numbers, decode, resolve
 from fastmargin._data.reading.source import read
+from fastmargin._data.sharding import distinct
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 
 _MOST_COUNTED_LABELS = 1 << 16
@@ -108,11 +109,14 @@ def as_groups(groups: Any, n_rows: int, name: str = "groups") -> np.ndarray:
     return array.ravel()
 
 
-def as_codes(labels: Any, n_rows: int, name: str) -> np.ndarray | None:
-    """An int32 code from 0 for each row's label."""
+def as_codes(labels: Any, n_rows: int, name: str, cluster: Cluster = LOCAL) -> np.ndarray | None:
+    """An int32 code from 0 for each row's label. Across machines, the labels are numbers."""
     if labels is None:
         return None
-    return np.asarray(factorize(as_groups(labels, n_rows, name)).codes, np.int32)
+    labels = as_groups(labels, n_rows, name)
+    if cluster.distributed:
+        return np.searchsorted(distinct(labels, cluster), labels).astype(np.int32)
+    return np.asarray(factorize(labels).codes, np.int32)
 
 
 def encode_labels(y: Any, n_rows: int, cluster: Cluster = LOCAL) -> tuple[np.ndarray, np.ndarray]:
@@ -122,8 +126,8 @@ def encode_labels(y: Any, n_rows: int, cluster: Cluster = LOCAL) -> tuple[np.nda
     if all(share.dtype.kind == shares[0].dtype.kind != "O" for share in shares):
         classes = np.unique(np.concatenate(shares))
     else:
-        distinct = {canonical(label): label for share in shares for label in as_list(share)}
-        classes = _tightest(sorted(distinct.values(), key=sort_key))
+        labels = {canonical(label): label for share in shares for label in as_list(share)}
+        classes = _tightest(sorted(labels.values(), key=sort_key))
     return classes, _codes_among(classes, coded, used, present, "y")
 
 

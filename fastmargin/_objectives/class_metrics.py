@@ -84,11 +84,8 @@ def area_under(curve: str, undefined: float = math.nan, by_share: bool = False) 
     """
 
     def measure(rows: EvalSet) -> float:
+        rows = rows.gathered()
         targets, scores = rows.targets, rows.scores
-        if targets.cluster.distributed:
-            raise ValueError(
-                "This metric needs every row in one place, so it cannot be distributed."
-            )
         if _has_many_classes(rows):
             shares = (targets.codes == np.arange(len(scores))[:, None]).view(np.uint8)
             scores = np.ascontiguousarray(rows.predictions().T)

@@ -12,6 +12,7 @@ from fastmargin._kernels.objectives import pointwise_metrics
 from fastmargin._kernels.runtime import paths
 from fastmargin._model.link import IDENTITY, squeezed
 from fastmargin._objectives.base import Objective
+from fastmargin._objectives.gathering import in_one_place
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._parameters import Real
 
@@ -23,6 +24,10 @@ class EvalSet:
     objective: Objective
     targets: WeightedTargets
     scores: np.ndarray
+
+    def gathered(self) -> "EvalSet":
+        """With the rows of all machines."""
+        return EvalSet(self.objective, *in_one_place(self.targets, self.scores))
 
     def raw_scores(self) -> np.ndarray:
         """A copy, as users see them: (rows,) or (rows, outputs)."""

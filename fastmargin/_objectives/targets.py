@@ -18,7 +18,14 @@ from fastmargin._objectives.lazy import lazy
 class WeightedTargets:
     """Kernels multiply the weights by `scale`, a power of two, so that no product overflows."""
 
-    def __init__(self, targets: Targets, team: Team, cluster: Cluster = LOCAL) -> None:
+    def __init__(
+        self,
+        targets: Targets,
+        team: Team,
+        cluster: Cluster = LOCAL,
+        row_ids: np.ndarray | None = None,
+    ) -> None:
+        self.row_ids = row_ids  # as in a Dataset
         self.y, self.weight, self.offset = targets.y, targets.weight, targets.offset
         self.groups, self.positions = targets.groups, targets.positions
         self.n_rows, self.team, self.cluster = len(targets), team, cluster
@@ -56,7 +63,8 @@ class WeightedTargets:
     def positives(self) -> "WeightedTargets":
         """The same rows, with 1 for each positive target and 0 for any other."""
         y = self.is_positive.reshape(self.y.shape)
-        return WeightedTargets(Targets(y, self.weight, None, self.groups), self.team, self.cluster)
+        targets = Targets(y, self.weight, None, self.groups)
+        return WeightedTargets(targets, self.team, self.cluster, self.row_ids)
 
     @lazy
     def relative(self) -> "WeightedTargets":

@@ -185,7 +185,7 @@ class Session:
         return updater
 
     def _checked_targets(self, data: Dataset) -> WeightedTargets:
-        targets = WeightedTargets(data.targets, self.team, data.cluster)
+        targets = WeightedTargets(data.targets, self.team, data.cluster, data.row_ids)
         self.objective.check(targets)
         return targets
 

@@ -7,7 +7,14 @@ _require("dask.dataframe", "dask")
 
 from fastmargin.dask._estimators import (  # noqa: E402
     DaskFastMarginClassifier,
+    DaskFastMarginRanker,
     DaskFastMarginRegressor,
+    DaskFastMarginSurvival,
 )
 
-__all__ = ["DaskFastMarginClassifier", "DaskFastMarginRegressor"]
+__all__ = [
+    "DaskFastMarginClassifier",
+    "DaskFastMarginRanker",
+    "DaskFastMarginRegressor",
+    "DaskFastMarginSurvival",
+]

@@ -1,15 +1,23 @@
-"""The classifier and the regressor for Dask data."""
+"""The boosters for Dask data."""
 
+import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
 from fastmargin._estimators.boosted import has_probabilities
+from fastmargin._estimators.boosting.booster import fit_arguments
 from fastmargin._estimators.boosting.classifier import FastMarginClassifier
 from fastmargin._estimators.boosting.regressor import FastMarginRegressor
-from fastmargin.dask._model import DaskModel
+from fastmargin._estimators.ranking.base import ndcg_of
+from fastmargin._estimators.ranking.inputs import require_groups
+from fastmargin._estimators.ranking.plan import RankerPlan
+from fastmargin._estimators.ranking.ranker import FastMarginRanker
+from fastmargin._estimators.survival.estimator import FastMarginSurvival, concordance_of
+from fastmargin.dask._model import DaskModel, arguments_of
+from fastmargin.dask._partitions import is_per_row, on_client
 
 
 class DaskFastMarginClassifier(DaskModel, FastMarginClassifier):
@@ -22,7 +30,11 @@ class DaskFastMarginClassifier(DaskModel, FastMarginClassifier):
 
     __module__ = "fastmargin.dask"
     _local_type = FastMarginClassifier
-    _score = staticmethod(accuracy_score)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. The labels and predictions come to the client; X does not."""
+        y, predicted, weight = on_client(y, self.predict(X), sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=weight))
 
     def predict(
         self, X: Any, cost_matrix: Any = None, *, offset: Any = None, n_iter: int | None = None
@@ -68,11 +80,77 @@ class DaskFastMarginRegressor(DaskModel, FastMarginRegressor):
 
     __module__ = "fastmargin.dask"
     _local_type = FastMarginRegressor
-    _score = staticmethod(r2_score)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R². The targets and predictions come to the client; X does not."""
+        y, predicted, weight = on_client(y, self.predict(X), sample_weight)
+        return float(r2_score(y, predicted, sample_weight=weight))
 
     def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
         """(rows,), or a column for each target or level."""
         return self._lazily("predict", X, offset=offset, n_iter=n_iter)
+
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Any]:
+        """`predict` after each round."""
+        return self._in_stages("predict", X, offset)
+
+
+class DaskFastMarginRanker(DaskModel, FastMarginRanker):
+    """`FastMarginRanker`, fitted on the workers of the current `distributed.Client`.
+
+    It has the same parameters and gives the same model, bit for bit. The rows may come in any
+    order: those of a query that lies on several workers are first brought to one of them.
+    """
+
+    __module__ = "fastmargin.dask"
+    _local_type = FastMarginRanker
+
+    @functools.wraps(FastMarginRanker.fit)
+    def fit(self, *args: Any, **kwargs: Any) -> Self:
+        given, plan = arguments_of(self.fit, args, kwargs), RankerPlan(self.to_local())
+        training, validation, calls = fit_arguments(given, groups="groups", positions="positions")
+        for each in (training, *validation.values()):
+            require_groups(each.groups if is_per_row(each.groups) else None, f"groups{each.suffix}")
+        plan.check_positions(training.positions)
+        return self._fit_by(plan, training, validation, calls)
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
+    ) -> float:
+        """The mean NDCG at `top_k`. The other arguments come to the client; X does not."""
+        return ndcg_of(self, *on_client(self.predict(X, offset=offset), y, sample_weight, groups))
+
+    def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
+        """A score for each row, by which to sort a query's rows from the highest down."""
+        return self._lazily("predict", X, offset=offset, n_iter=n_iter)
+
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Any]:
+        """`predict` after each round."""
+        return self._in_stages("predict", X, offset)
+
+
+class DaskFastMarginSurvival(DaskModel, FastMarginSurvival):
+    """`FastMarginSurvival`, fitted on the workers of the current `distributed.Client`.
+
+    It has the same parameters and gives the same model, bit for bit. Cox's loss sends every row's
+    score to every worker in each round; accelerated failure time sends only sums.
+    """
+
+    __module__ = "fastmargin.dask"
+    _local_type = FastMarginSurvival
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """Harrell's concordance. The other arguments come to the client; X does not."""
+        scores = self.decision_function(X, offset=offset)
+        return concordance_of(self, *on_client(scores, y, sample_weight))
+
+    def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
+        """A hazard ratio for "cox", and a typical time for "aft"."""
+        return self._lazily("predict", X, offset=offset, n_iter=n_iter)
+
+    def decision_function(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
+        """The raw scores."""
+        return self._lazily("decision_function", X, offset=offset, n_iter=n_iter)
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Any]:
         """`predict` after each round."""

@@ -1,18 +1,18 @@
-"""What the two Dask estimators share."""
+"""What the Dask estimators share."""
 
 import functools
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
-import dask
-
+from fastmargin._data.reader import RawData
 from fastmargin._estimators.boosting.booster import BaseBooster, fit_arguments
 from fastmargin._estimators.boosting.plan import BoosterPlan
 from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._model.atomic import FilePath
 from fastmargin._parameters import seed_from
-from fastmargin.dask._partitions import in_one_block, is_lazy
+from fastmargin._training.monitoring import Callback
+from fastmargin.dask._partitions import is_lazy
 from fastmargin.dask._prediction import by_partition
 from fastmargin.dask._training import current_client, train
 
@@ -24,16 +24,14 @@ class DaskModel(BaseBooster):
 
     @functools.wraps(BaseBooster.fit)
     def fit(self, *args: Any, **kwargs: Any) -> Self:
-        given = inspect.signature(self.fit).bind(*args, **kwargs)
-        given.apply_defaults()
-        training, validation, callbacks = fit_arguments(given.arguments)
-        local = self.to_local()
-        BoosterPlan(local).check(bool(validation))  # here, where the user sees the warnings
-        local.random_state = seed_from(self.random_state)
-        with current_client() as client:
-            fitted = train(client, local, training, validation, callbacks)
-        self.__dict__ = vars(fitted) | self.get_params(deep=False)
-        return self
+        training, validation, callbacks = fit_arguments(arguments_of(self.fit, args, kwargs))
+        return self._fit_by(BoosterPlan(self.to_local()), training, validation, callbacks)
+
+    def refit_leaves(self, X: Any, *args: Any, **kwargs: Any) -> Self:
+        """A copy whose leaf values have moved towards some rows, which must be in memory."""
+        if is_lazy(X):
+            raise ValueError("refit_leaves needs data in memory, not a Dask collection.")
+        return super().refit_leaves(X, *args, **kwargs)
 
     def to_local(self) -> Any:
         """The same parameters and trees, in an estimator that needs no Dask."""
@@ -61,11 +59,19 @@ class DaskModel(BaseBooster):
         """Exact SHAP interaction values; lazy for Dask data."""
         return self._lazily("interactions", X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy or R². The targets and predictions come to the client; X does not."""
-        vectors = map(in_one_block, (self.predict(X), y, sample_weight))
-        predicted, y, sample_weight = dask.compute(*vectors, traverse=False)
-        return float(self._score(y, predicted, sample_weight=sample_weight))
+    def _fit_by(
+        self,
+        plan: BoosterPlan,
+        training: RawData,
+        validation: Mapping[str, RawData],
+        callbacks: Sequence[Callback],
+    ) -> Self:
+        plan.check(bool(validation))  # here, where the user sees the warnings
+        plan.booster.random_state = seed_from(self.random_state)
+        with current_client() as client:
+            fitted = train(client, plan, training, validation, callbacks)
+        self.__dict__ = vars(fitted) | self.get_params(deep=False)
+        return self
 
     def _lazily(self, method: str, X: Any, **options: Any) -> Any:
         local = self.to_local()
@@ -81,3 +87,10 @@ class DaskModel(BaseBooster):
             return getattr(self.to_local(), f"staged_{method}")(X, offset=offset)
         rounds = range(1, self.n_iter_ + 1)
         return (self._lazily(method, X, offset=offset, n_iter=n_iter) for n_iter in rounds)
+
+
+def arguments_of(method: Callable, args: tuple, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """By name, with the defaults."""
+    given = inspect.signature(method).bind(*args, **kwargs)
+    given.apply_defaults()
+    return given.arguments

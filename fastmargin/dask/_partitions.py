@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -26,7 +27,7 @@ def check_table(X: Any, name: str) -> None:
     if not is_lazy(X):
         raise TypeError(
             f"{name} must be a Dask array or frame, not {type(X).__name__}. For data in memory, "
-            "use FastMarginClassifier or FastMarginRegressor."
+            "use the estimator of the same name without Dask."
         )
     if X.ndim != 2:
         raise ValueError(f"Expected a 2D array or a frame for {name}, got {X.ndim}D.")
@@ -51,6 +52,18 @@ def cut(block: Any, start: int, stop: int) -> Any:
     return getattr(block, "iloc", block)[start:stop]
 
 
+def take(block: Any, is_wanted: np.ndarray) -> Any:
+    """One run of rows, which is what sorted queries leave, is not copied."""
+    rows = np.flatnonzero(is_wanted)
+    if rows[-1] - rows[0] + 1 == len(rows):
+        return cut(block, rows[0], rows[-1] + 1)
+    if isinstance(block, list | tuple):
+        return list(itertools.compress(block, is_wanted))
+    return (
+        block.tocsr()[rows] if scipy.sparse.issparse(block) else getattr(block, "iloc", block)[rows]
+    )
+
+
 def without_rows(block: Any) -> Any:
     return cut(block, 0, 0).copy()
 
@@ -69,8 +82,10 @@ def join(blocks: Sequence[Any]) -> Any:
     return np.ma.concatenate(blocks) if masked else np.concatenate(blocks)
 
 
-def in_one_block(data: Any) -> Any:
-    return delayed(join)(row_blocks(data)) if is_lazy(data) else data
+def on_client(*vectors: Any) -> tuple[Any, ...]:
+    """Each in one block."""
+    lazy = (delayed(join)(row_blocks(data)) if is_lazy(data) else data for data in vectors)
+    return dask.compute(*lazy, traverse=False)
 
 
 def overlaps(starts: np.ndarray, start: int, stop: int) -> list[tuple[int, int, int]]:

@@ -1,21 +1,24 @@
 """Bring a data set into the workers' memory, and find out which worker holds which rows."""
 
+import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import dask
 import numpy as np
+import pandas as pd
 from distributed import Client, Future, futures_of
 
 from fastmargin._data.reader import RawData
 from fastmargin._data.reading.source import MAX_ROWS
 from fastmargin.dask import _partitions as partitions
+from fastmargin.dask import _queries as queries
 from fastmargin.dask._watching import Watch
 
-_ARGUMENTS = ("X", "y", "sample_weight", "offset")
+_ARGUMENTS = ("X", "y", "sample_weight", "offset", "groups", "positions")
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Placed:
     blocks: dict[str, list[Future]]  # by argument
     constants: dict[str, Any]  # the arguments that are None or one number
     empty: dict[str, Future]  # what a worker with no rows of this set is given
-    starts: np.ndarray  # one more than the blocks: the number of each one's first row
+    row_ids: list[slice | Future]  # the numbers of each block's rows
     homes: list[str]  # the address of each block's worker
     suffix: str
 
@@ -36,13 +39,13 @@ class Placed:
             name: [futures[k] for k in mine] or [self.empty[name]]
             for name, futures in self.blocks.items()
         }
-        spans = [(int(self.starts[k]), int(self.starts[k + 1])) for k in mine]
-        return {"blocks": blocks, "spans": spans, "suffix": self.suffix, **self.constants}
+        ids = [self.row_ids[k] for k in mine] or [slice(0, 0)]
+        return {"blocks": blocks, "row_ids": ids, "suffix": self.suffix, **self.constants}
 
 
-def assemble(blocks: dict[str, list], spans: list[tuple[int, int]], **others: Any) -> RawData:
+def assemble(blocks: dict[str, list], row_ids: list, **others: Any) -> RawData:
     """On a worker: its rows of a data set, in one piece."""
-    ids = np.concatenate([np.arange(*span, dtype=np.uint32) for span in spans or [(0, 0)]])
+    ids = np.concatenate([np.r_[each].astype(np.uint32) for each in row_ids])
     joined = {name: partitions.join(each) for name, each in blocks.items()}
     return RawData(**joined, **others, row_ids=ids)
 
@@ -52,6 +55,8 @@ def place(watch: Watch, raw: RawData) -> Placed:
     client = watch.client
     partitions.check_table(raw.X, f"X{raw.suffix}")
     arguments = {name: getattr(raw, name) for name in _ARGUMENTS}
+    if isinstance(raw.y, Mapping):  # of columns
+        arguments["y"] = pd.DataFrame({name: np.asarray(each) for name, each in raw.y.items()})
     constants = {name: v for name, v in arguments.items() if not partitions.is_per_row(v)}
     blocks = _persist(client, {name: v for name, v in arguments.items() if name not in constants})
     lengths = {name: _lengths(watch, each) for name, each in blocks.items()}
@@ -59,16 +64,47 @@ def place(watch: Watch, raw: RawData) -> Placed:
     starts = np.unique(np.cumsum([0, *lengths["X"]]))
     blocks = {name: _recut(client, each, lengths[name], starts) for name, each in blocks.items()}
     homes = _homes(client, blocks["X"], np.diff(starts).tolist())
+    row_ids: list[Any] = list(itertools.starmap(slice, itertools.pairwise(starts.tolist())))
+    if "groups" in blocks:
+        blocks, row_ids, homes = _with_whole_queries(watch, blocks, row_ids, homes, raw.suffix)
     empty = {
         name: _submit_at(client, homes[0], partitions.without_rows, each[0])
         for name, each in blocks.items()
     }
-    return Placed(blocks, constants, empty, starts, homes, raw.suffix)
+    return Placed(blocks, constants, empty, row_ids, homes, raw.suffix)
 
 
-def _submit_at(client: Client, address: str, function: Callable, block: Future) -> Future:
+def _with_whole_queries(
+    watch: Watch, blocks: dict[str, list[Future]], spans: list[slice], homes: list[str], suffix: str
+) -> tuple[dict[str, list[Future]], list[Future], list[str]]:
+    """Cut each block into a piece for each worker that gets some of its queries.
+
+    The pieces keep the order of the blocks, so a worker has its rows in the order of the data.
+    """
+    client, addresses, title = watch.client, np.array(homes), f"groups{suffix}"
+    pairs = zip(homes, blocks["groups"], strict=True)
+    censuses = [_submit_at(client, home, queries.census, block, title) for home, block in pairs]
+    watch.finish(censuses)
+    pieces: dict[str, list[Future]] = {name: [] for name in (*blocks, "row_ids")}
+    new_homes = []
+    for k, routes in enumerate(queries.routes(client.gather(censuses))):
+        run, labels = functools.partial(_submit_at, client, homes[k]), blocks["groups"][k]
+        whole = {name: each[k] for name, each in blocks.items()}
+        whole["groups"] = run(queries.by_row, labels, routes.codes)
+        whole["row_ids"] = run(np.arange, spans[k].start, spans[k].stop)
+        for home in np.unique(goals := addresses[routes.homes]).tolist():
+            new_homes.append(home)
+            goes = goals == home
+            rows = None if goes.all() else run(queries.by_row, labels, goes)
+            for name, block in whole.items():
+                pieces[name].append(block if rows is None else run(partitions.take, block, rows))
+    watch.finish([piece for each in pieces.values() for piece in each])
+    return pieces, pieces.pop("row_ids"), new_homes
+
+
+def _submit_at(client: Client, address: str, function: Callable, *arguments: Any) -> Future:
     """Without the address, an idle worker might take the task and copy the block to itself."""
-    return client.submit(function, block, workers=[address], pure=False)
+    return client.submit(function, *arguments, workers=[address], pure=False)
 
 
 def _lengths(watch: Watch, blocks: list[Future]) -> list[int]:

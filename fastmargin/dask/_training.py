@@ -37,17 +37,17 @@ def current_client() -> AbstractContextManager[Client]:
 
 def train(
     client: Client,
-    model: BaseBooster,
+    plan: BoosterPlan,
     raw: RawData,
     validation: Mapping[str, RawData],
     callbacks: Sequence[Callback],
 ) -> BaseBooster:
-    """A fitted copy of the local estimator `model`."""
+    """A fitted copy of the plan's local estimator."""
     watch = Watch(client)
     training = place(watch, raw)
     watched = {name: place(watch, each) for name, each in validation.items()}
     addresses = sorted({home for each in (training, *watched.values()) for home in each.homes})
-    fit, tasks = _Fit(uuid.uuid4().hex, len(addresses), model, callbacks), {}
+    fit, tasks = _Fit(uuid.uuid4().hex, len(addresses), plan.booster, type(plan), callbacks), {}
     try:
         for rank, address in enumerate(addresses):
             shares = {name: each.share(address) for name, each in watched.items()}
@@ -67,6 +67,7 @@ class _Fit:
     name: str
     n_workers: int
     model: BaseBooster
+    plan_type: type[BoosterPlan]
     callbacks: Sequence[Callback]
 
     def run(self, rank: int, training: dict[str, Any], watched: dict[str, dict[str, Any]]) -> Any:
@@ -80,7 +81,7 @@ class _Fit:
         try:
             with WorkerCluster(worker, self.name, rank, self.n_workers) as cluster:
                 validation = {name: assemble(**share) for name, share in watched.items()}
-                BoosterPlan(model).fit(
+                self.plan_type(model).fit(
                     assemble(**training), validation, self._callbacks(rank, cluster), cluster
                 )
         except Abandoned as reason:

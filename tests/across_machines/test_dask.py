@@ -20,11 +20,17 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import fastmargin
-from fastmargin.dask import DaskFastMarginClassifier, DaskFastMarginRegressor
+from fastmargin.dask import (
+    DaskFastMarginClassifier,
+    DaskFastMarginRanker,
+    DaskFastMarginRegressor,
+    DaskFastMarginSurvival,
+)
 from fastmargin.dask._cluster import WorkerCluster
 
 X, TARGETS = awkward_frame(2000)
 NUMBERS, VALUES = X[["x", "gaps", "late"]].to_numpy(), TARGETS["value"].to_numpy()
+GRADES = TARGETS["count"].clip(0, 4).to_numpy()
 CUTS = [0, 0, 700, 703, 703, 1100, 1900, 2000]
 NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 SMALL = {"n_estimators": 4, "max_leaf_nodes": 8, "n_jobs": 1}
@@ -122,6 +128,40 @@ def test_several_labels(client):
     assert_same_model(model, expected)
     np.testing.assert_array_equal(model.predict(frame).compute(), expected.predict(X), strict=True)
     assert model.score(frame, lazy_labels) == expected.score(X, labels)
+
+
+def test_stopping_on_auc(client):
+    model = DaskFastMarginClassifier(**SMALL, metric="auc", early_stopping=True, random_state=0)
+    model.fit(spread(client, NUMBERS), VALUES > 2)
+    assert_same_model(model, local_fit(model, NUMBERS, VALUES > 2))
+
+
+@pytest.mark.parametrize("order", ["sorted", "shuffled"])
+def test_queries_that_span_workers(client, order):
+    rows = np.arange(2000) if order == "sorted" else np.random.default_rng(0).permutation(2000)
+    queries, positions = pd.Series([f"query {row // 23}" for row in rows]), rows % 5
+    held = {"y_val": GRADES[:300], "groups_val": [(row // 40, "a") for row in rows[:300]]}
+    model, frame = DaskFastMarginRanker(**SMALL, sampled_pairs=2, random_state=0), spread(client, X)
+    lazy = {"groups": spread(client, queries, [0, 900, 2000]), "positions": positions}
+    X_val = spread(client, X[:300], [0, 0, 110, 300])
+    model.fit(frame, GRADES, TARGETS["weight"], **lazy, X_val=X_val, **held)
+    given = {"groups": queries, "positions": positions, "X_val": X[:300], **held}
+    expected = local_fit(model, X, GRADES, TARGETS["weight"], **given)
+    assert_same_model(model, expected)
+    np.testing.assert_array_equal(model.position_bias_, expected.position_bias_)
+    np.testing.assert_array_equal(model.predict(frame).compute(), expected.predict(X))
+    score = model.score(frame, GRADES, groups=lazy["groups"])
+    assert score == expected.score(X, GRADES, groups=queries)
+
+
+def test_censored_times(client):
+    y = {"event": TARGETS["offset"] > 0, "time": np.exp(VALUES)}
+    array, lazy_y = spread(client, NUMBERS), spread(client, pd.DataFrame(y))
+    for loss, given in {"cox": y, "aft": lazy_y}.items():
+        model = DaskFastMarginSurvival(**SMALL, loss=loss).fit(array, given)
+        assert_same_model(model, expected := local_fit(model, NUMBERS, y))
+        np.testing.assert_array_equal(model.predict(array).compute(), expected.predict(NUMBERS))
+        assert model.score(array, lazy_y) == expected.score(NUMBERS, y)
 
 
 def test_rows_stay_on_their_workers(client):
@@ -254,8 +294,14 @@ def test_bad_arguments(client):
         model.fit(array.map_blocks(lambda block: 1 // 0, meta=NUMBERS[:0]), VALUES)
     with pytest.raises(ValueError, match="learning_rate"):
         DaskFastMarginRegressor(learning_rate=0).fit(array, VALUES)
-    with pytest.raises(ValueError, match="cannot be distributed"):
-        DaskFastMarginClassifier(metric="auc").fit(array, VALUES > 2)
+    with pytest.raises(ValueError, match="linear_leaves cannot be fitted across machines"):
+        DaskFastMarginRegressor(linear_leaves=True).fit(array, VALUES)
+    with pytest.raises(ValueError, match="refit_leaves needs data in memory"):
+        model.refit_leaves(array, VALUES)
+    with pytest.raises(ValueError, match="A ranker needs groups"):
+        DaskFastMarginRanker().fit(array, GRADES)
+    with pytest.raises(ValueError, match="groups contains NaN"):
+        DaskFastMarginRanker().fit(array, GRADES, groups=np.r_[np.zeros(1999), np.nan])
     with pytest.warns(UserWarning, match="tol has no effect"):
         model.set_params(tol=0.1).fit(array, VALUES)
 

@@ -121,13 +121,11 @@ def test_the_same_bits_on_any_threads_and_path(objective):
     assert_array_equal(results[1:], results[:-1])
 
 
-def test_across_machines_failure_time_agrees_and_cox_is_refused():
+def test_across_machines_failure_time_agrees():
     bounds = reference.intervals(np.random.default_rng(2), 500)
 
     def start(rows, cluster):
         targets = WeightedTargets(Targets(bounds[:, rows].copy()), Team(1), cluster)
-        with pytest.raises(ValueError, match="cannot be distributed"):
-            Cox().check(targets)
         return FailureTime().base_scores(targets).item()
 
     expected = FailureTime().base_scores(targets_of(bounds)).item()

@@ -53,10 +53,10 @@ def chosen_metrics(
 
 def _call(function: Any, classes: np.ndarray | None, rows: EvalSet) -> float:
     """Call a metric as scikit-learn would: two classes give the second one's probability."""
+    cluster, rows = rows.targets.cluster, rows.gathered()
     targets = rows.targets
-    if targets.cluster.distributed:
-        raise ValueError("This metric needs every row in one place, so it cannot be distributed.")
     y_true = targets.y.T.copy() if classes is None else classes[targets.y]
     by_row = {"sample_weight": targets.weight, "groups": targets.groups}
     further = {name: values.copy() for name, values in by_row.items() if values is not None}
-    return float(function(y_true, rows.predictions(), **further))
+    value = float(function(y_true, rows.predictions(), **further))
+    return cluster.gather(value)[0]  # all must stop together, even on a metric that draws

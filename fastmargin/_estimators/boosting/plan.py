@@ -212,7 +212,7 @@ class BoosterPlan:
     def _split(self, rows: Dataset, seed: int) -> tuple[Dataset, Dataset]:
         fraction = self.booster.validation_fraction
         if (groups := rows.targets.groups) is not None:
-            held = hold_out_groups(groups, fraction, seed)
+            held = hold_out_groups(groups, fraction, seed, rows.cluster)
         else:
             strata = np.zeros(rows.n_rows, np.uint8) if rows.classes is None else rows.targets.y
             held = hold_out(strata, rows.row_ids, fraction, seed, rows.cluster)

@@ -40,10 +40,14 @@ class BoostedRanker(BoostedEstimator):
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
     ) -> float:
         """The mean NDCG at `top_k` of the queries. One without a relevant row counts as 1."""
-        scores = self.predict(X, offset=offset)
-        targets, kept = weighty_targets(y, sample_weight, groups, len(scores))
-        rows = WeightedTargets(targets, team_for(self.n_jobs)), scores[kept][None]
-        return self._ndcg().measure(EvalSet(LambdaRank(), *rows))
+        return ndcg_of(self, self.predict(X, offset=offset), y, sample_weight, groups)
 
     def _ndcg(self) -> Metric:
         raise NotImplementedError
+
+
+def ndcg_of(ranker: BoostedRanker, scores: np.ndarray, y: Any, weight: Any, groups: Any) -> float:
+    """The ranker's `score`, from its predictions."""
+    targets, kept = weighty_targets(y, weight, groups, len(scores))
+    rows = WeightedTargets(targets, team_for(ranker.n_jobs)), scores[kept][None]
+    return ranker._ndcg().measure(EvalSet(LambdaRank(), *rows))

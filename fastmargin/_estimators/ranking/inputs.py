@@ -1,6 +1,7 @@
 """A ranker's queries, positions and named metrics, as the core takes them."""
 
 import re
+from collections import ChainMap
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from fastmargin._data.reading.column import Coded
 from fastmargin._data.reading.labels import Kind, kind_of_value
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import Targets, as_codes, as_groups, as_values, as_weights
+from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 from fastmargin._objectives.metrics import Metric
 from fastmargin._objectives.ranking import metrics
 from fastmargin._objectives.ranking.position_bias import AdditiveBias
@@ -21,14 +23,18 @@ _METRIC = re.compile(r"(ndcg|map|precision)(?:@([1-9]\d*))?")
 _BIAS_RATE = 0.1  # of the Newton step that each position's bias takes in a round
 
 
-def _query_codes(groups: Any, n_rows: int, name: str = "groups") -> np.ndarray:
-    """Numbered in the order of their first rows, so that the labels' type cannot change a fit."""
+def require_groups(groups: Any, name: str) -> None:
     if groups is None:
         raise ValueError(
             f"A ranker needs {name}, the label of each row's query. To cross-validate, use "
             "FastMarginRankerCV. scikit-learn's own searches pass the labels on only after "
             "sklearn.set_config(enable_metadata_routing=True), and need a splitter like GroupKFold."
         )
+
+
+def query_codes(groups: Any, n_rows: int, name: str = "groups") -> np.ndarray:
+    """Numbered in the order of their first rows, so that the labels' type cannot change a fit."""
+    require_groups(groups, name)
     try:
         coded = factorize(as_groups(groups, n_rows, name))
     except TypeError as error:
@@ -48,11 +54,11 @@ def _has_missing(coded: Coded) -> bool:
     return Kind.EMPTY in map(kind_of_value, coded.labels)
 
 
-def require_pairs(targets: Targets) -> None:
+def require_pairs(targets: Targets, cluster: Cluster) -> None:
     queries: Any = targets.groups
-    one_grade = np.empty(queries.max() + 1)
+    one_grade = np.empty(queries.max(initial=0) + 1)
     one_grade[queries] = targets.y
-    if (one_grade[queries] == targets.y).all():
+    if not any(cluster.gather((one_grade[queries] != targets.y).any())):
         raise ValueError(
             "No query has two rows of different grades, so there is nothing to rank. groups must "
             "give the rows of a query the same label."
@@ -87,10 +93,14 @@ class Positions:
         earlier: dict[float, float],
         l2: float = 0.0,
         rate: float = _BIAS_RATE,
+        cluster: Cluster = LOCAL,
     ) -> None:
         self.by_row, self._earlier = as_values(positions, n_rows, "positions"), earlier
-        codes: Any = as_codes(self.by_row, n_rows, "positions")
-        self._by_code = self.by_row[np.unique(codes, return_index=True)[1]].tolist()
+        codes: Any = as_codes(self.by_row, n_rows, "positions", cluster)
+        present, first_rows = np.unique(codes, return_index=True)
+        own = dict(zip(present.tolist(), self.by_row[first_rows].tolist(), strict=True))
+        by_code = ChainMap(*cluster.gather(own))
+        self._by_code = [by_code[code] for code in range(len(by_code))]
         self._biases = np.array([earlier.get(each, 0.0) for each in self._by_code])
         self.bias = AdditiveBias(rate, l2, self._biases)
 
@@ -101,9 +111,9 @@ class Positions:
         return np.array(positions), np.array(values)
 
 
-def with_queries(raw: RawData, positions: Positions | None = None) -> RawData:
-    groups = _query_codes(raw.groups, count_rows(raw.X), f"groups{raw.suffix}")
-    return replace(raw, groups=groups, positions=positions and positions.by_row)
+def with_queries(raw: RawData) -> RawData:
+    groups = query_codes(raw.groups, count_rows(raw.X), f"groups{raw.suffix}")
+    return replace(raw, groups=groups)
 
 
 def weighty_targets(y: Any, weight: Any, groups: Any, n_rows: int) -> tuple[Targets, np.ndarray]:
@@ -112,5 +122,5 @@ def weighty_targets(y: Any, weight: Any, groups: Any, n_rows: int) -> tuple[Targ
     kept = np.arange(n_rows) if weight is None else np.flatnonzero(weight)
     if not len(kept):
         raise ValueError("There are no rows of positive sample_weight to score.")
-    targets = Targets(as_values(y, n_rows), weight, None, _query_codes(groups, n_rows))
+    targets = Targets(as_values(y, n_rows), weight, None, query_codes(groups, n_rows))
     return targets.take(kept), kept

@@ -1,6 +1,5 @@
 """The boosted ranker."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,18 +8,12 @@ import numpy as np
 
 from fastmargin import _parameters as rules
 from fastmargin._data.reader import EncodedData, RawData, Reader
-from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_values
 from fastmargin._estimators.boosting.booster import BaseBooster, fit_arguments
-from fastmargin._estimators.boosting.plan import BoosterPlan
 from fastmargin._estimators.boosting.shared_docs import with_shared_docs
 from fastmargin._estimators.ranking.base import BoostedRanker
-from fastmargin._estimators.ranking.inputs import (
-    Positions,
-    named_metric,
-    require_pairs,
-    with_queries,
-)
+from fastmargin._estimators.ranking.inputs import named_metric, require_pairs, with_queries
+from fastmargin._estimators.ranking.plan import RankerPlan
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.metrics import Metric
 from fastmargin._objectives.ranking.objectives import LambdaRank, XeNdcg
@@ -137,16 +130,12 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
         callbacks : list of callables, optional
             Each gets a `Progress` after every round, and ends the fit by returning True.
         """
-        training, validation, callbacks = fit_arguments(locals(), groups="groups")
-        plan = BoosterPlan(self)
+        given = fit_arguments(locals(), groups="groups", positions="positions")
+        (training, validation, callbacks), plan = given, RankerPlan(self)
         plan.check(bool(validation))
-        shown = self._positions(positions, count_rows(X))
-        if shown is not None:
-            plan.objective = functools.partial(self._objective, bias=shown.bias)
+        plan.check_positions(positions)
         validation = {name: with_queries(each) for name, each in validation.items()}
-        plan.fit(with_queries(training, shown), validation, callbacks)
-        if shown is not None:
-            self.positions_, self.position_bias_ = shown.learned()
+        plan.fit(with_queries(training), validation, callbacks)
         return self
 
     def refit_leaves(
@@ -166,14 +155,8 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
         biases of `positions` stay as they were fitted.
         """
         rules.check_parameters(self, _RULES)
-        plan, shown = BoosterPlan(self), None
-        if positions is not None:
-            if not (known := self._known_biases()):
-                raise ValueError("positions needs a ranker that was fitted with positions.")
-            shown = Positions(positions, count_rows(X), known, rate=0.0)
-            plan.objective = functools.partial(self._objective, bias=shown.bias)
-        rows = with_queries(RawData(X, y, sample_weight, offset, groups), shown)
-        return plan.refit_leaves(rows, decay)
+        rows = RawData(X, y, sample_weight, offset, groups, positions=positions)
+        return RankerPlan(self).refit_leaves(with_queries(rows), decay)
 
     def _check_parameters(self) -> None:
         rules.check_parameters(self, _RULES)
@@ -186,24 +169,6 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
         if self.step == "newton" and not (self.normalize or self.min_split_gain or any(penalties)):
             self._warn_if_set(["margin_width"], "on the order, without a penalty or normalize")
 
-    def _known_biases(self) -> dict[float, float]:
-        known = (getattr(self, name, []) for name in ("positions_", "position_bias_"))
-        return dict(zip(*known, strict=True))
-
-    def _positions(self, positions: Any, n_rows: int) -> Positions | None:
-        """A warm start goes on from the biases so far, and any other fit forgets them."""
-        earlier = self._known_biases() if self.warm_start else {}
-        if hasattr(self, "positions_") and not earlier:
-            del self.positions_, self.position_bias_
-        if positions is None:
-            self._warn_if_set(["position_l2"], "without positions")
-            return None
-        if self.objective == "xe_ndcg":
-            raise ValueError("positions needs an objective of pairs, which 'xe_ndcg' is not.")
-        if self.boosting == "forest":
-            raise ValueError("The bias of positions is learned over rounds, which a forest lacks.")
-        return Positions(positions, n_rows, earlier, l2=self.position_l2)
-
     def _reader(self) -> Reader:
         return Reader(classifies=False, categorical_features=self.categorical_features)
 
@@ -213,7 +178,7 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
         return tuple(as_values(self.gains, len(self.gains), "gains").tolist())
 
     def _objective(self, data: EncodedData, bias: AdditiveBias | None = None) -> Objective:
-        require_pairs(data.targets)
+        require_pairs(data.targets, data.cluster)
         seed = rules.seed_from(self.random_state)
         if self.objective == "xe_ndcg":
             return XeNdcg(gains=self._gains(), seed=seed)

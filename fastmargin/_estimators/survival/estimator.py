@@ -98,10 +98,7 @@ class FastMarginSurvival(BaseBooster):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """Harrell's concordance: 1 if the order of all times is predicted, and 0.5 by chance."""
-        scores = self.decision_function(X, offset=offset)
-        targets = Targets(read_outcomes(y, len(scores)), as_weights(sample_weight, len(scores)))
-        risks = scores if self.loss_ == "cox" else -scores
-        return concordance(WeightedTargets(targets, Team(1)), risks)
+        return concordance_of(self, self.decision_function(X, offset=offset), y, sample_weight)
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._model.link.apply(scores, Team(1))[:, 0]
@@ -131,3 +128,10 @@ class FastMarginSurvival(BaseBooster):
 
     def _metric(self, name: str) -> Metric:
         return metric_among(_METRICS[self.loss], name)
+
+
+def concordance_of(model: FastMarginSurvival, scores: np.ndarray, y: Any, weight: Any) -> float:
+    """The model's `score`, from its raw scores."""
+    targets = Targets(read_outcomes(y, len(scores)), as_weights(weight, len(scores)))
+    risks = scores if model.loss_ == "cox" else -scores
+    return concordance(WeightedTargets(targets, Team(1)), risks)

@@ -27,6 +27,8 @@ def read_outcomes(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
         raise ValueError(f"{name} needs two columns, not {source.n_columns}: {_FORMS}.")
     if source.n_rows != n_rows:
         raise ValueError(f"{name} has {source.n_rows} rows, but X has {n_rows}.")
+    if not n_rows:  # a machine's share may be empty, and then nothing tells the columns apart
+        return np.empty((2, 0))
     columns = [decode(each) if isinstance(each, Coded) else each for each in source.columns([0, 1])]
     values = np.stack([_numbers(column, name) for column in columns])
     names, is_boolean = list(source.names or ()), list(map(_is_boolean, columns))

@@ -40,7 +40,7 @@ def derivatives(
     if truncation < 1 or sampled_pairs < 0:
         raise ValueError("The truncation must be positive, and the sampled pairs not negative.")
     if discounts is not None:
-        if discounts.shape[0] != 2 or discounts.shape[1] < queries.starts[1]:
+        if discounts.shape[0] != 2 or discounts.shape[1] < queries.starts[queries.n_rows > 0]:
             raise ValueError("There must be two discounts for each rank of the longest query.")
         work.leads, work.discounts = &discounts[0, 0], &discounts[1, 0]
     if propensities is not None:

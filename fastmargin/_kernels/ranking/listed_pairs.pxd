@@ -10,7 +10,7 @@ from fastmargin._kernels.ranking.order cimport SORTER_BYTES, Sorter, rank_values
 from fastmargin._kernels.ranking.pairs cimport (
     Problem, Ranking, damped, fill_slopes, ranking_of, store_row
 )
-from fastmargin._kernels.ranking.queries cimport Batch, Query, take
+from fastmargin._kernels.ranking.queries cimport Batch, Query, id_at, take
 from fastmargin._kernels.runtime.blocks cimport BLOCK
 from fastmargin._kernels.runtime.elementary cimport at_most
 from fastmargin._kernels.runtime.hashing cimport derive_key, random_below
@@ -88,7 +88,7 @@ cdef inline void list_samples(PairList* pairs, const int32_t* by_gain) noexcept 
         if end - start == size:
             return
         for i in range(start, end):
-            key = derive_key(pairs.work.key, pairs.query.rows[by_gain[i]])
+            key = derive_key(pairs.work.key, id_at(pairs.query, by_gain[i]))
             for draw in range(pairs.work.sampled_pairs):
                 other = random_below(key, draw, <uint32_t>(size - (end - start)))
                 list_pair(pairs, by_gain[i], by_gain[other + (end - start) * (other >= start)])

@@ -1,8 +1,9 @@
 # Every pair whose head is within the truncation level, 16 at a time.
 #
-# A batch of short queries has a query in each lane, so nothing is summed across lanes. A query on
-# its own has 16 consecutive ranks in the lanes, and each head is copied to all of them. The lanes
-# are 16 on every vector path, which fixes the order of each sum.
+# A batch of short queries has a query in each lane, so nothing is summed across lanes. A long query
+# has 16 consecutive ranks in the lanes, and each head is copied to all of them. The lanes are 16 on
+# every vector path, which fixes the order of each sum. No bit of a query's result depends on the
+# others in its batch, which differ with the machine that holds it.
 
 from libc.math cimport fabsf
 from libc.stdint cimport int32_t
@@ -12,7 +13,7 @@ from fastmargin._kernels.ranking.order cimport SORTER_BYTES, Sorter, sorter_for
 from fastmargin._kernels.ranking.pairs cimport (
     Problem, Ranking, damped, fill_slopes, ranking_of, store_row
 )
-from fastmargin._kernels.ranking.queries cimport LANES, Batch, Query, padded, take
+from fastmargin._kernels.ranking.queries cimport LANES, Batch, Query, has_one_lane, padded, take
 from fastmargin._kernels.runtime.elementary cimport rough_exp2
 from fastmargin._kernels.runtime.system cimport Inlined
 from fastmargin._kernels.runtime.team cimport interrupted
@@ -57,31 +58,59 @@ cdef struct Table:  # a batch's ranked rows. Rank r of query q is in slot r x st
 
 cdef inline void top_pairs(void* context, Batch* batch) noexcept nogil:
     cdef Problem work = (<Problem*>context)[0]
-    cdef Py_ssize_t longest = batch.queries[0].size, room = padded(longest), number
+    cdef bint has_powers = work.shape.family == Family.LOGISTIC and work.newton
+    cdef char* free = batch.free
+    cdef unsigned int waiting = add_queries(&work, batch, (1 << batch.count) - 1, has_powers)
+    if waiting:
+        batch.free = free
+        add_queries(&work, batch, waiting, False)
+
+
+cdef inline unsigned int add_queries(
+    const Problem* work, Batch* batch, unsigned int wanted, bint has_powers
+) noexcept nogil:
+    """`wanted` has a bit for each query. Returns those whose scores do not suit powers."""
+    cdef Py_ssize_t room = padded(batch.queries[0].size), number
     cdef Sorter sorter = sorter_for(batch)
     cdef int32_t* orders = <int32_t*>take(batch, room * batch.count, 4)
-    cdef Table table = empty_table(&work, batch)
+    cdef Table table = empty_table(work, batch, has_powers)
+    cdef const Query* query
     cdef Ranking ranking
+    cdef unsigned int entered = 0
     for number in range(batch.count):
-        ranking = ranking_of(&work, &batch.queries[number], &sorter, orders + number * room)
-        enter_query(&work, &table, &ranking, number, batch.queries[number].size)
-    if table.has_powers:
+        if wanted >> number & 1:
+            query = &batch.queries[number]
+            ranking = ranking_of(work, query, &sorter, orders + number * room)
+            if not has_powers or suits_powers(work, &ranking, query.size):
+                enter_query(&table, &ranking, number, query.size)
+                entered |= 1 << number
+    if not entered:
+        return wanted
+    if has_powers:
         fill_powers(&table, <float>(work.shape.rate * 1.4426950408889634))
-    add_pairs(&work, &table, batch)
+    add_pairs(work, &table, batch)
     for number in range(batch.count):
-        store_query(&work, &table, &batch.queries[number], orders + number * room, number)
+        if entered >> number & 1:
+            store_query(work, &table, &batch.queries[number], orders + number * room, number)
+    return wanted ^ entered
 
 
-cdef inline Table empty_table(const Problem* work, Batch* batch) noexcept nogil:
+cdef inline bint suits_powers(
+    const Problem* work, const Ranking* ranking, Py_ssize_t size
+) noexcept nogil:
+    cdef double last_head = ranking.scores[ranking.order[min(work.truncation, size) - 1]]
+    return (ranking.scores[ranking.order[0]] - last_head) * work.shape.rate < 40
+
+
+cdef inline Table empty_table(const Problem* work, Batch* batch, bint has_powers) noexcept nogil:
     cdef Py_ssize_t longest = batch.queries[0].size, i, lane
     cdef Table table
     cdef Rows empty
-    table.stride = LANES if batch.count > 1 else 1
+    table.stride = LANES if has_one_lane(batch) else 1
     table.length = padded(longest * table.stride) // LANES
     table.rows = <Rows*>take(batch, longest * table.stride, sizeof(Rows) // LANES)
     table.leads = <float*>take(batch, longest * table.stride, 4)
-    table.n_heads = min(work.truncation, longest - 1)
-    table.has_powers = work.shape.family == Family.LOGISTIC and work.newton
+    table.n_heads, table.has_powers = min(work.truncation, longest - 1), has_powers
     for lane in range(LANES):
         table.least_gap[lane], table.lambdas[lane], empty.discount[lane] = 1, 0, NO_PAIR
         empty.score[lane] = empty.power[lane] = empty.gain[lane] = 0
@@ -94,7 +123,7 @@ cdef inline Table empty_table(const Problem* work, Batch* batch) noexcept nogil:
 
 
 cdef inline void enter_query(
-    const Problem* work, Table* table, const Ranking* ranking, size_t number, Py_ssize_t size
+    Table* table, const Ranking* ranking, size_t number, Py_ssize_t size
 ) noexcept nogil:
     cdef double best = ranking.scores[ranking.order[0]]
     cdef Py_ssize_t rank, n_heads = min(table.n_heads, size)
@@ -111,8 +140,6 @@ cdef inline void enter_query(
     for rank in range(n_heads):
         table.leads[rank * stride + number] = <float>ranking.leads[rank]
     table.least_gap[number] = <float>ranking.least_gap
-    if n_heads and not (best - ranking.scores[ranking.order[n_heads - 1]]) * work.shape.rate < 40:
-        table.has_powers = False
 
 
 cdef inline void fill_powers(Table* table, float rate) noexcept nogil:

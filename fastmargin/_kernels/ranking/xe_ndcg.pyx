@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, uint64_t
 
-from fastmargin._kernels.ranking.queries cimport Batch, Queries, Query, padded, take
+from fastmargin._kernels.ranking.queries cimport Batch, Queries, Query, id_at, padded, take
 from fastmargin._kernels.runtime.blocks cimport Weights, narrowed, weights_of
 from fastmargin._kernels.runtime.elementary cimport at_least, exp
 from fastmargin._kernels.runtime.hashing cimport derive_key
@@ -90,7 +90,7 @@ cdef inline void fill_gradients(
     cdef Py_ssize_t i
     cdef double inverse, noise
     for i in range(query.size):
-        noise = <int32_t>(derive_key(key, query.rows[i]) >> 40) * (1.0 / 16777216)
+        noise = <int32_t>(derive_key(key, id_at(query, i)) >> 40) * (1.0 / 16777216)
         terms.latest[i] = gains[i] + (1 - noise)
     inverse = 1 / sum_of(terms.latest, query.size) if query.size > 1 else 0
     for i in range(query.size):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fastmargin._data.sums import largest_magnitude, unit_of
 from fastmargin._kernels.objectives.loss_functions import exp, log
 from fastmargin._objectives.base import Units
 from fastmargin._objectives.ranking.queries import layout_of, remembered
@@ -29,7 +30,7 @@ class AdditiveBias:
     def learn(self, targets: WeightedTargets, derivatives: np.ndarray, units: Units) -> None:
         """A shrunken Newton step from the rows' (rows, 2) derivatives."""
         values, penalty = self.values(targets), self.l2 * _rows_by_position(targets)
-        gradient, hessian = (_by_code(targets.positions, derivatives) * units).T
+        gradient, hessian = (_by_position(targets, derivatives[:, k]) * units[k] for k in (0, 1))
         values -= self.rate * (gradient + penalty * values) / (hessian + penalty + 0.001)
 
 
@@ -60,7 +61,9 @@ class ClickPropensities:
 
 @remembered
 def _rows_by_position(targets: WeightedTargets) -> np.ndarray:
-    return np.bincount(np.asarray(targets.positions))
+    codes, cluster = np.asarray(targets.positions), targets.cluster
+    (last,) = cluster.max(np.array([codes.max(initial=0)]))
+    return cluster.sum(np.bincount(codes, minlength=last + 1))
 
 
 @remembered
@@ -73,5 +76,16 @@ def _places(targets: WeightedTargets) -> np.ndarray:
     return layout_of(targets).places
 
 
-def _by_code(codes: np.ndarray | None, pairs: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.bincount(np.asarray(codes), column) for column in pairs.T])
+def _by_position(targets: WeightedTargets, values: np.ndarray) -> np.ndarray:
+    """Summed as whole numbers that float64 holds exactly, so the sharding cannot matter."""
+    counts, cluster, values = _rows_by_position(targets), targets.cluster, values.astype(np.float64)
+    step = unit_of(largest_magnitude(cluster, values)) * 2.0 ** (
+        int(counts.max()).bit_length() - 52
+    )
+    values /= step
+    sums = np.bincount(np.asarray(targets.positions), np.rint(values, out=values), len(counts))
+    return cluster.sum(sums.astype(np.int64)) * step
+
+
+def _by_code(codes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.bincount(codes, column) for column in pairs.T])

@@ -33,16 +33,16 @@ def remembered(function: _Function) -> _Function:
 class QueryLayout:
     """The queries' order: the longest query first, and each one's rows as they were given."""
 
-    def __init__(self, codes: np.ndarray) -> None:
+    def __init__(self, codes: np.ndarray, row_ids: np.ndarray | None = None) -> None:
         by_code = np.argsort(codes, kind="stable")
-        starts = np.flatnonzero(np.diff(codes[by_code], prepend=codes[by_code[0]] - 1))
+        starts = np.flatnonzero(np.diff(codes[by_code], prepend=codes[by_code[:1]] - 1))
         sizes = np.diff(starts, append=len(codes))
         # Equal sizes go by their first rows, so that the choice of codes cannot matter.
         order = np.lexsort((by_code[starts], -sizes))
         self.sizes = sizes[order]
         self.starts = np.r_[0, np.cumsum(self.sizes)].astype(np.int64)
         self.rows = by_code[self.places + self.spread(starts[order])].astype(np.int32)
-        self.queries = Queries(self.rows, self.starts)
+        self.queries = Queries(self.rows, self.starts, row_ids)
 
     @property
     def places(self) -> np.ndarray:
@@ -54,22 +54,23 @@ class QueryLayout:
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """By query, of values in the queries' order. `bincount` adds in one order everywhere."""
-        return np.bincount(self.spread(np.arange(len(self.sizes))), values)
+        queries = self.spread(np.arange(len(self.sizes)))
+        return np.bincount(queries, values).astype(np.float64, copy=False)  # integers, of no rows
 
     def depth(self, k: int | None) -> int:
         """The ranks that a cut-off leaves of the longest query."""
-        return int(self.sizes[0] if k is None else min(k, self.sizes[0]))
+        longest = int(self.sizes[0]) if len(self.sizes) else 1
+        return longest if k is None else min(k, longest)
 
 
 @remembered
 def layout_of(targets: WeightedTargets) -> QueryLayout:
-    if targets.cluster.distributed:
-        raise ValueError("Ranking needs every query in one place, so it cannot be distributed.")
+    """Across machines, all the rows of a query must be on one."""
     if targets.groups is None:
         raise ValueError("Ranking tasks require query information: say which rows form each query.")
     if targets.y.ndim > 1:
         raise ValueError(f"Ranking takes one grade for each row, not {len(targets.y)}.")
-    return QueryLayout(targets.groups)
+    return QueryLayout(targets.groups, targets.row_ids)
 
 
 @remembered

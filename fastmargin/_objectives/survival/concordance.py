@@ -5,7 +5,7 @@ import numpy as np
 from fastmargin._kernels.survival import pairs
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.survival.cox import Cox
-from fastmargin._objectives.survival.times import bounds_of, require_one_machine
+from fastmargin._objectives.survival.times import bounds_of
 from fastmargin._objectives.targets import WeightedTargets
 
 
@@ -16,7 +16,6 @@ def concordance(targets: WeightedTargets, risks: np.ndarray) -> float:
     censored at the time of another's event outlived it.
     """
     if "pairs" not in targets.memo:
-        require_one_machine(targets, "Concordance")
         targets.memo["pairs"] = _orders(*bounds_of(targets))
     weight = np.ones(targets.n_rows) if targets.weight is None else targets.weight * targets.scale
     ranks = np.unique(risks, return_inverse=True)[1]
@@ -28,6 +27,7 @@ def concordance(targets: WeightedTargets, risks: np.ndarray) -> float:
 
 def concordance_of_scores(rows: EvalSet) -> float:
     """Cox's scores are risks, and any others rise with the time."""
+    rows = rows.gathered()
     scores = rows.scores[0]
     return concordance(rows.targets, scores if isinstance(rows.objective, Cox) else -scores)
 

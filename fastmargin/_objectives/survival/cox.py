@@ -11,8 +11,9 @@ from fastmargin._kernels.runtime import paths
 from fastmargin._kernels.survival import cox
 from fastmargin._model.link import EXP, Link
 from fastmargin._objectives.base import Objective, Units, weighted_units
+from fastmargin._objectives.gathering import all_rows, in_one_place
 from fastmargin._objectives.metrics import EvalSet
-from fastmargin._objectives.survival.times import bounds_of, refuse_rows, require_one_machine
+from fastmargin._objectives.survival.times import bounds_of, refuse_rows
 from fastmargin._objectives.targets import WeightedTargets
 
 
@@ -26,18 +27,26 @@ class Cox(Objective):
     weighs_risk_sets: bool = True
 
     def check(self, targets: WeightedTargets) -> None:
-        _risk_sets(targets, self.weighs_risk_sets)
+        whole = all_rows(targets).targets if targets.cluster.distributed else targets
+        _risk_sets(whole, self.weighs_risk_sets)
 
     def base_scores(self, targets: WeightedTargets) -> np.ndarray:
         """No constant changes the likelihood."""
         return np.zeros(1)
 
     def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
+        if targets.cluster.distributed:  # a row's risk set holds rows of every machine
+            whole, all_scores = in_one_place(targets, scores)
+            pairs = np.empty((*all_scores.shape, 2), np.float32)
+            units = self.derivatives(whole, all_scores, pairs)
+            out[:] = pairs[:, all_rows(targets).own]
+            return units
         sets = self._sets_with_events(targets)
         sets.kernel.derivatives(scores[0], targets.weight, out[0], targets.team)
         return weighted_units(targets, 1.0, 1.0)
 
     def mean_loss(self, targets: WeightedTargets, scores: np.ndarray) -> float:
+        targets, scores = in_one_place(targets, scores)
         return self._sets_with_events(targets).mean_loss(targets, scores[0])
 
     def _sets_with_events(self, targets: WeightedTargets) -> "_RiskSets":
@@ -55,7 +64,6 @@ def unweighted_cox_loss(rows: EvalSet) -> float:
 
 class _RiskSets:
     def __init__(self, targets: WeightedTargets, is_weighted: bool) -> None:
-        require_one_machine(targets, "Cox's loss")
         time, upper = bounds = bounds_of(targets)
         is_event = time == upper
         refuse_rows(

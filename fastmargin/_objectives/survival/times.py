@@ -36,8 +36,3 @@ def refuse_rows(is_wrong: np.ndarray, bounds: np.ndarray, fault: str) -> None:
         row = int(is_wrong.argmax())
         lower, upper = bounds[:, row]
         raise ValueError(f"{fault}: row {row} lies from {lower:g} to {upper:g}.")
-
-
-def require_one_machine(targets: WeightedTargets, what: str) -> None:
-    if targets.cluster.distributed:
-        raise ValueError(f"{what} needs every row in one place, so it cannot be distributed.")
