@@ -16,6 +16,8 @@ from fastmargin._training import thread_layout
 from fastmargin._training.settings import TreeSettings
 
 HISTOGRAM_BYTES = 512 * 2**20  # past this, a leaf's children are counted instead of subtracted
+MOST_SUM = 2**31 - 1  # of a histogram; a node with more is counted in 64 bits
+ROW_UNITS = 4096  # the precision that rows keep, however many there are
 _LEVEL_RULES = ("native", "lightgbm", "xgboost", "sklearn")  # as the kernels number them
 _MOST_INT32 = 2**31 - 1
 _LEAST_RUNS = 8192
@@ -90,6 +92,8 @@ def kernel_settings(
         "split_share": settings.max_features,
         "seed": settings.seed,
         "total_rows": n_rows,
+        "most_sum": MOST_SUM,
+        "row_units": ROW_UNITS,
         "max_leaves": settings.most_grown_leaves(n_rows),
         "kept_leaves": n_leaves,
         "max_depth": settings.max_depth or n_leaves,

@@ -81,3 +81,8 @@ def assert_leaves_match(problem, tree, scores, settings):
             step = splits.step_and_score(gradient, hessian, settings)[0]
             assert node["value"] == pytest.approx(settings.learning_rate * step, 1e-6, 1e-9)
             assert (scores[rows] == node["value"]).all()
+
+
+def like_2_to_the_30(n_rows):
+    """A context in which a histogram has as little room for each of these rows as for 2 ** 30."""
+    return mock.patch.object(growers, "MOST_SUM", growers.MOST_SUM * n_rows >> 30)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from reference.fits import assert_same_model, awkward_frame
+from reference.grower_problems import like_2_to_the_30
 from sklearn.base import clone
 
 from fastmargin import FastMarginClassifier, FastMarginRegressor
@@ -150,3 +151,11 @@ def test_trees_that_are_refined_and_outgrow_their_first_room():
     weight = np.where(np.arange(N_ROWS) % 600 == 0, 1e15, 1)
     model = FastMarginRegressor(n_estimators=4, max_leaf_nodes=70, min_samples_leaf=5)
     check_sharded(model.set_params(l2_regularization="auto"), RawData(X, TARGETS["value"], weight))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize("name", ["binary", "sampled", "squared", "sampled splits"])
+def test_sums_beyond_32_bits(any_thread_count, name, n_jobs):
+    target, parameters = FITS[name]
+    with like_2_to_the_30(N_ROWS):
+        check_sharded(make(target, **parameters, n_jobs=n_jobs), RawData(X, TARGETS[target]))

@@ -63,8 +63,8 @@ cdef inline int64_t* next_sums(const Communicator* comm) noexcept nogil:
     return comm.own.sums[comm.n_reductions & 1]
 
 
-cdef inline bint all_reduce(Communicator* comm, Py_ssize_t count, Exchange how) noexcept nogil:
-    """Set `totals` from the `next_sums` of the whole grid on all machines."""
+cdef inline bint reduce_in_grid(Communicator* comm, Py_ssize_t count, Exchange how) noexcept nogil:
+    """Set `totals` from the `next_sums` of the whole grid."""
     cdef int64_t* totals = comm.totals
     cdef const int64_t* part
     cdef Py_ssize_t rank, i, place = comm.n_reductions & 1
@@ -76,6 +76,15 @@ cdef inline bint all_reduce(Communicator* comm, Py_ssize_t count, Exchange how) 
         part = comm.grid[rank].sums[place]
         for i in range(count):
             totals[i] = max(totals[i], part[i]) if how == MAX_INT64 else totals[i] + part[i]
+    return True
+
+
+cdef inline bint all_reduce(Communicator* comm, Py_ssize_t count, Exchange how) noexcept nogil:
+    """Likewise, on all machines."""
+    cdef int64_t* totals = comm.totals
+    cdef Py_ssize_t place = comm.n_reductions & 1
+    if not reduce_in_grid(comm, count, how):
+        return False
     if comm.exchange == NULL:
         return True
     if not barrier(comm):

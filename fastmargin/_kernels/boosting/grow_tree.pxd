@@ -10,14 +10,13 @@ from fastmargin._kernels.boosting.histogram.builder cimport Builder, keep_used_l
 from fastmargin._kernels.boosting.histogram.cells cimport Packing, make_cells
 from fastmargin._kernels.boosting.leaves cimport add_by_label, set_values
 from fastmargin._kernels.boosting.partitioner cimport start_with_all_rows
-from fastmargin._kernels.boosting.precision.refinement cimport use_rounding_of
 from fastmargin._kernels.boosting.precision.scales cimport GROWN, STOPPED, Outcome, measure
 from fastmargin._kernels.boosting.sampling cimport (
     ROUNDING, draw_for_tree, keep_chosen_rows, keep_drawn_runs, mark_items, start_with_sample
 )
 from fastmargin._kernels.boosting.structure cimport grow_structure
 from fastmargin._kernels.boosting.types cimport Plan, Scales
-from fastmargin._kernels.boosting.worker cimport Worker
+from fastmargin._kernels.boosting.worker cimport Worker, use_rounding_of
 from fastmargin._kernels.runtime.hashing cimport derive_key
 
 

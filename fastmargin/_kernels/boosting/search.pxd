@@ -9,7 +9,7 @@ from fastmargin._kernels.boosting.communicator cimport (
 from fastmargin._kernels.boosting.histogram.builder cimport (
     Builder, Sink, build_histogram, subtract_planes
 )
-from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, place_of, release
+from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, place_of
 from fastmargin._kernels.boosting.histogram.sparse_root cimport build_sparse_root
 from fastmargin._kernels.boosting.masks cimport Span
 from fastmargin._kernels.boosting.partitioner cimport rows_of
@@ -57,15 +57,19 @@ cdef inline void merge_shards(const Worker* worker, const Sink* sink) noexcept n
             sink.reader(sink.context, f, planes)
 
 
+cdef inline const uint32_t* rows_to_count(const Worker* worker, int32_t node) noexcept nogil:
+    """NULL stands for the whole shard."""
+    cdef Span span = worker.shard.spans[node]
+    return rows_of(&worker.shard, span) if span.count < worker.shard.n_rows else NULL
+
+
 cdef inline bint sum_rows(Worker* worker, int32_t node, Sink sink) noexcept nogil:
     """Fill the sink's histogram from the node's rows on all shards."""
     cdef const Builder* builder = &worker.builder
     cdef Communicator* comm = &worker.comm
     cdef Span span = worker.shard.spans[node]
     cdef Sink merged = sink
-    cdef const uint32_t* rows = NULL
-    if span.count < worker.shard.n_rows:
-        rows = rows_of(&worker.shard, span)
+    cdef const uint32_t* rows = rows_to_count(worker, node)
     if shares_rows(comm):
         sink = Sink(comm.own.histogram, NULL, NULL, NULL, False, False)
     if node == 0 and rows == NULL and builder.block.row_starts != NULL:
@@ -128,9 +132,11 @@ cdef inline bint scan_histogram(
     return settle_splits(worker, node, 1)
 
 
-cdef inline bint evaluate_afresh(Worker* worker, int32_t node) noexcept nogil:
-    """Count a node whose totals are not known: the root, or one that was rounded again."""
-    release(&worker.pool, node)
+cdef inline bint evaluate_leaf(Worker* worker, int32_t node) noexcept nogil:
+    """Search a node by itself: the root, or a leaf with new bounds or scales."""
+    cdef int32_t slot = worker.pool.slot_of[node]
+    if slot >= 0:
+        return scan_histogram(worker, node, worker.pool.histograms[slot])
     cdef int32_t* histogram = acquire(&worker.pool, node)
     if histogram == NULL:
         histogram = worker.pool.scratch
@@ -139,12 +145,9 @@ cdef inline bint evaluate_afresh(Worker* worker, int32_t node) noexcept nogil:
     return scan_histogram(worker, node, histogram)
 
 
-cdef inline bint evaluate_again(Worker* worker, int32_t node) noexcept nogil:
-    """Search a leaf whose bounds have changed, in its histogram if that was kept."""
-    cdef int32_t slot = worker.pool.slot_of[node]
-    if slot < 0:
-        return evaluate_afresh(worker, node)
-    return scan_histogram(worker, node, worker.pool.histograms[slot])
+cdef inline int32_t smaller_child(const Worker* worker, int32_t parent) noexcept nogil:
+    cdef const Split* split = &worker.driver.splits[parent]
+    return worker.driver.nodes[parent].left + (split.right.count < split.left.count)
 
 
 cdef inline bint evaluate_children(Worker* worker, int32_t parent) noexcept nogil:
@@ -152,7 +155,7 @@ cdef inline bint evaluate_children(Worker* worker, int32_t parent) noexcept nogi
     cdef Pool* pool = &worker.pool
     cdef const Split* split = &worker.driver.splits[parent]
     cdef int32_t left = worker.driver.nodes[parent].left, slot = pool.slot_of[parent]
-    cdef int k, smaller = split.right.count < split.left.count, larger = 1 - smaller
+    cdef int k, smaller = smaller_child(worker, parent) - left, larger = 1 - smaller
     cdef Candidate children[2]
     begin(worker, left, split.left, &children[0])
     begin(worker, left + 1, split.right, &children[1])

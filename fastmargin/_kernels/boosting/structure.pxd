@@ -9,11 +9,12 @@ from fastmargin._kernels.boosting.finishing.renumbering cimport renumber
 from fastmargin._kernels.boosting.histogram.pool cimport free_all, release
 from fastmargin._kernels.boosting.neighbours cimport separate_leaves
 from fastmargin._kernels.boosting.partitioner cimport partition
-from fastmargin._kernels.boosting.precision.refinement cimport is_doubtful, refine, use_rounding_of
-from fastmargin._kernels.boosting.search cimport evaluate_afresh, evaluate_again, evaluate_children
-from fastmargin._kernels.boosting.split.evaluator cimport Evaluator, can_split
-from fastmargin._kernels.boosting.types cimport Split
-from fastmargin._kernels.boosting.worker cimport Worker, room_for_split
+from fastmargin._kernels.boosting.precision.large_nodes cimport (
+    has_open_child, search_children, search_leaf
+)
+from fastmargin._kernels.boosting.precision.narrowing cimport may_be_large
+from fastmargin._kernels.boosting.precision.refinement cimport is_doubtful, refine
+from fastmargin._kernels.boosting.worker cimport Worker, room_for_split, use_rounding_of
 from fastmargin._kernels.runtime.team cimport interrupted
 
 
@@ -41,32 +42,26 @@ cdef inline bint queue_leaves(Worker* worker, int32_t first, bint refines) noexc
 
 cdef inline bint split_and_search(Worker* worker, bint refines) noexcept nogil:
     """Split the best leaf, and queue its children unless the tree is full."""
-    cdef const Evaluator* evaluator = &worker.evaluator
     cdef Driver* driver = &worker.driver
-    if refines:
-        use_rounding_of(worker, best_leaf(driver))
-    cdef int32_t parent = split_best_leaf(driver, evaluator), left = driver.nodes[parent].left
-    cdef int32_t depth = driver.nodes[left].depth
-    cdef const Split* split = &driver.splits[parent]
+    cdef int32_t parent = split_best_leaf(driver, &worker.evaluator)
+    cdef int32_t left = driver.nodes[parent].left
     partition(worker.plan.features, driver.nodes, parent, &worker.shard)
     if driver.n_nodes == 2 * worker.plan.settings.max_leaves - 1:
         return True
     worker.pool.slot_of[left] = worker.pool.slot_of[left + 1] = -1
     driver.neighbours.is_stale[left] = driver.neighbours.is_stale[left + 1] = False
-    if can_split(evaluator, split.left, depth) or can_split(evaluator, split.right, depth):
-        if interrupted(&worker.comm.member) or not evaluate_children(worker, parent):
+    if has_open_child(worker, parent):
+        if interrupted(&worker.comm.member) or not search_children(worker, parent):
             return False
     release(&worker.pool, parent)
     return queue_leaves(worker, left, refines)
 
 
-cdef inline bint search_stale_leaf(Worker* worker, bint refines) noexcept nogil:
+cdef inline bint search_stale_leaf(Worker* worker) noexcept nogil:
     """Tighter bounds seldom raise a gain, so a leaf is searched again only when its turn comes."""
     cdef int32_t node = take_best_leaf(&worker.driver)
     worker.driver.neighbours.is_stale[node] = False
-    if refines:
-        use_rounding_of(worker, node)
-    if interrupted(&worker.comm.member) or not evaluate_again(worker, node):
+    if interrupted(&worker.comm.member) or not search_leaf(worker, node):
         return False
     if not enqueue(&worker.driver, node, by_depth(worker)):
         release(&worker.pool, node)
@@ -83,20 +78,21 @@ cdef inline bint grow_structure(Worker* worker) noexcept nogil:
     driver.n_nodes = driver.queue.count = driver.n_set_levels = 0
     free_all(&worker.pool)
     add_node(driver, -1, 0)
-    if not (evaluate_afresh(worker, 0) and queue_leaves(worker, 0, False)):
+    if not (search_leaf(worker, 0) and queue_leaves(worker, 0, False)):
         return False
     while driver.n_nodes < 2 * worker.plan.settings.max_leaves - 1:
+        if driver.queue.count and (refines or may_be_large(&worker.plan.settings)):
+            use_rounding_of(worker, best_leaf(driver))
         if worker.scales.is_wide and not refines and (
-            driver.queue.count == 0
-            or is_doubtful(&driver.splits[best_leaf(driver)], &worker.evaluator.limits)
+            driver.queue.count == 0 or is_doubtful(worker, best_leaf(driver))
         ):
             refines, driver.queue.count = True, 0
             if not queue_leaves(worker, 0, True):
                 return False
-        if driver.queue.count == 0:
+        elif driver.queue.count == 0:
             break
-        if driver.neighbours.is_stale[best_leaf(driver)]:
-            if not search_stale_leaf(worker, refines):
+        elif driver.neighbours.is_stale[best_leaf(driver)]:
+            if not search_stale_leaf(worker):
                 return False
         elif not (room_for_split(worker) and split_and_search(worker, refines)):
             return False

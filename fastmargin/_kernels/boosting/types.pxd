@@ -76,6 +76,8 @@ cdef struct Settings:  # in the user's units
     uint64_t seed
     uint64_t cut_seed
     int64_t total_rows
+    int64_t most_sum  # that a plane may hold
+    int64_t row_units  # that an average row may have, however many rows there are
     int32_t max_leaves
     int32_t kept_leaves  # of those, by their gains on all rows, if a sample chose the splits
     int32_t max_depth
@@ -121,6 +123,8 @@ cdef struct Rounding:  # how a node's rows became cells; the gradient's figure, 
     int32_t heavy_from[2]  # their least exponent, as a float32 holds it
     double mean_hessian  # of a cell
     int32_t safe_count
+    int64_t magnitudes[2]  # of the cells, summed; only a bound, unless a large node was counted
+    int32_t shifts[2]  # the bits that its sums lose before they are scanned
 
 
 cdef struct RowRange:  # part of a shard's rows, which starts on a word of its masks

@@ -8,12 +8,15 @@ from fastmargin._kernels.boosting.driver cimport Driver
 from fastmargin._kernels.boosting.finishing.renumbering cimport Renumbering
 from fastmargin._kernels.boosting.histogram.builder cimport Builder, keep_used_lanes
 from fastmargin._kernels.boosting.histogram.cells cimport BATCH, Cell
+from fastmargin._kernels.boosting.histogram.large cimport half_size
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, place_of
 from fastmargin._kernels.boosting.histogram.row_layout cimport SLAB, Slab
 from fastmargin._kernels.boosting.histogram.wide cimport Quad
 from fastmargin._kernels.boosting.leaves cimport COPIES, Leaves
 from fastmargin._kernels.boosting.masks cimport Shard, Span
 from fastmargin._kernels.boosting.neighbours cimport Extent, whole_extent
+from fastmargin._kernels.boosting.precision.narrowing cimport may_be_large
+from fastmargin._kernels.boosting.precision.scales cimport limits_for, set_packing
 from fastmargin._kernels.boosting.sampling cimport FeatureSampler
 from fastmargin._kernels.boosting.split.evaluator cimport Evaluator
 from fastmargin._kernels.boosting.types cimport (
@@ -44,9 +47,15 @@ cdef struct Worker:
     Py_ssize_t most_leaves  # that there is room for
 
 
+cdef inline void use_rounding_of(Worker* worker, int32_t node) noexcept nogil:
+    cdef const Rounding* rounding = &worker.driver.roundings[node]
+    worker.evaluator.limits = limits_for(worker.plan, &worker.scales, rounding)
+    set_packing(&worker.builder.packing, rounding, worker.plan.settings.count_bits)
+
+
 cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) except -1:
     """Give memory to a worker that knows its plan, its block and the features that it scans."""
-    cdef Py_ssize_t n_features = worker.plan.n_features
+    cdef Py_ssize_t n_features = worker.plan.n_features, n_shown
     cdef Builder* builder = &worker.builder
     cdef Pool* pool = &worker.pool
     cdef int k
@@ -59,7 +68,11 @@ cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) exce
     builder.slabs = <Slab*>arena.zeros(builder.block.n_slabs, sizeof(Slab))
     builder.is_used = <uint8_t*>memset(arena.take(n_features, 1), 1, n_features)
     keep_used_lanes(builder)
-    pool.size = place_of(pool, pool.stop_feature)
+    pool.size, n_shown = place_of(pool, pool.stop_feature), 3 * builder.block.n_bins
+    if may_be_large(&worker.plan.settings):
+        builder.run = <int32_t*>arena.zeros(half_size(builder), sizeof(int32_t))
+        pool.exact = <int64_t*>arena.take(pool.size, sizeof(int64_t))
+        pool.size, n_shown = 2 * pool.size, 2 * half_size(builder)
     pool.scratch = <int32_t*>arena.take(pool.size, sizeof(int32_t))
     worker.sampler.of_tree = <int32_t*>arena.take(n_features, sizeof(int32_t))
     worker.sampler.of_node = <int32_t*>arena.take(n_features, sizeof(int32_t))
@@ -73,7 +86,7 @@ cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) exce
     worker.evaluator.scratch = arena.zeros(2 * most_bins + 1, sizeof(double))
     for k in range(4):
         worker.comm.own.sets[k] = <uint16_t*>arena.take(most_bins, sizeof(uint16_t))
-    worker.comm.own.histogram = <int32_t*>arena.take(3 * builder.block.n_bins, sizeof(int32_t))
+    worker.comm.own.histogram = <int32_t*>arena.take(n_shown, sizeof(int32_t))
     for k in range(2):
         pool.spare_planes[k] = <int32_t*>arena.zeros(3 * most_bins, sizeof(int32_t))
     return make_room(worker, FIRST_LEAVES, arena)

@@ -1,9 +1,10 @@
 # One node's search among the features that one worker scans, and the verdict on its best split.
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
+from fastmargin._kernels.boosting.precision.narrowing cimport may_be_large
 from fastmargin._kernels.boosting.sampling cimport draw_for_node
 from fastmargin._kernels.boosting.types cimport Split, Sums
 from fastmargin._kernels.tree.features cimport NO_FEATURE, Feature
@@ -73,6 +74,14 @@ cdef inline double rows_per_weight(Sums sums, double l2) noexcept nogil:
     return sums.count / (sums.hessian + l2 + 1)
 
 
+cdef inline bint may_be_too_light(Sums side, const Cells* cells) noexcept nogil:
+    """Whether rounding may have lifted a child over the limit, where rows have few units."""
+    return (
+        may_be_large(cells.limits.settings) and cells.limits.settings.min_child_weight > 0
+        and side.hessian < cells.min_weight + 3 * sqrt(side.count)
+    )
+
+
 cdef inline void judge(Worker* worker, int32_t node, const Candidate* candidate) noexcept nogil:
     """Drop a split that gains too little. A doubtful one gets the most that it might gain."""
     cdef Split* split = &worker.splits[node]
@@ -86,7 +95,10 @@ cdef inline void judge(Worker* worker, int32_t node, const Candidate* candidate)
     else:  # the side of the lighter rows suffers most
         noise *= max(rows_per_weight(split.left, l2), rows_per_weight(split.right, l2))
         noise = TRUST * max(candidate.noise, noise / rows_per_weight(candidate.sums, 2 * l2))
-        if least - noise < gain <= noise:
+        if least - noise < gain and (
+            gain <= noise or may_be_too_light(split.left, candidate.cells)
+            or may_be_too_light(split.right, candidate.cells)
+        ):
             worker.precisions[node], split.gain = DOUBTFUL, (gain + noise) * split.factor
     if worker.precisions[node] != DOUBTFUL and not gain > least:
         split.rule.feature = NO_FEATURE

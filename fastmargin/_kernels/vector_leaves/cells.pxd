@@ -88,10 +88,9 @@ cdef inline bint sum_magnitudes(Worker* worker, Rows rows, const int* exponents)
     return all_reduce(&worker.comm, 2 * n_outputs + 1, SUM_INT64)
 
 
-cdef inline double scale_for(double total, double n_rows, int lane_bits) noexcept nogil:
-    """Each row may be rounded up by a unit. A 32-bit lane's scale must also be a float32."""
-    cdef double scale = power_of_two_below((ldexp(1, lane_bits - 1) - n_rows) * 0.99 / total)
-    return min(scale, ldexp(1, 88 + lane_bits))
+cdef inline double scale_for(double total, double room, int lane_bits) noexcept nogil:
+    """A 32-bit lane's scale must also be a float32."""
+    return min(power_of_two_below(room * 0.99 / total), ldexp(1, 88 + lane_bits))
 
 
 cdef inline void set_limits(
@@ -104,6 +103,7 @@ cdef inline void set_limits(
     scales.units[1] = scales.quanta[1] = units[1]
     scales.rounds_hessians = rounds_hessians
     rounding.scales[0], rounding.scales[1] = 1, ldexp(cells.weight_scale, 32 - lane_bits)
+    rounding.shifts[0] = rounding.shifts[1] = 0
     rounding.mean_hessian = mean_hessian * rounding.scales[1]
     cells.limits = limits_for(worker.plan, &scales, &rounding)
     cells.min_weight = cells.limits.min_hessian
@@ -118,7 +118,7 @@ cdef inline bint choose_scales(
     cdef Py_ssize_t k, n_outputs = worker.derivatives.n_outputs
     cdef const int64_t* totals = worker.comm.totals
     cdef int* exponents = <int*>worker.scratch.directions
-    cdef double total, n_rows, all_hessians = 0
+    cdef double total, n_rows, room, all_hessians = 0
     if not find_largest(worker, rows):
         return False
     for k in range(2 * n_outputs):
@@ -130,13 +130,14 @@ cdef inline bint choose_scales(
     if worker.diverged or not sum_magnitudes(worker, rows, exponents):
         return False
     n_rows = max(totals[2 * n_outputs], 1)
+    room = ldexp(worker.plan.settings.most_sum + 1, lane_bits - 32) - n_rows  # rows may round up
     for k in range(2 * n_outputs):
         total = ldexp(max(totals[k], 1), exponents[k] - MAGNITUDE_BITS)
-        cells.scales[k] = scale_for(total, n_rows, lane_bits)
+        cells.scales[k] = scale_for(total, room, lane_bits)
         all_hessians += total * (k % 2)
     cells.weight_scale = cells.scales[1]
     if not cells.shares_hessians:
-        cells.weight_scale = scale_for(all_hessians, n_rows, lane_bits) * n_outputs
+        cells.weight_scale = scale_for(all_hessians, room, lane_bits) * n_outputs
     set_limits(worker, cells, all_hessians / n_outputs / n_rows, rounds_hessians, lane_bits)
     return True
 

@@ -4,11 +4,11 @@
 # over its padded bins. Running sums subtract and merge like plain ones, and a scan reads any
 # threshold's left side directly.
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmargin._kernels.boosting.histogram.cells cimport (
-    Cell, Packing, fitting_prefix, gather_cells, sums_safely
+    Cell, Packing, add_magnitudes, fitting_prefix, gather_cells, sums_safely
 )
 from fastmargin._kernels.boosting.histogram.counting cimport (
     Batch, count_slab, count_sparse, keep_lanes
@@ -41,6 +41,8 @@ cdef struct Builder:
     uint8_t* staged  # and the codes of one of its slabs
     Cell* table  # a cell for each bin being counted; all 0 between batches
     Quad* wide_bins  # likewise for the wide features, between nodes
+    int32_t* run  # the histogram of some of a large node's rows
+    int64_t* magnitudes  # NULL, or where those of the counted rows are added up
 
 
 ctypedef void (*Reader)(void* context, Py_ssize_t f, const int32_t* planes) noexcept nogil
@@ -173,6 +175,8 @@ cdef inline void add_rows(const Builder* builder, Sink* sink, Batch batch) noexc
         batch.cells = builder.cell_of_row + batch.first_row
     else:
         gather_cells(builder.cell_of_row, batch.rows, batch.count, batch.cells)
+    if builder.magnitudes != NULL:
+        add_magnitudes(batch.cells, batch.count, &builder.packing, builder.magnitudes)
     if sums_safely(batch.cells, batch.count, &builder.packing):
         add_batch(builder, sink, batch)
     else:

@@ -1,13 +1,13 @@
 # From float derivatives to integer cells.
 #
-# A tree's scale comes from the sum of the magnitudes, not from the largest. So any sum over any
-# rows fits 32 bits, and one outlier takes many bits instead of rounding the other rows to zero.
+# A tree's scale comes from the sum of the magnitudes, not from the largest. So one outlier takes
+# many bits instead of rounding the other rows to zero, and on small data any sum fits 32 bits.
 
 from libc.math cimport fabsf, frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport abs
 
-from fastmargin._kernels.boosting.types cimport Sums
+from fastmargin._kernels.boosting.types cimport Settings, Sums
 from fastmargin._kernels.runtime.hashing cimport row_noise
 
 cdef enum:
@@ -80,13 +80,14 @@ cdef inline double power_of_two_below(double value) noexcept nogil:
 
 
 cdef inline double choose_scale(
-    double total, int exponent, int64_t n_rows, int field_bits, int count_bits
+    double total, int exponent, int64_t n_rows, int field_bits, const Settings* settings
 ) noexcept nogil:
-    """The largest scale at which the tree's sum fits 31 bits, any row fits its field, and a
-    full batch of average rows does too."""
+    """The largest scale at which any row fits its field, and a full batch of average rows does.
+    The sum of all rows fits a plane too, unless that would leave them too few units."""
     cdef double field = ldexp(1, field_bits)
-    cdef double batches = max(1.0, ldexp(n_rows, -count_bits))
-    cdef double budget = min(2147483647.0 - n_rows, 0.75 * field * batches)
+    cdef double batches = max(1.0, ldexp(n_rows, -settings.count_bits))
+    cdef double budget = max(settings.most_sum - n_rows, settings.row_units * n_rows)
+    budget = min(budget, 0.75 * field * batches)
     return power_of_two_below(min(budget / total, ldexp(field, -1 - exponent)))
 
 
@@ -140,21 +141,28 @@ cdef inline void gather_cells(
         cells[i] = of_row[rows[i]]
 
 
+cdef inline void add_magnitudes(
+    const Cell* cells, Py_ssize_t count, const Packing* packing, int64_t* magnitudes
+) noexcept nogil:
+    cdef const int32_t* halves = <const int32_t*>cells
+    cdef int top_shift = packing.gradient_shift - 32
+    cdef Cell below_gradient = (<Cell>1 << packing.gradient_shift) - 1, rest = 0, gradient = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        gradient += <uint32_t>abs(halves[2 * i + 1] >> top_shift)
+        rest += cells[i] & below_gradient
+    magnitudes[0] += gradient
+    magnitudes[1] += (rest - count) >> packing.hessian_shift
+
+
 cdef inline bint sums_safely(
     const Cell* cells, Py_ssize_t count, const Packing* packing
 ) noexcept nogil:
     """Whether no sum of a batch's cells can overflow a field."""
-    cdef const int32_t* halves = <const int32_t*>cells
-    cdef int top_shift = packing.gradient_shift - 32
-    cdef Cell below_gradient = (<Cell>1 << packing.gradient_shift) - 1, rest = 0
-    cdef uint32_t gradient = 0
-    cdef Py_ssize_t i
-    if count <= packing.safe_count:
-        return True
-    for i in range(count):
-        gradient += abs(halves[2 * i + 1] >> top_shift)
-        rest += cells[i] & below_gradient
-    return fits(gradient, rest >> packing.hessian_shift, packing)
+    cdef int64_t[2] magnitudes = [0, 0]
+    if count > packing.safe_count:
+        add_magnitudes(cells, count, packing, magnitudes)
+    return fits(magnitudes[0], magnitudes[1], packing)
 
 
 cdef inline Py_ssize_t fitting_prefix(

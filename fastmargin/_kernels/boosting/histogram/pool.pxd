@@ -9,9 +9,10 @@ cdef struct Pool:
     const Feature* features
     int32_t first_feature  # those that this worker scans, which are all that it keeps
     int32_t stop_feature
-    int64_t size  # integers in a histogram
+    int64_t size  # integers in a slot; twice those of a histogram if a large node may need it
     int32_t** histograms  # one in each slot
     int32_t* scratch  # one that is not kept
+    int64_t* exact  # likewise for a large node
     int32_t* spare_planes[2]  # each for one feature
     int32_t* slot_of  # each node, or -1
     int32_t* free_slots

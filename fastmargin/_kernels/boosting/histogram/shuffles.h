@@ -91,8 +91,9 @@ static inline void fm_flush(uint64_t *cells, ptrdiff_t size, int hessian_shift, 
         int32_t gradient = (int32_t)(cells[b] >> 32) >> (gradient_shift - 32);
         int32_t hessian = (int32_t)((uint32_t)(cells[b] >> hessian_shift) & hessian_mask);
         int32_t count = (int32_t)((uint32_t)cells[b] & count_mask);
-        gradients[b] = (adds ? gradients[b] : 0) + gradient;
-        hessians[b] = (adds ? hessians[b] : 0) + hessian;
+        /* Unsigned, since the sums of a run that is too long wrap. */
+        gradients[b] = (int32_t)((adds ? (uint32_t)gradients[b] : 0) + gradient);
+        hessians[b] = (int32_t)((adds ? (uint32_t)hessians[b] : 0) + hessian);
         counts[b] = (adds ? counts[b] : 0) + count;
         cells[b] = 0;
     }

@@ -42,7 +42,7 @@ static inline void fm_flush_quads(fm_quad *bins, ptrdiff_t size, int32_t *planes
 }
 
 #else
-typedef struct { int32_t sums[4]; } fm_quad;
+typedef struct { uint32_t sums[4]; } fm_quad; /* free to wrap */
 
 static inline fm_quad fm_quad_of(int32_t gradient, int32_t hessian, int32_t count) {
     fm_quad quad = {{gradient, hessian, count, 0}};

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 
 from fastmargin._kernels.boosting.histogram.cells cimport exponent_above, power_of_two_below
 from fastmargin._kernels.boosting.precision.scales cimport fit_rounding
-from fastmargin._kernels.boosting.types cimport EXPONENTS, Rounding
+from fastmargin._kernels.boosting.types cimport EXPONENTS, Rounding, Settings
 
 cdef enum:
     FAINT = 16  # rows whose mean is fewer integer units than this have lost their precision
@@ -45,7 +45,7 @@ cdef inline bint is_faint(Tier tier, double scale) noexcept nogil:
 
 
 cdef inline void fit_to_census(
-    Rounding* rounding, const int64_t* census, int count_bits
+    Rounding* rounding, const int64_t* census, const Settings* settings
 ) noexcept nogil:
     cdef double totals[2]
     cdef int exponents[2]
@@ -59,16 +59,16 @@ cdef inline void fit_to_census(
         while ldexp(1, exponents[k]) < max(light.largest, heavy.largest * rounding.damping[k]):
             exponents[k] += 1
         totals[k] = max(totals[k], ldexp(1, exponents[k]))
-    fit_rounding(rounding, totals, exponents, light.count + heavy.count, count_bits)
+    fit_rounding(rounding, totals, exponents, light.count + heavy.count, settings)
 
 
 cdef inline bint use_own_scales(
-    Rounding* rounding, const int64_t* census, int count_bits
+    Rounding* rounding, const int64_t* census, const Settings* settings
 ) noexcept nogil:
     """False, and no change, unless they are much finer for rows that need it."""
     cdef Rounding own = rounding[0]
     cdef int k
-    fit_to_census(&own, census, count_bits)
+    fit_to_census(&own, census, settings)
     for k in range(2):
         if own.scales[k] >= 4 * rounding.scales[k] and is_faint(
             nonzero_below(census + k * EXPONENTS, rounding.heavy_from[k]), rounding.scales[k]

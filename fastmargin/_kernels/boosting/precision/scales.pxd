@@ -21,14 +21,17 @@ cdef enum:
 
 
 cdef inline void fit_rounding(
-    Rounding* rounding, const double* totals, const int* exponents, int64_t n_rows, int count_bits
+    Rounding* rounding, const double* totals, const int* exponents, int64_t n_rows,
+    const Settings* settings,
 ) noexcept nogil:
     """Set the finest scales for rows whose magnitudes have these sums, and lie below 2 ** these."""
-    cdef int hessian_bits = (64 - count_bits) // 2, k, field_bits
+    cdef int count_bits = settings.count_bits, hessian_bits = (64 - count_bits) // 2, k, field_bits
     cdef double safe_count = BATCH
     for k in range(2):
         field_bits = hessian_bits if k else 63 - count_bits - hessian_bits
-        rounding.scales[k] = choose_scale(totals[k], exponents[k], n_rows, field_bits, count_bits)
+        rounding.scales[k] = choose_scale(totals[k], exponents[k], n_rows, field_bits, settings)
+        rounding.magnitudes[k] = <int64_t>(totals[k] * rounding.scales[k]) + n_rows
+        rounding.shifts[k] = 0
         safe_count = min(
             safe_count, ldexp(1, field_bits) / (ldexp(rounding.scales[k], exponents[k]) + 2)
         )
@@ -58,7 +61,7 @@ cdef inline Outcome measure(
     scales.is_wide = max(comm.totals[2], comm.totals[3]) > settings.total_rows // WIDE_SHARE
     for k in range(2):
         totals[k] = ldexp(comm.totals[k], exponents[k] - MAGNITUDE_BITS)
-    fit_rounding(rounding, totals, exponents, settings.total_rows, settings.count_bits)
+    fit_rounding(rounding, totals, exponents, settings.total_rows, settings)
     for k in range(2):
         rounding.heavy_from[k], rounding.damping[k] = EXPONENTS, 1
         scales.quanta[k] = scales.units[k] / rounding.scales[k]
@@ -80,6 +83,15 @@ cdef inline double rounding_slack(double hessian, const Rounding* rounding) noex
     return min(3 * sqrt(max(hessian / rounding.mean_hessian, 9.0)), hessian / 256)
 
 
+cdef inline double least_hessian(
+    const Settings* settings, const Scales* scales, const Rounding* rounding
+) noexcept nogil:
+    """That a child needs, in the units of the cells. One right at the limit must pass."""
+    cdef double unit = scales.units[1] / rounding.scales[1]
+    cdef double hessian = min(settings.split_subsample * settings.min_child_weight / unit, 1e18)
+    return ceil(hessian - rounding_slack(hessian, rounding) if scales.rounds_hessians else hessian)
+
+
 cdef inline Limits limits_for(
     const Plan* plan, const Scales* scales, const Rounding* rounding
 ) noexcept nogil:
@@ -87,10 +99,11 @@ cdef inline Limits limits_for(
     levels do not, since it is those rows' noise that they guard against."""
     cdef const Settings* settings = &plan.settings
     cdef double share = settings.split_subsample
-    cdef double gradient = scales.units[0] / rounding.scales[0]
-    cdef double hessian = scales.units[1] / rounding.scales[1]
-    cdef double min_hessian = min(share * settings.min_child_weight / hessian, 2e9)
+    cdef double gradient = scales.units[0] / ldexp(rounding.scales[0], -rounding.shifts[0])
+    cdef double hessian = scales.units[1] / ldexp(rounding.scales[1], -rounding.shifts[1])
+    cdef double min_hessian = ldexp(least_hessian(settings, scales, rounding), -rounding.shifts[1])
     cdef Limits limits
+    cdef int k
     limits.settings, limits.path_smoothing = settings, share * settings.path_smoothing
     limits.step_unit = gradient / scales.quanta[0] / (hessian / scales.quanta[1])
     limits.gain_unit = gradient / scales.quanta[0] * limits.step_unit
@@ -102,10 +115,11 @@ cdef inline Limits limits_for(
     limits.min_gain = share * settings.min_split_gain / gradient * hessian / gradient
     limits.max_step = settings.max_step / gradient * hessian
     limits.min_count = <int32_t>ceil(share * settings.min_count)
+    for k in range(2):  # a narrowed sum is off by up to a unit, which the least child's rows share
+        limits.row_noise[k] = ldexp(1, -2 * rounding.shifts[k])
+        limits.row_noise[k] += 0.125 / limits.min_count if rounding.shifts[k] else 0
     limits.counts_by_hessian = settings.counts_by_hessian
-    if scales.rounds_hessians and min_hessian < 2e9:  # a child right at the limit must pass
-        min_hessian -= rounding_slack(min_hessian, rounding)
-    limits.min_hessian = <int32_t>ceil(min_hessian)
+    limits.min_hessian = <int32_t>ceil(min(min_hessian, 2e9))
     if limits.l2 < 1:
         limits.min_hessian = max(limits.min_hessian, 1)
     limits.level_group = settings.level_group or max(

@@ -17,6 +17,7 @@ cdef struct Limits:  # the settings in one node's integer units
     double path_smoothing
     double row_hessian
     double unit_hessian
+    double row_noise[2]  # what rounding adds to the square of a sum, for each row in it
     int32_t min_hessian
     int32_t min_count
     bint counts_by_hessian  # a child also needs the Hessian of min_count average rows
@@ -132,7 +133,8 @@ cdef inline int32_t hessian_of_least_rows(Sums total, int32_t min_count) noexcep
 cdef inline double least_gain(const Search* search) noexcept nogil:
     """The user's threshold, or the gain that rounding alone could fake in this node."""
     cdef double slope = search.slope
-    cdef double noise = 8 * (1 + slope * slope) * search.total.count / search.spread
+    cdef double row = search.limits.row_noise[0] + slope * slope * search.limits.row_noise[1]
+    cdef double noise = 8 * row * search.total.count / search.spread
     cdef double scores = max(fabs(search.parent_score), search.total.gradient * slope)
     return max(search.limits.min_gain, noise, scores * 2.0 ** -48)  # a gain is their difference
 
