@@ -15,6 +15,7 @@ if _typing.TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Dataset",
     "DensityClassifier",
     "FastForestClassifier",
     "FastForestRegressor",

@@ -3,6 +3,7 @@
 # ruff: noqa: F401
 
 import fastmargin.losses as losses
+from fastmargin._data.sources.dataset import Dataset
 from fastmargin._estimators.boosting.classifier import FastMarginClassifier
 from fastmargin._estimators.boosting.imported import (
     ImportedClassifier,

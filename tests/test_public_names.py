@@ -9,7 +9,7 @@ import fastmargin
 
 PUBLIC = {
     "fastmargin": """
-        DensityClassifier FastForestClassifier FastForestRegressor FastMarginClassifier
+        Dataset DensityClassifier FastForestClassifier FastForestRegressor FastMarginClassifier
         FastMarginClassifierCV FastMarginRanker FastMarginRankerCV FastMarginRegressor
         FastMarginRegressorCV FastMarginSurvival FastTreeClassifier FastTreeRegressor
         HistogramBoostClassifier KernelMarginClassifier LinearMarginClassifier MinimumCostClassifier

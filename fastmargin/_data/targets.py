@@ -53,9 +53,24 @@ class Targets:
         return Targets(*parts)  # type: ignore[arg-type]
 
 
+@dataclass(frozen=True)
+class Labels:
+    """A vector of labels in the room of their codes. The labels are a list."""
+
+    coded: Coded
+    ndim = 1
+
+    def __len__(self) -> int:
+        return len(self.coded.codes)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        labels = self.coded.labels + [None] * int(self.coded.codes.min(initial=0) < 0)
+        return np.asarray(look_up(tightest(labels), self.coded.codes), dtype)
+
+
 def as_values(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
     """Finite, contiguous float64."""
-    return _finite_numbers(_read_vector(y, n_rows, name), name)
+    return _finite_numbers(read_vector(y, n_rows, name), name)
 
 
 def is_matrix(y: Any) -> bool:
@@ -64,6 +79,8 @@ def is_matrix(y: Any) -> bool:
         return frame.shape[1] > 1
     if y is None or _dimensions(y) != 2:
         return False
+    if isinstance(y, dict):
+        return len(y) > 1
     if isinstance(y, list | tuple):  # a tuple in a list may be one class label
         return len(y[0]) > 1
     return np.shape(y)[1] > 1
@@ -127,7 +144,7 @@ def encode_labels(y: Any, n_rows: int, cluster: Cluster = LOCAL) -> tuple[np.nda
         classes = np.unique(np.concatenate(shares))
     else:
         labels = {canonical(label): label for share in shares for label in as_list(share)}
-        classes = _tightest(sorted(labels.values(), key=sort_key))
+        classes = tightest(sorted(labels.values(), key=sort_key))
     return classes, _codes_among(classes, coded, used, present, "y")
 
 
@@ -149,7 +166,7 @@ def _codes_among(
 
 def _read_labels(y: Any, n_rows: int, name: str) -> tuple[Coded, np.ndarray, np.ndarray]:
     """The rows' codes, the codes in use, and their labels in the dtype that they came in."""
-    column = _read_vector(y, n_rows, name, as_labels=True)
+    column = read_vector(y, n_rows, name, as_labels=True)
     if isinstance(column, Scattered):
         column = column.dense()
     elif isinstance(column, Masked) and not column.missing.any():
@@ -165,7 +182,7 @@ def _read_labels(y: Any, n_rows: int, name: str) -> tuple[Coded, np.ndarray, np.
         present = (
             present.astype(column.dtype)
             if isinstance(column, np.ndarray)
-            else _tightest(present.tolist())
+            else tightest(present.tolist())
         )
     else:
         present = np.asarray(coded.labels[used])
@@ -201,7 +218,7 @@ def _check_labels(present: np.ndarray, any_missing: bool, name: str, declared: b
         )
 
 
-def _tightest(labels: list) -> np.ndarray:
+def tightest(labels: list) -> np.ndarray:
     """Python numbers of one type as a numeric array, which metrics need; others as objects."""
     if set(map(type, labels)) in ({int}, {bool}, {float}):
         array = np.array(labels)
@@ -213,6 +230,8 @@ def _tightest(labels: list) -> np.ndarray:
 def _dimensions(values: Any) -> int:
     if is_a(values, "pyarrow", "Array", "ChunkedArray") or is_a(values, "polars", "Series"):
         return 1
+    if isinstance(values, dict):  # of columns
+        return 2
     if isinstance(values, list | tuple):
         return 2 if len(values) and isinstance(values[0], list | tuple | np.ndarray) else 1
     return values.ndim if hasattr(values, "ndim") else np.asarray(values).ndim
@@ -221,10 +240,10 @@ def _dimensions(values: Any) -> int:
 def _values_or_scalar(values: Any, n_rows: int, name: str) -> np.ndarray:
     if as_frame(values) is None and _dimensions(values) == 0:
         return np.full(n_rows, _finite_numbers(np.reshape(values, 1), name)[0])
-    return _finite_numbers(_read_vector(values, n_rows, name, warn=False), name)
+    return _finite_numbers(read_vector(values, n_rows, name, warn=False), name)
 
 
-def _read_vector(
+def read_vector(
     data: Any, n_rows: int, name: str, as_labels: bool = False, warn: bool = True
 ) -> Column:
     if data is None:
@@ -235,7 +254,7 @@ def _read_vector(
         _check_one_column(frame.shape, name, warn)
         is_pandas, is_polars = (is_a(frame, lib, "DataFrame") for lib in ("pandas", "polars"))
         data = frame.iloc[:, 0] if is_pandas else frame.to_series() if is_polars else frame[0]
-    column = read_series(data)
+    column = data.coded if isinstance(data, Labels) else read_series(data)
     if column is None:
         data = _as_array(data, as_labels)
         if data.ndim != 1:

@@ -7,13 +7,15 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_consistent_length
 
 from fastmargin._data.targets import as_weights
+from fastmargin._estimators.datasets import plain_truths
 
 
 class AbstainingMixin(ClassifierMixin):
     """`score` for a classifier whose `cost_matrix` may hold actions that are not classes."""
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy. An action that is not a class, such as abstaining, counts as wrong."""
+        y, sample_weight = plain_truths(X, y, sample_weight)
         if getattr(self, "cost_matrix", None) is None:
             return super().score(X, y, sample_weight)
         truths, actions = as_labels(y, "y"), self.predict(X).astype(object)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from fastmargin._data.targets import as_offset
 from fastmargin._estimators.abstaining import AbstainingMixin
+from fastmargin._estimators.datasets import DatasetRegressorMixin, filled_in
 from fastmargin._estimators.tree_estimator import TreeEstimator, model_of
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
@@ -33,13 +33,14 @@ class BoostedEstimator(TreeEstimator):
         self.n_iter_, self.loss_ = model.n_rounds, model.link.loss
 
     def _scores(self, X: Any, offset: Any = None, n_iter: int | None = None) -> np.ndarray:
-        table = self._encode(X)
+        model, offset = model_of(self), filled_in(X, "offset", offset)
         if n_iter is not None:
             check_value("n_iter", n_iter, [Integer(0, self.n_iter_)])
-        scores = self._model.scores(table, team_for(self.n_jobs), 0, n_iter)
+        scores = self._by_rows(X, model.scores, 0, n_iter)
         return scores if offset is None else scores + _offset_for(scores, offset)
 
     def _staged_scores(self, X: Any, offset: Any = None) -> Iterator[np.ndarray]:
+        offset = filled_in(X, "offset", offset)
         for scores in model_of(self).staged_scores(self._encode(X), team_for(self.n_jobs)):
             yield scores if offset is None else scores + _offset_for(scores, offset)
 
@@ -140,7 +141,7 @@ class BoostedClassifier(AbstainingMixin, BoostedEstimator):
         return self.classes_.take(top_class(scores))
 
 
-class BoostedRegressor(RegressorMixin, BoostedEstimator):
+class BoostedRegressor(DatasetRegressorMixin, BoostedEstimator):
     """In each method, `offset` is added to the scores and `n_iter` keeps only the first rounds."""
 
     _links: tuple[str, ...] = (IDENTITY, EXP, SORTED, SIGMOIDS)

@@ -1,15 +1,18 @@
 """What every estimator made of trees can do once it is fitted."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from fastmargin._data.batches.table import BatchedTable, by_rows, in_memory
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
 from fastmargin._estimators import format_1, saving
+from fastmargin._estimators.datasets import table_for
 from fastmargin._estimators.portable import PortableEstimator
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath, write_atomically
@@ -73,7 +76,7 @@ class TreeEstimator(PortableEstimator):
 
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row reaches in each tree, as (rows, trees)."""
-        return model_of(self).ensemble.leaves(self._encode(X), team_for(self.n_jobs))
+        return self._by_rows(X, model_of(self).ensemble.leaves)
 
     def contributions(self, X: Any, *, sparse: bool = False) -> Any:
         """Exact SHAP values, then the expected score: each row of these sums to a raw score.
@@ -82,10 +85,10 @@ class TreeEstimator(PortableEstimator):
         columns are in their order at fit, and an absent one is averaged over the training rows.
         With `sparse`, the result is a CSR array or, for several scores, a list of them.
         """
-        model, table, team = model_of(self), self._encode(X), team_for(self.n_jobs)
-        ensemble, by_weight = model.ensemble, model.weighted
+        ensemble, by_weight = model_of(self).ensemble, self._model.weighted
         if not sparse:
-            return squeezed(ensemble.contributions(table, team, by_weight=by_weight))
+            return squeezed(self._by_rows(X, ensemble.contributions, by_weight=by_weight))
+        table, team = self._encode(X), team_for(self.n_jobs)
         by_output = sparse_contributions(ensemble, table, team, by_weight)
         return by_output[0] if len(by_output) == 1 else by_output
 
@@ -96,8 +99,8 @@ class TreeEstimator(PortableEstimator):
         for several scores. A pair's effect is halved between its two places, the diagonal holds
         the main effects, and the last corner is the expected score.
         """
-        model, table, team = model_of(self), self._encode(X), team_for(self.n_jobs)
-        return squeezed(model.ensemble.interactions(table, team, model.weighted))
+        model = model_of(self)
+        return squeezed(self._by_rows(X, model.ensemble.interactions, model.weighted))
 
     def explain(self, X: Any) -> Any:
         """`contributions` as a `shap.Explanation`, which `shap.plots` take. Needs the extra "shap".
@@ -197,4 +200,11 @@ class TreeEstimator(PortableEstimator):
             self.classes_ = model.classes
 
     def _encode(self, X: Any) -> Table:
-        return model_of(self).encode(X, type(self).__name__)
+        return in_memory(table_for(model_of(self), X, type(self).__name__), "This method")
+
+    def _by_rows(self, X: Any, method: Callable[..., np.ndarray], *args: Any, **kwargs: Any) -> Any:
+        """Call a method of the model on the table and a team: for a Dataset, batch by batch."""
+        table, team = table_for(self._model, X, type(self).__name__), team_for(self.n_jobs)
+        if type(table) is not BatchedTable:
+            return method(table, team, *args, **kwargs)
+        return by_rows(table, lambda part: method(part, team, *args, **kwargs))

@@ -46,11 +46,14 @@ class Batches(Unread):
         verifies: bool = True,
         verbose: bool | None = False,
         expected_rows: int | None = None,
+        is_whole: bool = False,
     ) -> None:
         self._make, self._split, self._verifies = make, split, verifies
         self._verbose, self._expected_rows = verbose, expected_rows
+        self._is_whole = is_whole  # the one batch of rows in memory, which errors need not name
         self._first: Trace | None = None
         self._layout: Layout | None = None
+        self.binning: Mapping[str, Any] = {}  # the parameters that the user has set for these rows
         self.encodings: list[Any] = []  # for `encode_batches` to remember
         self.lock = threading.RLock()  # so that fits on several threads read and bin only once
 
@@ -66,6 +69,11 @@ class Batches(Unread):
         if self._first is None:
             self.visit(lambda batch: None, "Counting")
         return self._first.n_rows  # type: ignore[union-attr]
+
+    @property
+    def names(self) -> tuple | None:
+        """Of the columns. They too take a pass."""
+        return self._layout.names if self.n_rows and self._layout else None
 
     def visit(self, function: Callable[[Batch], _Result], purpose: str) -> list[_Result]:
         """One pass. Empty batches are skipped, except for one if there are no others."""
@@ -84,7 +92,9 @@ class Batches(Unread):
         trace, results, number = Trace(self._first, self._verifies), [], 0
         empty: Source | None = None
         while (item := _next(items, number)) is not _END:
-            with _naming(number, trace.n_rows, item):
+            with (
+                contextlib.nullcontext() if self._is_whole else _naming(number, trace.n_rows, item)
+            ):
                 batch = self._read(item.data if isinstance(item, Located) else item, trace.n_rows)
                 if batch.X.n_rows:
                     trace.add(batch)

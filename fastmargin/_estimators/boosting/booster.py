@@ -8,6 +8,7 @@ from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._estimators.boosted import BoostedEstimator
 from fastmargin._estimators.boosting.parameters import BoosterParameters
 from fastmargin._estimators.boosting.plan import BoosterPlan
+from fastmargin._estimators.datasets import unpacked
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.metrics import Metric
 from fastmargin._parameters import CALLABLE, LIST, NONE, all_or_nothing, check_value
@@ -23,7 +24,7 @@ class BaseBooster(BoostedEstimator, BoosterParameters, ABC):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         offset: Any = None,
@@ -37,7 +38,8 @@ class BaseBooster(BoostedEstimator, BoosterParameters, ABC):
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix of shape (rows, columns)
+        X : array, data frame or sparse matrix of shape (rows, columns), or Dataset
+            A Dataset brings its own y, weights and offset, here and as `X_val`.
         y : array-like of shape (rows,), or (rows, targets) for several targets or labels
         sample_weight : array-like of shape (rows,), optional
             Non-negative. A row of weight zero is as good as absent.
@@ -55,7 +57,13 @@ class BaseBooster(BoostedEstimator, BoosterParameters, ABC):
         return self
 
     def refit_leaves(
-        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, decay: float = 0.9
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        decay: float = 0.9,
     ) -> Self:
         """A copy with the same splits, whose leaf values have moved towards these rows.
 
@@ -69,7 +77,7 @@ class BaseBooster(BoostedEstimator, BoosterParameters, ABC):
         decay : float, default=0.9
             The share of its old value that a leaf keeps. With 0 it is fitted to these rows alone.
         """
-        return BoosterPlan(self).refit_leaves(RawData(X, y, sample_weight, offset), decay)
+        return BoosterPlan(self).refit_leaves(unpacked(RawData(X, y, sample_weight, offset)), decay)
 
     @abstractmethod
     def _check_parameters(self) -> None: ...
@@ -96,10 +104,11 @@ def fit_arguments(
     `further` names the argument that fills each further field of RawData.
     """
     names = {name: name for name in ("X", "y", "sample_weight", "offset")} | further
-    training, validation = RawData(**{field: given[name] for field, name in names.items()}), {}
+    training = unpacked(RawData(**{field: given[name] for field, name in names.items()}), names)
+    validation = {}
     parts = {field: given.get(f"{name}_val") for field, name in names.items()}
     if any(part is not None for part in parts.values()):
-        held = validation["validation"] = RawData(**parts, suffix="_val")
+        held = validation["validation"] = unpacked(RawData(**parts, suffix="_val"), names)
         if (
             held.X is None
             or held.y is None

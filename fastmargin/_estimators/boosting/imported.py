@@ -24,7 +24,7 @@ class _Imported(BoostedEstimator):
     def __init__(self, *, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, **options: Any) -> NoReturn:
+    def fit(self, X: Any, y: Any = None, **options: Any) -> NoReturn:
         """An imported model has no training parameters, so this raises a TypeError."""
         raise TypeError(
             "An imported model cannot be fitted. To boost on from it, give its raw "

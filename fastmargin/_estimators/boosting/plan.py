@@ -16,6 +16,7 @@ from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._data.sharding import hold_out, hold_out_groups, total_count
 from fastmargin._estimators.boosted import refuse_costs_of_labels
 from fastmargin._estimators.boosting.metrics import chosen_metrics
+from fastmargin._estimators.datasets import binning_of, warn_of_own_binning
 from fastmargin._estimators.tree_estimator import model_of
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
 from fastmargin._kernels.runtime.team import Team
@@ -69,7 +70,14 @@ class BoosterPlan:
         """Fit the booster in place. Of several validation sets, the last decides when to stop."""
         booster, earlier = self.booster, self._earlier_model()
         reader = self.reader() if earlier is None else self._reader_for(earlier)
-        reader = replace(reader, cluster=cluster, extends_schema=True)
+        binning = binning_of(training, booster)
+        declared = binning.pop("categorical_features", reader.categorical_features)
+        self._tree_parameters |= binning
+        reader = replace(
+            reader, categorical_features=declared, cluster=cluster, extends_schema=True
+        )
+        for each in validation.values():
+            warn_of_own_binning(each, self._tree_parameters | {"categorical_features": declared})
         team = team_for(booster.n_jobs)
         data = reader.read(training)
         if earlier is not None:

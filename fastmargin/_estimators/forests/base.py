@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin, is_classifier
+from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
 from fastmargin import _parameters as rules
@@ -15,6 +15,7 @@ from fastmargin._data.batches.table import in_memory
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._estimators.abstaining import AbstainingMixin
+from fastmargin._estimators.datasets import DatasetRegressorMixin, binning_of, unpacked
 from fastmargin._estimators.tree_estimator import TreeEstimator, model_of
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
@@ -68,21 +69,24 @@ class BaseForest(TreeEstimator):
     random_state: Any
 
     @rules.all_or_nothing
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Grow the trees. A fit that fails leaves the earlier model as it was.
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix of shape (rows, columns)
+        X : array, data frame or sparse matrix of shape (rows, columns), or Dataset
         y : array-like of shape (rows,)
         sample_weight : array-like of shape (rows,), optional
             Non-negative. A row of weight zero is as good as absent.
         """
         self._check_parameters()
-        data = self._reader().read(RawData(X, y, sample_weight))
+        raw = unpacked(RawData(X, y, sample_weight), takes=())
+        binning = vars(self) | binning_of(raw, self)
+        data = self._reader(binning["categorical_features"]).read(raw)
         schema, classes, team = data.schema, data.classes, team_for(self.n_jobs)
         costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
-        trainer = ForestTrainer(Dataset.build(data, self.max_bins, team), self._limits(data))
+        rows = Dataset.build(data, binning["max_bins"], team)
+        trainer = ForestTrainer(rows, self._limits(data))
         trees = trainer.grow(self.n_estimators, team, bool(self.verbose))
         ensemble = Ensemble(trees, np.zeros(trees.value.shape[1]), schema.n_columns)
         weighted = data.targets.weight is not None and bool(np.ptp(data.targets.weight))
@@ -94,10 +98,10 @@ class BaseForest(TreeEstimator):
             self._score_out_of_bag(trainer, data, X, team)
         return self
 
-    def _reader(self) -> Reader:
+    def _reader(self, categorical_features: Any) -> Reader:
         return Reader(
             classifies=is_classifier(self),
-            categorical_features=self.categorical_features,
+            categorical_features=categorical_features,
             class_weight=None if self.class_weight == "balanced_subsample" else self.class_weight,
         )
 
@@ -150,7 +154,7 @@ class BaseForest(TreeEstimator):
         self._adopt_out_of_bag(scores)
 
     def _scores(self, X: Any) -> np.ndarray:
-        return model_of(self).scores(self._encode(X), team_for(self.n_jobs))
+        return self._by_rows(X, model_of(self).scores)
 
 
 class ForestClassifier(AbstainingMixin, BaseForest):
@@ -183,7 +187,7 @@ class ForestClassifier(AbstainingMixin, BaseForest):
         return accuracy_score(y, predicted)
 
 
-class ForestRegressor(RegressorMixin, BaseForest):
+class ForestRegressor(DatasetRegressorMixin, BaseForest):
     """Leaves hold means."""
 
     _links = (IDENTITY,)

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from fastmargin._estimators.boosted import BoostedEstimator
+from fastmargin._estimators.datasets import filled_in, truths
 from fastmargin._estimators.ranking.inputs import weighty_targets
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.link import IDENTITY, squeezed
@@ -37,10 +38,17 @@ class BoostedRanker(BoostedEstimator):
         return map(squeezed, self._staged_scores(X, offset))
 
     def score(
-        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        offset: Any = None,
     ) -> float:
         """The mean NDCG at `top_k` of the queries. One without a relevant row counts as 1."""
-        return ndcg_of(self, self.predict(X, offset=offset), y, sample_weight, groups)
+        known = *truths(X, y, sample_weight), filled_in(X, "groups", groups)
+        return ndcg_of(self, self.predict(X, offset=offset), *known)
 
     def _ndcg(self) -> Metric:
         raise NotImplementedError

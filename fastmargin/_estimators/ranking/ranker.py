@@ -11,6 +11,7 @@ from fastmargin._data.reader import EncodedData, RawData, Reader
 from fastmargin._data.targets import as_values
 from fastmargin._estimators.boosting.booster import BaseBooster, fit_arguments
 from fastmargin._estimators.boosting.shared_docs import with_shared_docs
+from fastmargin._estimators.datasets import unpacked
 from fastmargin._estimators.ranking.base import BoostedRanker
 from fastmargin._estimators.ranking.inputs import named_metric, require_pairs, with_queries
 from fastmargin._estimators.ranking.plan import RankerPlan
@@ -96,7 +97,7 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         groups: Any = None,
@@ -113,7 +114,8 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix of shape (rows, columns)
+        X : array, data frame or sparse matrix of shape (rows, columns), or Dataset
+            A Dataset brings its own y, weights, groups and so on, here and as `X_val`.
         y : array-like of shape (rows,)
             Relevance grades, of which higher is better.
         sample_weight : array-like of shape (rows,), optional
@@ -133,7 +135,7 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
         given = fit_arguments(locals(), groups="groups", positions="positions")
         (training, validation, callbacks), plan = given, RankerPlan(self)
         plan.check(bool(validation))
-        plan.check_positions(positions)
+        plan.check_positions(training.positions)
         validation = {name: with_queries(each) for name, each in validation.items()}
         plan.fit(with_queries(training), validation, callbacks)
         return self
@@ -141,7 +143,7 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
     def refit_leaves(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         groups: Any = None,
@@ -156,6 +158,7 @@ class FastMarginRanker(BoostedRanker, BaseBooster):
         """
         rules.check_parameters(self, _RULES)
         rows = RawData(X, y, sample_weight, offset, groups, positions=positions)
+        rows = unpacked(rows, takes=("offset", "groups", "positions"))
         return RankerPlan(self).refit_leaves(with_queries(rows), decay)
 
     def _check_parameters(self) -> None:

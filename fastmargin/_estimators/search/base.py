@@ -15,6 +15,7 @@ from fastmargin._data.reader import EncodedData, RawData
 from fastmargin._estimators.boosted import BoostedEstimator
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.plan import RULES, BoosterPlan
+from fastmargin._estimators.datasets import binning_of, unpacked
 from fastmargin._estimators.search.candidates import (
     Params,
     listed_candidates,
@@ -48,13 +49,20 @@ class BaseSearch(BoostedEstimator, ABC):
 
     @rules.all_or_nothing
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        offset: Any = None,
     ) -> Self:
         """Run the search. A fit that fails leaves the earlier model as it was.
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix of shape (rows, columns)
+        X : array, data frame or sparse matrix of shape (rows, columns), or Dataset
+            A Dataset brings its own y, weights, groups and offset.
         y : array-like of shape (rows,), or (rows, targets) for several targets or labels
         sample_weight : array-like of shape (rows,), optional
             Weighs both the training and the scores. A row of weight zero is as good as absent.
@@ -64,12 +72,16 @@ class BaseSearch(BoostedEstimator, ABC):
             A known part of each raw score, to be given to `predict` too.
         """
         rules.check_parameters(self, _RULES)
-        base, raw = self._base(), RawData(X, y, sample_weight, offset, groups)
+        raw = unpacked(RawData(X, y, sample_weight, offset, groups), takes=("offset", "groups"))
+        base = self._base()
+        base.set_params(**(shared := binning_of(raw, base)))
         listed = None if self.param_grid is None else listed_candidates(self.param_grid, base)
+        if fixed := shared.keys() & {name for each in listed or () for name in each}:
+            raise ValueError(f"param_grid cannot vary {min(fixed)}, which the Dataset sets.")
         data, splits = self._read(base, raw)
-        shared, n_rows = {}, len(data.targets)
+        n_rows = len(data.targets)
         if self.estimator is None or listed is None:
-            shared = thorough_settings(base, n_rows)
+            shared |= thorough_settings(base, n_rows)
         base.set_params(**shared)
         shared.pop("n_iter_no_change", None)  # of no use to a booster made from `best_params_`
         first = listed or tree_sizes(base, n_rows)

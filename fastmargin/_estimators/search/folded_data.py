@@ -9,11 +9,14 @@ import scipy.sparse
 from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing
 
+from fastmargin._data.batches.table import BatchedTable
 from fastmargin._data.bin_settings import BinSettings
+from fastmargin._data.binning import take_rows
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.plan import BoosterPlan
+from fastmargin._estimators.datasets import EncodedRows
 from fastmargin._estimators.search.candidates import Params
 from fastmargin._estimators.search.folds import Split
 from fastmargin._kernels.runtime.threads import team_for
@@ -79,11 +82,17 @@ class FoldedData:
         return float(
             self._scorer(  # type: ignore[misc]
                 self.fitted(params, model),
-                _safe_indexing(self._indexable, rows if data.kept is None else data.kept[rows]),
+                self._X_of(rows),
                 y if data.classes is None else data.classes[y],
                 **({} if weight is None else {"sample_weight": weight[rows]}),
             )
         )
+
+    def _X_of(self, rows: np.ndarray) -> Any:
+        table, kept = self._data.table, self._data.kept
+        if isinstance(table, BatchedTable):
+            return EncodedRows(take_rows(table.whole("A scorer, unlike a metric,"), rows))
+        return _safe_indexing(self._indexable, rows if kept is None else kept[rows])
 
     @functools.cached_property
     def _indexable(self) -> Any:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, check_cv
 
+from fastmargin._data.batches.passes import Batches
 from fastmargin._data.reader import EncodedData, RawData
 from fastmargin._data.schema import count_rows
+from fastmargin._data.sources.fields import as_array
 from fastmargin._data.targets import as_groups
 from fastmargin._parameters import Integer, ParameterError
 
@@ -32,9 +34,10 @@ def make_splits(cv: Any, raw: RawData, data: EncodedData, seed: int) -> list[Spl
     if data.kept is not None:
         position = np.full(n_given, -1)
         position[data.kept] = np.arange(len(data.kept))
+    X = np.empty((n_given, 0)) if isinstance(raw.X, Batches) else raw.X
     splits = [
         (_positions(train, position, "training"), _positions(test, position, "validation"))
-        for train, test in check_cv(cv).split(raw.X, raw.y, groups)
+        for train, test in check_cv(cv).split(X, as_array(raw.y), groups)
     ]
     if not splits:
         raise ValueError("cv gave no folds. A generator is spent after one fit: pass a list.")

@@ -13,6 +13,7 @@ from fastmargin._data.targets import Targets, as_weights
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.metrics import metric_among
 from fastmargin._estimators.boosting.shared_docs import with_shared_docs
+from fastmargin._estimators.datasets import truths
 from fastmargin._estimators.survival.outcomes import read_outcomes
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._model.link import EXP
@@ -96,8 +97,11 @@ class FastMarginSurvival(BaseBooster):
         """`predict` after each round."""
         return map(self._predictions, self._staged_scores(X, offset))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
+    ) -> float:
         """Harrell's concordance: 1 if the order of all times is predicted, and 0.5 by chance."""
+        y, sample_weight = truths(X, y, sample_weight)
         return concordance_of(self, self.decision_function(X, offset=offset), y, sample_weight)
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:

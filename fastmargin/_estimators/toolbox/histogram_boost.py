@@ -11,6 +11,7 @@ from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import RawData, Reader, score_count
 from fastmargin._data.targets import Targets
 from fastmargin._estimators.boosted import BoostedClassifier
+from fastmargin._estimators.datasets import binning_of, unpacked
 from fastmargin._estimators.search.cv_results import results_table
 from fastmargin._estimators.search.folds import Split, make_splits
 from fastmargin._estimators.tree_estimator import model_of
@@ -110,18 +111,19 @@ class HistogramBoostClassifier(BoostedClassifier):
         rules.keep_arguments(self, locals())
 
     @rules.all_or_nothing
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Fit the histograms. `groups` is for the folds of `margin_width="cv"`."""
-        loss, raw = self._checked_loss(groups), RawData(X, y, sample_weight)
-        raw = replace(raw, groups=groups) if self.margin_width == "cv" else raw
+        raw = unpacked(RawData(X, y, sample_weight, groups=groups), takes=["groups"])
+        loss, binning = self._checked_loss(raw.groups), vars(self) | binning_of(raw, self)
+        raw = raw if self.margin_width == "cv" else replace(raw, groups=None)
         data = Reader(
             classifies=True,
-            categorical_features=self.categorical_features,
+            categorical_features=binning["categorical_features"],
             class_weight=self.class_weight,
         ).read(raw)
         classes, team = np.asarray(data.classes), team_for(self.n_jobs)
         costs = None if self.cost_matrix is None else check_costs(self.cost_matrix, classes)
-        rows = Dataset.build(data, self.max_bins, team)
+        rows = Dataset.build(data, binning["max_bins"], team)
         objective = classification_objective(get_loss(loss, 1), score_count(classes), newton=False)
         booster = HistogramBooster(
             rows.bins, objective, self.n_estimators, self.learning_rate, team

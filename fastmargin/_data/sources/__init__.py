@@ -1,0 +1,1 @@
+"""The public Dataset, and the files, queries and functions that it reads."""
