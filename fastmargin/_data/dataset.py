@@ -19,7 +19,10 @@ from fastmargin._kernels.runtime.team import Team
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """One machine's rows, as a snapshot: it shares no memory with the caller's data."""
+    """One machine's rows, as a snapshot: it shares no memory with the caller's data.
+
+    The exception is the targets of batches, which are joined for it and too long to copy again.
+    """
 
     schema: Schema
     bins: Bins
@@ -79,17 +82,18 @@ class Dataset:
 
     @classmethod
     def _binned(cls, data: EncodedData, bins: Bins, team: Team, keeps_values: bool) -> "Dataset":
-        table = data.table
+        table, targets = data.table, data.targets
         values = in_memory(table, "linear_leaves") if keeps_values else None
         if isinstance(table, BatchedTable):
             codes = table.codes(bins, team, data.absent_is_missing)
         else:
             codes = apply_bins(table, bins, team, data.absent_is_missing)
+            targets = copy.deepcopy(targets)
         return cls(
             schema=data.schema,
             bins=bins,
             codes=codes,
-            targets=copy.deepcopy(data.targets),
+            targets=targets,
             classes=data.classes,
             row_ids=data.row_ids,
             absent_is_missing=data.absent_is_missing,

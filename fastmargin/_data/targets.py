@@ -55,7 +55,7 @@ class Targets:
 
 @dataclass(frozen=True)
 class Labels:
-    """A vector of labels in the room of their codes. The labels are a list."""
+    """A vector in the room of its codes. The labels are a list, or an array if they are numbers."""
 
     coded: Coded
     ndim = 1
@@ -64,8 +64,10 @@ class Labels:
         return len(self.coded.codes)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        labels = self.coded.labels + [None] * int(self.coded.codes.min(initial=0) < 0)
-        return np.asarray(look_up(tightest(labels), self.coded.codes), dtype)
+        codes, labels = self.coded.codes, self.coded.labels
+        if isinstance(labels, list):
+            labels = tightest(labels + [None] * int(codes.min(initial=0) < 0))
+        return np.asarray(look_up(labels, codes), dtype)
 
 
 def as_values(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
@@ -193,15 +195,24 @@ def _read_labels(y: Any, n_rows: int, name: str) -> tuple[Coded, np.ndarray, np.
 def _factorize_labels(column: Column) -> Coded:
     if not isinstance(column, np.ndarray) or column.dtype.kind not in "biufmM" or not len(column):
         return factorize(column)
-    if column.dtype.kind in "biuf":
-        low, high = column.min().item(), column.max().item()
-        if low > -(2**31) and high < 2**31 and high - low < _MOST_COUNTED_LABELS:
-            codes = column.astype(np.int32)
-            if column.dtype.kind != "f" or (codes == column).all():
-                codes -= int(low)
-                return Coded(codes, np.arange(int(low), int(high) + 1).astype(column.dtype))
+    if (coded := code_whole_numbers(column, _MOST_COUNTED_LABELS)) is not None:
+        return coded
     labels = np.unique(column)
     return Coded(np.searchsorted(labels, column), labels)
+
+
+def code_whole_numbers(column: np.ndarray, most_labels: int) -> Coded | None:
+    """Without a sort. None unless the column holds whole numbers within so narrow a range."""
+    if column.dtype.kind not in "biuf" or not len(column):
+        return None
+    low, high = column.min().item(), column.max().item()
+    if not (low > -(2**31) and high < 2**31 and high - low < most_labels):
+        return None
+    codes = column.astype(np.int32)
+    if column.dtype.kind == "f" and not (codes == column).all():
+        return None
+    codes -= int(low)
+    return Coded(codes, np.arange(int(low), int(high) + 1).astype(column.dtype))
 
 
 def _check_labels(present: np.ndarray, any_missing: bool, name: str, declared: bool) -> None:
@@ -306,7 +317,10 @@ def _check_one_column(shape: tuple, name: str, warn: bool) -> None:
 
 
 def _finite_numbers(column: Column, name: str) -> np.ndarray:
-    kind, column = resolve(decode(column) if isinstance(column, Coded) else column)
+    if isinstance(column, Coded):
+        are_numbers = isinstance(column.labels, np.ndarray) and column.codes.min(initial=0) >= 0
+        column = look_up(column.labels, column.codes) if are_numbers else decode(column)
+    kind, column = resolve(column)
     if kind not in (Kind.NUMBER, Kind.EMPTY):
         raise ValueError(f"{name} must hold numbers, but it holds {kind.noun}.")
     values = np.ascontiguousarray(as_numbers(column), np.float64)

@@ -70,7 +70,7 @@ def truths(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
 def plain_truths(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
     """The same, as scikit-learn's metrics read them."""
     y, sample_weight = truths(X, y, sample_weight)
-    return as_array(y), sample_weight
+    return as_array(y), as_array(sample_weight)
 
 
 class DatasetRegressorMixin(RegressorMixin):

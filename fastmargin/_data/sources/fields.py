@@ -10,10 +10,10 @@ import numpy as np
 from fastmargin._data.batches.batch import Batch
 from fastmargin._data.batches.checks import Layout
 from fastmargin._data.reading.categories import as_list, drop_unused, factorize, look_up
-from fastmargin._data.reading.column import Coded, Column, Kind
+from fastmargin._data.reading.column import Coded, Column, Kind, Precise
 from fastmargin._data.reading.quantities import as_numbers, resolve
 from fastmargin._data.reading.source import Source
-from fastmargin._data.targets import Labels, as_weights, tightest
+from fastmargin._data.targets import Labels, as_weights, code_whole_numbers, tightest
 
 
 class Fields:
@@ -79,39 +79,63 @@ def _checked(source: Source, layout: Layout, may_lack: bool) -> Source:
     return part.X
 
 
+def _compact(values: np.ndarray) -> np.ndarray | Labels:
+    """Classes take a byte a row. Other floats take the form that a fit would copy them to."""
+    if values.itemsize > 1 and (coded := code_whole_numbers(values, 128)) is not None:
+        return Labels(Coded(coded.codes.astype(np.int8), coded.labels))
+    is_fractional = values.dtype.kind == "f" and (values != np.floor(values)).any()
+    return values.astype(np.float64, copy=False) if is_fractional else values
+
+
 class _Column:
-    """Copies of its parts: numbers as they are, and labels as codes among those of all parts."""
+    """Numbers as they are, or labels as codes. It grows in place: many parts would scatter."""
 
     def __init__(self) -> None:
-        self._parts: list[np.ndarray | Coded] = []
-        self._codes: dict[Any, int] = {}
+        self._values: Any = None
+        self._codes: dict[Any, int] | None = None
+        self._start = self._stop = 0  # of the latest part
 
     def add(self, column: Column) -> None:
-        if isinstance(column, np.ndarray) and column.dtype != object:
-            self._parts.append(column.copy())
-        elif (resolved := resolve(column))[0] > Kind.NUMBER:
-            self._parts.append(self._recoded(column))
-        elif (
-            isinstance(column, np.ndarray) and (plain := tightest(column.tolist())).dtype != object
-        ):
-            self._parts.append(plain)
-        else:
-            self._parts.append(np.array(as_numbers(resolved[1])))
+        numbers = None if self._codes is not None else _as_plain(column)
+        if numbers is None and self._codes is None:
+            self._codes = {}
+            if self._values is not None:
+                self._values = self._recoded(self._values[: self._stop])
+        self._append(self._recoded(column) if numbers is None else numbers)
 
-    def latest(self) -> Any:
-        part = self._parts[-1]
-        return Labels(Coded(part.codes, list(self._codes))) if isinstance(part, Coded) else part
+    def latest(self) -> np.ndarray | Labels:
+        return self._vector(self._values[self._start : self._stop])
 
     def joined(self) -> np.ndarray | Labels:
-        parts: Any = self._parts
-        self._parts = []
-        if Coded not in map(type, parts):
-            return np.concatenate(parts)
-        codes = [(part if isinstance(part, Coded) else self._recoded(part)).codes for part in parts]
-        return Labels(Coded(np.concatenate(codes), list(self._codes)))
+        values, self._values = self._values, None
+        values.resize(self._stop, refcheck=False)
+        return _compact(values) if self._codes is None else self._vector(values)
 
-    def _recoded(self, column: Column) -> Coded:
+    def _vector(self, values: np.ndarray) -> np.ndarray | Labels:
+        return values if self._codes is None else Labels(Coded(values, list(self._codes)))
+
+    def _append(self, part: np.ndarray) -> None:
+        self._start, self._stop = self._stop, self._stop + len(part)
+        values = part[:0].copy() if self._values is None else self._values
+        values = values.astype(np.result_type(values, part), copy=False)
+        if self._stop > len(values):
+            values.resize(self._stop + len(values) // 4, refcheck=False)
+        values[self._start : self._stop], self._values = part, values
+
+    def _recoded(self, column: Column) -> np.ndarray:
         coded, codes = drop_unused(factorize(column)), self._codes
+        assert codes is not None
         table = [codes.setdefault(label, len(codes)) for label in as_list(coded.labels)]
-        dtype = np.min_scalar_type(-len(codes) - 1)
-        return Coded(look_up(np.array([*table, -1], dtype), coded.codes), None)
+        return look_up(np.array([*table, -1], np.min_scalar_type(-len(codes) - 1)), coded.codes)
+
+
+def _as_plain(column: Column) -> np.ndarray | None:
+    """An array without Python objects, or None for labels that no such array can hold."""
+    if isinstance(column, np.ndarray) and column.dtype != object:
+        return column
+    kind, resolved = resolve(column)
+    if kind > Kind.NUMBER or isinstance(resolved, Precise):
+        return None
+    if isinstance(column, np.ndarray) and (plain := tightest(column.tolist())).dtype != object:
+        return plain
+    return as_numbers(resolved)
