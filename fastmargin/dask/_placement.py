@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from distributed import Client, Future, futures_of
 
+from fastmargin._data.batches.passes import Batches
 from fastmargin._data.reader import RawData
 from fastmargin._data.reading.source import MAX_ROWS
 from fastmargin.dask import _partitions as partitions
@@ -44,10 +45,11 @@ class Placed:
 
 
 def assemble(blocks: dict[str, list], row_ids: list, **others: Any) -> RawData:
-    """On a worker: its rows of a data set, in one piece."""
+    """On a worker: its rows of a data set. The blocks of X are binned one at a time."""
     ids = np.concatenate([np.r_[each].astype(np.uint32) for each in row_ids])
-    joined = {name: partitions.join(each) for name, each in blocks.items()}
-    return RawData(**joined, **others, row_ids=ids)
+    joined = {name: partitions.join(each) for name, each in blocks.items() if name != "X"}
+    X = Batches(lambda: blocks["X"], verifies=False)
+    return RawData(X, **joined, **others, row_ids=ids)
 
 
 def place(watch: Watch, raw: RawData) -> Placed:
