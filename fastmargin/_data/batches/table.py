@@ -45,6 +45,10 @@ class BatchedTable:
     def n_rows(self) -> int:
         return self.batches.n_rows if self.kept is None else len(self.kept)
 
+    def then(self, change: Callable[[Table], Table]) -> "BatchedTable":
+        """The same rows, with a further step in the encoding of each part."""
+        return BatchedTable(self.batches, lambda X: change(self._encode(X)), self.kept)
+
     def visit(self, function: Callable[[Table, int], _Result], purpose: str) -> list[_Result]:
         """One pass. The function gets each part, and the number of kept rows before it."""
 

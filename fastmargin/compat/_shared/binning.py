@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._data.batches.table import by_rows, in_memory
 from fastmargin._data.bin_settings import BinSettings, as_settings
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData
@@ -20,6 +21,7 @@ from fastmargin._parameters import N_JOBS, check_value, check_values
 from fastmargin._training.parameters import RULES
 from fastmargin.compat._shared.columns import CodedColumns, ColumnRules
 from fastmargin.compat._shared.recipe import Data, Recipe
+from fastmargin.compat._shared.streams import Stream
 
 
 class LabelledColumns:
@@ -62,30 +64,41 @@ class BinnedMatrix:
         self.columns, self._absent_is_missing = columns, absent_is_missing
         self._drops_earlier = drops_earlier
         table = columns.learn(data.named_X(), data.missing)
-        self.whole = Dataset.build(self._encoded(table, team), settings, team, sample)
+        self.whole = _in_order(
+            Dataset.build(self._encoded(data, table, team), settings, team, sample)
+        )
 
     def like(self, data: Data, team: Team) -> Dataset:
         """A matrix that remembers its rows is a snapshot, and is binned once for many fits."""
         memory = {} if data.memory is None or self.columns.earlier else data.memory
         if memory.get("bins") is not self.whole.bins:
             table = self.columns.encode(data.named_X(), data.missing)
-            rows = self.whole.like(self._encoded(table, team), team)
+            rows = _in_order(self.whole.like(self._encoded(data, table, team), team))
             memory.update(bins=rows.bins, rows=rows)
         return memory["rows"]
 
-    def _encoded(self, table: Table, team: Team) -> EncodedData:
+    def _encoded(self, data: Data, table: Any, team: Team) -> EncodedData:
         """Without targets, which depend on the session."""
-        columns, targets = self.columns, Targets(np.zeros(row_count(table), bool))
+        columns, earlier, scores = self.columns, self.columns.earlier, None
+        is_streamed = isinstance(data.X, Stream)
+        if earlier is not None:
+            scores = by_rows(table, lambda part: earlier.scores(part, team)).T
         return EncodedData(
             columns.schema,
             columns.levelled(table),
-            targets,
+            Targets(np.zeros(data.X.n_rows if is_streamed else row_count(table), bool)),
+            row_ids=data.X.places if is_streamed else None,
             absent_is_missing=self._absent_is_missing,
-            earlier_scores=None
-            if columns.earlier is None
-            else columns.earlier.scores(table, team).T,
-            earlier_table=table if self._drops_earlier else None,
+            earlier_scores=scores,
+            earlier_table=in_memory(table, "Continuing under DART")
+            if self._drops_earlier
+            else None,
         )
+
+
+def _in_order(rows: Dataset) -> Dataset:
+    """A slice of batches was read in their order, and not in its own."""
+    return rows if rows.row_ids is None else rows.take(np.argsort(rows.row_ids), renumber=True)
 
 
 def binned_by_codes(

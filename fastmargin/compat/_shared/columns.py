@@ -4,16 +4,21 @@ Training needs levels that count from 0. The model that comes of it splits on th
 it has the form of one from the peer's own file, and any such model can be continued.
 """
 
+import math
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
+from fastmargin._data.batches.table import BatchedTable
 from fastmargin._data.reading.categories import (
     MAX_LEVELS,
     LevelCoder,
     canonical_labels,
+    choose_levels,
+    count_levels,
     factorize,
     learn_levels,
 )
@@ -31,6 +36,7 @@ from fastmargin._model.model import Model
 from fastmargin._model.peer_inputs import PeerInputs, in_order, labelled_columns, order_by_name
 from fastmargin.compat._shared.inputs import by_name_or_position, mark_missing
 from fastmargin.compat._shared.options import refuse
+from fastmargin.compat._shared.streams import Stream, columns_of
 
 _CODE_LIMIT = 2**31
 
@@ -56,9 +62,9 @@ class CodedColumns:
             refuse("continuing this model, which was trained with zero_as_missing")
         self._rules, self.earlier = rules, earlier
 
-    def learn(self, X: Any, missing: float) -> Table:
+    def learn(self, X: Any, missing: float) -> Any:
         """Returns the table that `encode` would."""
-        earlier, source = self.earlier, read(X)
+        earlier, source = self.earlier, columns_of(X)
         own_names = None if source.names is None else plain_names(source.names)
         order = np.arange(source.n_columns)
         if earlier is not None:
@@ -66,25 +72,34 @@ class CodedColumns:
         categorical = self._categorical(source, own_names, np.argsort(order))
         unseen = (np.zeros(0, np.int32),) * len(categorical)
         self._inputs = PeerInputs((), *self._lists(source, categorical), categorical, unseen)
-        coded = self._inputs.with_codes(source)
-        if earlier is None:
-            self._numeric, table = learn_schema(coded)
+        table = None
+        if isinstance(X, Stream):
+            own = replace(X.schema_of_codes(order), names=own_names)
+            self._numeric = own if earlier is None else earlier.schema.extended(own)
+        elif earlier is None:
+            self._numeric, table = learn_schema(self._inputs.with_codes(source))
         else:
-            self._numeric, table = extend_schema(earlier.schema, coded)
-            if earlier.schema.names is None:
-                self._numeric = replace(self._numeric, names=own_names)
+            self._numeric, table = extend_schema(earlier.schema, self._inputs.with_codes(source))
+        if earlier is not None and earlier.schema.names is None:
+            self._numeric = replace(self._numeric, names=own_names)
+        if table is None:
+            return self._learn_from_batches(X, missing, categorical)
         table = self._cleaned(table, source, missing)
-        self._learn_levels(table, categorical)
+        self._learn_levels(_code_counts(table, categorical), scipy.sparse.issparse(table))
         return table
 
-    def encode(self, X: Any, missing: float) -> Table:
-        """The table that a model in the peer's codes reads."""
+    def encode(self, X: Any, missing: float) -> Any:
+        """The table that a model in the peer's codes reads. That of a Stream is batched."""
+        if isinstance(X, Stream):
+            return X.table(lambda batch: self.encode(batch, missing))
         source = self._inputs.with_codes(self._in_order(read(X), self._numeric))
         return self._cleaned(self._numeric.encode_source(source), source, missing)
 
-    def levelled(self, table: Any) -> Table:
+    def levelled(self, table: Any) -> Any:
         if not self._coders:
             return table
+        if isinstance(table, BatchedTable):
+            return table.then(self.levelled)
         is_sparse = scipy.sparse.issparse(table)
         table = table.tocsc(copy=True) if is_sparse else list(getattr(table, "T", table))
         for j, coder in self._coders.items():
@@ -108,6 +123,23 @@ class CodedColumns:
             for j, codes in inputs.codes_by_column.items()
         )
         return replace(model, peer_inputs=replace(inputs, seen_codes=seen))
+
+    def _learn_from_batches(
+        self, stream: Stream, missing: float, categorical: tuple[int, ...]
+    ) -> BatchedTable:
+        has_codes = bool(categorical or labelled_columns(stream.outline) or self.earlier)
+        changes_nothing = stream.is_dense and math.isnan(missing) and not has_codes
+        table = stream.table(lambda batch: self.encode(batch, missing), changes_nothing)
+        counts: dict[int, Counter] = {j: Counter() for j in categorical}
+
+        def count(part: Table, _: int) -> bool:
+            for j, own in _code_counts(part, categorical).items():
+                counts[j].update(own)
+            return scipy.sparse.issparse(part)
+
+        is_sparse = bool(categorical) and any(table.visit(count, "Counting categories"))
+        self._learn_levels(counts, is_sparse)
+        return table
 
     def _in_order(self, source: Source, schema: Any) -> Source:
         return in_order(
@@ -171,6 +203,8 @@ class CodedColumns:
                 columns -= known  # the model reads their labels as numbers
             columns.update(lists if source.names else ())
         for j, column in zip(sorted(columns), source.columns(sorted(columns)), strict=True):
+            if not (source.n_rows or isinstance(column, Coded)):  # the outline of batches
+                refuse(f"categories without codes in column {j} of batches", "Use category dtype.")
             try:
                 if before := lists.get(j, ()):
                     LevelCoder(before)(column)  # which refuses labels of another kind
@@ -181,12 +215,10 @@ class CodedColumns:
             return None, ()
         return tuple(lists[j] for j in sorted(lists)), tuple(sorted(lists))
 
-    def _learn_levels(self, table: Any, categorical: tuple[int, ...]) -> None:
-        is_sparse = scipy.sparse.issparse(table)
-        table = table.tocsc() if is_sparse and categorical else getattr(table, "T", table)
+    def _learn_levels(self, counts: dict[int, Counter], is_sparse: bool) -> None:
         labels = {}
-        for j in categorical:
-            codes = learn_levels(_as_codes(_values_of(table, j)), LOCAL)
+        for j, own in counts.items():
+            codes = choose_levels(own, LOCAL)
             # An absent entry must stay absent, so code 0 must be level 0.
             labels[j] = tuple(sorted({0, *codes}))[:MAX_LEVELS] if is_sparse or not codes else codes
         self.schema = with_labels(self._numeric, labels)
@@ -211,6 +243,12 @@ def _can_be_codes(column: Any) -> bool:
     if kind != Kind.NUMBER:
         return kind == Kind.EMPTY
     return not np.nanmax(as_numbers(resolved)) >= _CODE_LIMIT
+
+
+def _code_counts(table: Any, categorical: tuple[int, ...]) -> dict[int, Counter]:
+    is_sparse = scipy.sparse.issparse(table)
+    table = table.tocsc() if is_sparse and categorical else getattr(table, "T", table)
+    return {j: count_levels(_as_codes(_values_of(table, j))) for j in categorical}
 
 
 def _values_of(table: Any, j: int) -> np.ndarray:

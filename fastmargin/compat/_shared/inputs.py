@@ -19,6 +19,7 @@ from fastmargin._data.targets import as_offset, as_values, as_weights, encode_la
 from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._model.peer_inputs import order_by_name
 from fastmargin._parameters import Choice, Instance, check_value
+from fastmargin.compat._shared.streams import Stream
 
 
 def target_count(y: Any) -> int:
@@ -49,6 +50,8 @@ def named(X: Any, names: Any) -> Any:
     """X under names that were assigned to it, if any were."""
     if names is None:
         return X
+    if isinstance(X, Stream):
+        return replace(X, outline=named(X.outline, names))
     source = read(X)
     if not len(names) == len(set(names)) == source.n_columns:
         raise ValueError(f"{source.n_columns} distinct feature names are needed; got {len(names)}.")

@@ -77,7 +77,7 @@ class Booster(Learning, Prediction, Leaves, Saving):
         rows = Dataset(data, label, None, weight, group, init_score, params=params)
         rows._load(n_columns=self.num_feature())
         self._check_same_columns(feature_name, categorical_feature)
-        table = self._table(rows._matrix(), False, validate_features)
+        table = self._table(rows._own_rows(), False, validate_features)
         model = refitted(self._model, self._shrinkage(), params, table, rows._read(), decay_rate)
         params = with_categorical(params, model.categorical_columns())
         other = Booster(params | {"refit_decay_rate": decay_rate})

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from fastmargin._data.binned import MISSING_BIN
-from fastmargin._data.reading.source import read
 from fastmargin._data.schema import count_rows
 from fastmargin._data.targets import as_values, as_weights
 from fastmargin._data.zeros import ZERO
@@ -15,6 +14,7 @@ from fastmargin._kernels.runtime.threads import team_for
 from fastmargin.compat._shared.binning import BinnedMatrix, binned_by_codes
 from fastmargin.compat._shared.options import refusal, refuse, thread_request
 from fastmargin.compat._shared.recipe import Data
+from fastmargin.compat._shared.streams import Stream, columns_of
 from fastmargin.compat.lightgbm._config.recipe import bin_settings
 from fastmargin.compat.lightgbm._dataset.fields import snapshot
 from fastmargin.compat.lightgbm._dataset.naming import distinct_names, is_auto, position_of
@@ -25,7 +25,7 @@ from fastmargin.compat.lightgbm._dataset.queries import (
     run_lengths,
 )
 from fastmargin.compat.lightgbm._dataset.references import References
-from fastmargin.compat.lightgbm._dataset.sources import side_by_side
+from fastmargin.compat.lightgbm._dataset.sources import are_blocks, side_by_side, stacked
 from fastmargin.compat.lightgbm._names import OF_BINS
 from fastmargin.compat.lightgbm._parameters import read_settings, with_value
 
@@ -55,7 +55,7 @@ class Dataset(References):
         self.used_indices: np.ndarray | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_memory": None}
+        return vars(self) | {"_memory": None} | ({"_loaded": None} if are_blocks(self.data) else {})
 
     def construct(self) -> Self:
         """Bin the rows now. Later changes to the given arrays do not reach the Dataset."""
@@ -104,7 +104,7 @@ class Dataset(References):
         return count_rows(self._matrix()) if self.used_indices is None else len(self.used_indices)
 
     def num_feature(self) -> int:
-        return read(self._matrix()).n_columns
+        return columns_of(self._matrix()).n_columns
 
     def get_data(self) -> Any:
         """The data as it was given, or a subset's rows of it."""
@@ -169,7 +169,8 @@ class Dataset(References):
     save_binary = refusal("Dataset.save_binary")
 
     def _own_rows(self) -> Any:
-        rows = self._matrix()
+        if isinstance(rows := self._matrix(), Stream):
+            return stacked(rows, self.used_indices)
         return rows if self.used_indices is None else _safe_indexing(rows, self.used_indices)
 
     def _bins(self) -> BinnedMatrix:

@@ -3,12 +3,12 @@
 import copy
 from typing import Any, Self
 
-from fastmargin._data.reading.source import read
 from fastmargin.compat._shared.columns import ColumnRules
+from fastmargin.compat._shared.streams import columns_of
 from fastmargin.compat.lightgbm._dataset.fields import Fields
 from fastmargin.compat.lightgbm._dataset.files import is_path, read_file
 from fastmargin.compat.lightgbm._dataset.naming import feature_names, is_auto
-from fastmargin.compat.lightgbm._dataset.sources import are_blocks, stacked
+from fastmargin.compat.lightgbm._dataset.sources import are_blocks, streamed
 from fastmargin.compat.lightgbm._log import warn
 from fastmargin.compat.lightgbm._names import DEFAULTS, FILE_OPTIONS, MAIN_NAMES, OF_DATASETS
 from fastmargin.compat.lightgbm._parameters import (
@@ -40,7 +40,7 @@ class References(Fields):
         vars(self)["feature_name"] = names
 
     def get_feature_name(self) -> list[str]:
-        source = read(self._matrix())
+        source = columns_of(self._matrix())
         return feature_names(self._given_names() or source.names, source.n_columns)
 
     def get_params(self) -> dict[str, Any]:
@@ -104,13 +104,13 @@ class References(Fields):
         )
 
     def _load(self, settings: Settings | None = None, n_columns: int | None = None) -> None:
-        """Read a file, or join blocks of rows, once. The fields that were given are kept."""
+        """Read a file, or survey blocks of rows, once. The fields that were given are kept."""
         is_loaded = self._loaded is not None and self._loaded[0] is self.data
         if is_loaded and settings is None:
             return
         if not is_path(self.data):
             if are_blocks(self.data) and not is_loaded:
-                self._loaded = self.data, stacked(self.data), {}
+                self._loaded = self.data, streamed(self.data), {}
             return
         own = given_values(self._inherited_params())
         given = settings or FILE_OPTIONS
@@ -121,7 +121,7 @@ class References(Fields):
                 raise ValueError(f"{changed[0]} cannot change once a Dataset has read its file.")
             return
         if n_columns is None and self._root() is not self:
-            n_columns = read(self._root()._matrix()).n_columns
+            n_columns = columns_of(self._root()._matrix()).n_columns
         rows, names, fields = read_file(self.data, n_columns, **options)
         self._loaded = self.data, rows, options
         if self._given_names() is None:

@@ -1,18 +1,21 @@
 """Rows that come in parts: one under another, or side by side."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from fastmargin._data.reading.source import read
+from fastmargin._data.batches.passes import Batches
+from fastmargin._data.reading.source import Source, read
 from fastmargin._parameters import Integer, check_value
 from fastmargin.compat._shared.options import as_list
+from fastmargin.compat._shared.streams import Stream, by_batch
 
 
 class Sequence(ABC):
-    """Rows that are fetched `batch_size` at a time. A Dataset reads them all into memory, once."""
+    """Rows that are fetched `batch_size` at a time. A Dataset keeps only their bins."""
 
     batch_size = 4096
 
@@ -31,17 +34,38 @@ def are_blocks(data: Any) -> bool:
     return isinstance(data, Sequence)
 
 
-def stacked(blocks: Any) -> np.ndarray:
-    return np.concatenate([batch for block in as_list(blocks) for batch in _batches(block)])
+def streamed(blocks: Any) -> Stream:
+    blocks = list(as_list(blocks))
+    return Stream.of(Batches(lambda: (batch for block in blocks for batch in _batches(block))))
 
 
-def _batches(block: Any) -> list:
+def stacked(stream: Stream, rows: np.ndarray | None = None) -> np.ndarray:
+    """All the rows, or some increasing ones, for the few methods that need their values."""
+
+    def chosen(X: Source, own: slice) -> np.ndarray:
+        values = np.column_stack(X.data) if isinstance(X.data, list) else X.data
+        if rows is None:
+            return values.copy()  # a reader may fill one buffer again and again
+        return values[rows[slice(*np.searchsorted(rows, [own.start, own.stop]))] - own.start]
+
+    return by_batch(stream, chosen)
+
+
+def _batches(block: Any) -> Iterator[np.ndarray]:
     if not isinstance(block, Sequence):
-        return [block]
+        yield np.asarray(block)
+        return
     n_rows, size = len(block), block.batch_size or Sequence.batch_size
     check_value("batch_size", size, [Integer(1)])
-    # Copies, since a reader may fill one buffer again and again.
-    return [np.array(block[k : min(k + size, n_rows)]) for k in range(0, n_rows, size)]
+    for start in range(0, n_rows, size):
+        yield _rows(block, start, min(start + size, n_rows))
+
+
+def _rows(sequence: Sequence, start: int, stop: int) -> np.ndarray:
+    rows = np.asarray(sequence[start:stop])
+    if rows.shape[:1] != (stop - start,):
+        raise ValueError(f"Rows {start}:{stop} of a Sequence have the shape {rows.shape}.")
+    return rows
 
 
 def side_by_side(left: Any, right: Any) -> Any:

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from fastmargin._data.table import Table
 from fastmargin._model.exchange.common import take_trees
 from fastmargin._model.link import Link, squeezed
 from fastmargin._parameters import Choice, Integer, check_value
 from fastmargin.compat._shared.inputs import named
 from fastmargin.compat._shared.options import refuse
+from fastmargin.compat._shared.streams import by_batch
 from fastmargin.compat.xgboost._booster import dumps, shap
 from fastmargin.compat.xgboost._booster.evaluation import Evaluation
 from fastmargin.compat.xgboost._booster.inspection import Inspection
-from fastmargin.compat.xgboost._matrix.matrix import as_matrix, as_table
+from fastmargin.compat.xgboost._matrix.batches import as_table
+from fastmargin.compat.xgboost._matrix.matrix import as_matrix
 from fastmargin.compat.xgboost._parameters import drops_trees
 
 
@@ -81,15 +84,26 @@ class Booster(Evaluation, Inspection):
                 base_margin=margin,
                 strict_shape=strict_shape,
             )
-        table = self._encode(X, validate_features, missing)
         ensemble = self._model.rounds(*self._rounds(iteration_range)).ensemble
+        team = self._team()
+
+        def encoded(batch: Any) -> Table:
+            return self._encode(batch, validate_features, missing)
+
         if pred_leaf:
-            nodes = dumps.leaf_nodes(ensemble, ensemble.leaves(table, self._team()))
+            leaves = by_batch(X, lambda batch, _: ensemble.leaves(encoded(batch), team))
+            nodes = dumps.leaf_nodes(ensemble, leaves)
             n_groups = self._model.n_outputs // ensemble.trees.value.shape[1]
             shape = (len(nodes), -1, n_groups, self._model.trees_per_round // n_groups)
             return (nodes.reshape(shape) if strict_shape else squeezed(nodes)).astype(np.float32)
-        team, shift = self._team(), self._shift(margin, matrix.num_row())
-        values = shap.shap_values(ensemble, table, team, shift, approx_contribs, pred_interactions)
+        shift = np.zeros((matrix.num_row(), 1)) + self._shift(margin, matrix.num_row())
+        kind = approx_contribs, pred_interactions
+        values = by_batch(
+            X,
+            lambda batch, rows: shap.shap_values(
+                ensemble, encoded(batch), team, shift[rows], *kind
+            ),
+        )
         return values if strict_shape else squeezed(values)
 
     def inplace_predict(
@@ -112,9 +126,8 @@ class Booster(Evaluation, Inspection):
             and not data.dtype.names
         ):
             data = data[:, None]
-        data = as_table(data)
-        table = self._encode(data, validate_features, math.nan if missing is None else missing)
-        result = model.scores(table, team, *self._rounds(iteration_range))
+        missing, rounds = math.nan if missing is None else missing, self._rounds(iteration_range)
+        result = self._margins(as_table(data), validate_features, missing, team, *rounds)
         if base_margin is not None:
             result += self._shift(base_margin, len(result))
         return self._output(result, model.link if predict_type == "value" else None, strict_shape)

@@ -10,6 +10,7 @@ from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin.compat._shared.streams import by_batch
 from fastmargin.compat.xgboost._booster.rounds import Rounds
 from fastmargin.compat.xgboost._matrix.fields import by_row
 from fastmargin.compat.xgboost._matrix.matrix import DMatrix, as_matrix
@@ -62,7 +63,7 @@ class Evaluation(Rounds):
         model, team = self._model, self._team()
         matrix._require_names(model.schema.names)
         data = matrix._read(model.schema, self._objective)
-        scores = model.scores(self._encode(data.named_X(), True, data.missing), team)
+        scores = self._margins(data.named_X(), True, data.missing, team)
         scores += self._shift(data.offset, len(scores))
         loss, y = loss_for_scoring(self._settings(), data.y), np.ascontiguousarray(data.y.T)
         if self._objective.startswith("multi:"):
@@ -71,6 +72,12 @@ class Evaluation(Rounds):
             raise ValueError(f"The labels do not suit a model of {model.n_outputs} outputs.")
         targets = WeightedTargets(Targets(y, data.weight, groups=data.groups), team)
         return EvalSet(loss.objective, targets, np.ascontiguousarray(scores.T))
+
+    def _margins(self, X: Any, by_name: bool, missing: float, team: Team, *rounds: int) -> Any:
+        def of_batch(batch: Any, _: Any) -> np.ndarray:
+            return self._model.scores(self._encode(batch, by_name, missing), team, *rounds)
+
+        return by_batch(X, of_batch)
 
     def _team(self) -> Team:
         return team_for(self._n_jobs or get_config()["nthread"] or None)

@@ -7,11 +7,17 @@ from fastmargin.compat.xgboost._contents.feature_maps import (
     types_of,
 )
 from fastmargin.compat.xgboost._contents.uris import read_uri
-from fastmargin.compat.xgboost._contents.values import present_values, quantile_cuts, some_rows
+from fastmargin.compat.xgboost._contents.values import (
+    finite_ends,
+    present_values,
+    quantile_cuts,
+    some_rows,
+)
 
 __all__ = [
     "Categories",
     "checked_types",
+    "finite_ends",
     "labels_in",
     "present_values",
     "quantile_cuts",

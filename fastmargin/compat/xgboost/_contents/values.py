@@ -43,13 +43,24 @@ def some_rows(source: Source, rows: np.ndarray) -> Source:
     return source.take(rows)
 
 
-def quantile_cuts(values: Any, bins: Bins, is_categorical: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Where each column's cuts start, and the cuts. A bin holds its lower cut but not its upper."""
-    columns = values.tocsc()
+def finite_ends(values: Any) -> np.ndarray:
+    """Each column's least and greatest finite entry, or NaN, as (2, columns)."""
+    entries, ends = values.tocoo(), np.full((2, values.shape[1]), np.nan, np.float32)
+    is_finite = np.isfinite(entries.data)
+    np.fmin.at(ends[0], entries.col[is_finite], entries.data[is_finite])
+    np.fmax.at(ends[1], entries.col[is_finite], entries.data[is_finite])
+    return ends
+
+
+def quantile_cuts(ends: np.ndarray, bins: Bins, is_categorical: np.ndarray) -> tuple[Any, ...]:
+    """Where each column's cuts start, and the cuts. A bin holds its lower cut but not its upper.
+
+    `ends` has the `finite_ends` of some batches, one under another.
+    """
     edges = dict(zip(bins.columns.tolist(), np.split(bins.upper_edges, bins.offsets[1:-1])))  # noqa: B905
     cuts = []
-    for j, present in enumerate(np.split(columns.data, columns.indptr[1:-1])):
-        present = present[np.isfinite(present)]
+    for j, present in enumerate(ends.T):
+        present = present[~np.isnan(present)]
         least, most = (present.min(), present.max()) if present.size else (0.0, 0.0)
         if is_categorical[j]:
             cuts.append(np.arange(int(most) + 1))

@@ -12,7 +12,7 @@ from fastmargin.compat._shared.inputs import labels_to_continue, target_count
 from fastmargin.compat.xgboost._booster.booster import Booster
 from fastmargin.compat.xgboost._estimators.fitted import IterationRange
 from fastmargin.compat.xgboost._estimators.model import XGBModel
-from fastmargin.compat.xgboost._matrix.matrix import as_table
+from fastmargin.compat.xgboost._matrix.batches import as_table
 
 
 class XGBClassifier(ClassifierMixin, XGBModel):

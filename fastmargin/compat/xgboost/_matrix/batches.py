@@ -1,17 +1,22 @@
-"""Data that arrives in batches, which a matrix joins."""
+"""XGBoost's DataIter, as batches that can be read again and the fields of all their rows."""
 
-import copy
+import os
+import pickle
+import reprlib
+import tempfile
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import scipy.sparse
 
-from fastmargin._data.reading.frames import as_frame, is_a
+from fastmargin._data.batches.passes import Batches
+from fastmargin._data.reading.frames import is_a
 from fastmargin._data.reading.source import Source, read
-from fastmargin.compat.xgboost._contents import labels_in, present_values
+from fastmargin.compat._shared.streams import Stream
+from fastmargin.compat.xgboost._contents import Categories
 from fastmargin.compat.xgboost._matrix.fields import OF_QUERIES, OF_ROWS, by_row
 
 _OF_COLUMNS = ("feature_names", "feature_types", "feature_weights")
@@ -19,7 +24,11 @@ OF_BATCHES = (*OF_ROWS, *OF_QUERIES, *_OF_COLUMNS)
 
 
 class DataIter(ABC):
-    """Pass an instance of a subclass as a matrix's data. It is read once, into memory."""
+    """Pass an instance of a subclass as a matrix's data. One batch is in memory at a time.
+
+    A DMatrix reads it once, into a temporary file beside `cache_prefix`. A QuantileDMatrix keeps
+    only bins and reads it again when it needs values, so each pass must give the same rows.
+    """
 
     def __init__(
         self,
@@ -46,69 +55,123 @@ def is_iterator(data: Any) -> bool:
     return all(callable(getattr(type(data), name, None)) for name in ("next", "reset"))
 
 
-def joined(iterator: Any) -> dict[str, Any]:
-    """The data and the fields of all batches, as the arguments of a DMatrix."""
-    batches = _batches(iterator)
-    if not batches:
-        raise ValueError("The iterator gave no batch: its `next` must call `input_data`.")
-    first, tables = batches[0], [each["data"] for each in batches]
-    sources = list(map(read, tables))
-    for k, (batch, source) in enumerate(zip(batches, sources, strict=True)):
-        if batch.keys() != first.keys():
-            raise ValueError(f"Batch {k} has {sorted(batch)}, but the first has {sorted(first)}.")
-        described = (
-            np.array_equal(batch.get(name, ()), first.get(name, ())) for name in _OF_COLUMNS
-        )
-        is_alike = source.n_columns == sources[0].n_columns and source.names == sources[0].names
-        if not (is_alike and all(described)):
-            raise ValueError(f"Batch {k} has other columns than the first.")
-    whole = first | {"data": _stacked(tables, sources)}
-    for name in first.keys() & {*OF_ROWS, *OF_QUERIES}:
-        pairs = zip(batches, sources, strict=True)
-        whole[name] = np.concatenate([_field(name, batch, each.n_rows) for batch, each in pairs])
-    return whole
+def as_table(data: Any) -> Any:
+    """XGBoost takes a series as one column, and collects a lazy frame."""
+    if is_iterator(data):
+        raise TypeError("A DataIter is for making a DMatrix: pass that, or a single batch.")
+    if is_a(data, "polars", "LazyFrame"):
+        return data.collect()
+    is_series = is_a(data, "pandas", "Series") or is_a(data, "polars", "Series")
+    return data.to_frame() if is_series else data
 
 
-def _field(name: str, batch: dict[str, Any], n_rows: int) -> Any:
-    values = by_row(batch[name], n_rows) if name in ("label", "base_margin") else batch[name]
-    is_of_queries = name in ("group", "weight") and batch.keys() & OF_QUERIES
-    if not is_of_queries and np.shape(values)[:1] != (n_rows,):
-        raise ValueError(f"{name} has the shape {np.shape(values)}, in a batch of {n_rows} rows.")
-    return values
+def streamed(iterator: Any, caches: bool) -> dict[str, Any]:
+    """The arguments of a DMatrix: a Stream for its data, and the fields of all batches."""
+    reader = _Reader(iterator, _Cache(getattr(iterator, "cache_prefix", None)) if caches else None)
+    stream = Stream.of(Batches(reader.start_pass, reader.split))
+    return {"data": stream, **reader.take_fields()}
 
 
-def _batches(iterator: Any) -> list[dict[str, Any]]:
-    """Copies, since an iterator may fill the same arrays again."""
-    batches = []
+class _Cache:
+    """Batches in a file without a name, which the system deletes even after a crash."""
+
+    def __init__(self, prefix: str | os.PathLike | None) -> None:
+        folder = os.path.dirname(os.path.abspath(prefix)) if prefix else None
+        self._file, self._n_batches = tempfile.TemporaryFile(dir=folder), 0  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def add(self, X: Source) -> None:
+        pickle.dump(X, self._file, pickle.HIGHEST_PROTOCOL)
+        self._n_batches += 1
+
+    def __iter__(self) -> Iterator[Source]:
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in range(self._n_batches))
+
+
+class _Reader:
+    """Its first pass checks and keeps the fields. Later ones need only the columns."""
+
+    def __init__(self, iterator: Any, cache: _Cache | None) -> None:
+        self._iterator, self._cache, self._n_passes = iterator, cache, 0
+        self._first: dict[str, Any] = {}  # what every batch must agree with
+        self._described: dict[str, Any] = {}
+        self._parts: defaultdict[str, list[np.ndarray]] = defaultdict(list)
+
+    def start_pass(self) -> Iterator[Any]:
+        self._n_passes += 1
+        if self._cache is None or self._n_passes == 1:
+            return _arguments(self._iterator)
+        self._iterator = None
+        return iter(self._cache)
+
+    def split(self, given: Any, _: tuple) -> tuple[Source, dict]:
+        if isinstance(given, Source):  # from the cache
+            return given, {}
+        X = read(as_table(given["data"]))
+        if self._n_passes == 1:
+            if X.n_rows:
+                self._check_alike(given, X)
+                self._keep_fields(given, X.n_rows)
+            if self._cache is not None:
+                self._cache.add(X)
+        return X, {}
+
+    def take_fields(self) -> dict[str, Any]:
+        joined = {name: np.concatenate(self._parts.pop(name)) for name in list(self._parts)}
+        return self._described | joined
+
+    def _check_alike(self, given: dict[str, Any], X: Source) -> None:
+        data, described = given["data"], {name: given.get(name) for name in _OF_COLUMNS}
+        dtypes = data.dtypes if is_a(data, "pandas", "DataFrame") else ()
+        own = {
+            "arguments": sorted(given),
+            "number of columns": X.n_columns,
+            "column names": X.names,
+            "categories": [each.categories.tolist() for each in dtypes if each == "category"],
+            **{name: _comparable(values) for name, values in described.items()},
+        }
+        if not self._first:
+            self._first, self._described = own, described
+        for name, first in self._first.items():
+            if own[name] != first:
+                raise ValueError(
+                    f"Inconsistent {name}: it has {reprlib.repr(own[name])}, but the first has "
+                    f"{reprlib.repr(first)}. Each batch needs the same {name}."
+                )
+
+    def _keep_fields(self, given: dict[str, Any], n_rows: int) -> None:
+        """Copies, since an iterator may fill the same arrays again."""
+        for name in given.keys() & {*OF_ROWS, *OF_QUERIES}:
+            values = np.array(given[name])
+            values = by_row(values, n_rows) if name in ("label", "base_margin") else values
+            is_of_queries = name in ("group", "weight") and given.keys() & OF_QUERIES
+            if not values.ndim or (not is_of_queries and len(values) != n_rows):
+                raise ValueError(f"{name} has the shape {values.shape}, beside {n_rows} rows.")
+            values = values.ravel() if values.shape[1:] == (1,) else values
+            if (parts := self._parts[name]) and values.shape[1:] != parts[0].shape[1:]:
+                raise ValueError(f"{name} has the shape {values.shape}, after {parts[0].shape}.")
+            parts.append(values)
+
+
+def _comparable(values: Any) -> Any:
+    return values.labels if isinstance(values, Categories) else np.asarray(values, object).tolist()
+
+
+def _arguments(iterator: Any) -> Iterator[dict[str, Any]]:
+    """Those of each call of `input_data`. As in XGBoost, a `next` that says False gives none."""
+    calls: list[dict[str, Any]] = []
 
     def input_data(*positional: Any, **given: Any) -> None:
-        if positional or "data" not in given or given.keys() - {"data", *OF_BATCHES}:
+        if positional or given.get("data") is None or given.keys() - {"data", *OF_BATCHES}:
             raise TypeError(f"Keyword arguments alone suit input_data: data, and {OF_BATCHES}.")
-        batches.append({name: copy.deepcopy(v) for name, v in given.items() if v is not None})
+        calls.append({name: values for name, values in given.items() if values is not None})
 
     iterator.reset()
-    while iterator.next(input_data):
-        pass
-    iterator.reset()
-    return batches
-
-
-def _stacked(tables: list, sources: list[Source]) -> Any:
-    if any(map(scipy.sparse.issparse, tables)):
-        return scipy.sparse.vstack(list(map(_as_sparse, sources)), "csr")
-    if as_frame(tables[0]) is None:
-        return np.concatenate(tables)
-    if is_a(tables[0], "pandas", "DataFrame"):  # which would join other categories as numbers
-        categories = [[t for t in each.dtypes if t == "category"] for each in tables]
-        if any(each != categories[0] for each in categories):
-            raise ValueError("A column of category dtype needs the same categories in each batch.")
-        import pandas
-
-        return pandas.concat(tables, ignore_index=True)
-    return nw.concat([nw.from_native(each) for each in tables]).to_native()
-
-
-def _as_sparse(source: Source) -> Any:
-    """A dense batch stores its zeros, since an absent entry is missing."""
-    is_sparse = scipy.sparse.issparse(source.data)
-    return source.data.tocsr() if is_sparse else present_values(source, labels_in(source), np.nan)
+    try:
+        while iterator.next(input_data):
+            if len(calls) != 1:
+                raise ValueError(f"`next` must call `input_data` once, not {len(calls)} times.")
+            yield calls.pop()
+    finally:
+        iterator.reset()

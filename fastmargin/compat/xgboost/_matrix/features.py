@@ -1,15 +1,17 @@
 """The columns of a DMatrix: their names, types and values."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import scipy.sparse
 
 from fastmargin._data.reading.names import joined_names
-from fastmargin._data.reading.source import Source, read
+from fastmargin._data.reading.source import Source
 from fastmargin._data.schema import Schema
 from fastmargin.compat._shared.columns import ColumnRules
 from fastmargin.compat._shared.inputs import named
+from fastmargin.compat._shared.streams import Stream, columns_of
 from fastmargin.compat.xgboost._contents import (
     Categories,
     checked_types,
@@ -21,7 +23,7 @@ from fastmargin.compat.xgboost._matrix.fields import Fields
 
 
 class Features(Fields):
-    """It keeps the data in the form that it was given, and reads it once."""
+    """It keeps the data in the form that it was given, or as a Stream of batches."""
 
     _data: Any
     _missing: float
@@ -57,13 +59,13 @@ class Features(Fields):
         return self._missing
 
     def num_row(self) -> int:
-        return self._source.n_rows
+        return (self._data if isinstance(self._data, Stream) else self._source).n_rows
 
     def num_col(self) -> int:
         return self._source.n_columns
 
     def num_nonmissing(self) -> int:
-        return self.get_data().nnz
+        return sum(self._of_values(lambda values: values.nnz))
 
     def data_split_mode(self) -> int:
         """By rows, always."""
@@ -71,7 +73,10 @@ class Features(Fields):
 
     def get_data(self) -> scipy.sparse.csr_matrix:
         """The values that are not missing, in float32, with codes for labels."""
-        return present_values(self._source, self.get_categories().labels, self._missing)
+        parts = self._of_values(lambda values: values)
+        if not isinstance(self._data, Stream):
+            return parts[0]
+        return self._data.in_order(scipy.sparse.vstack(parts, "csr"))
 
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
         labels = labels_in(self._source) | (self._categories.labels if self._categories else {})
@@ -79,7 +84,17 @@ class Features(Fields):
 
     @cached_property
     def _source(self) -> Source:
-        return read(self._data)
+        return columns_of(self._data)
+
+    def _of_values(self, function: Callable[[Any], Any]) -> list[Any]:
+        """A function of each batch's part of `get_data`."""
+        labels = self.get_categories().labels
+
+        def of_batch(X: Source, _: Any = None) -> Any:
+            return function(present_values(X, labels, self._missing))
+
+        data = self._data
+        return data.visit(of_batch) if isinstance(data, Stream) else [of_batch(self._source)]
 
     def _columns(self, schema: Schema | None) -> tuple[Any, list | None]:
         """The data and the names to give it, for a model of this schema if there is one."""

@@ -7,22 +7,25 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from fastmargin._data.reading.frames import is_a
+from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._parameters import Integer, check_value
-from fastmargin.compat._shared.binning import binned_by_codes
+from fastmargin.compat._shared.binning import BinnedMatrix, binned_by_codes
 from fastmargin.compat._shared.errors import warn_caller
-from fastmargin.compat._shared.options import refusal, refuse, refuse_changes
+from fastmargin.compat._shared.options import refusal, refuse, refuse_changes, thread_request
+from fastmargin.compat._shared.streams import Stream
 from fastmargin.compat.xgboost._contents import (
+    finite_ends,
     quantile_cuts,
     read_uri,
     some_rows,
 )
-from fastmargin.compat.xgboost._matrix.batches import OF_BATCHES, is_iterator, joined
+from fastmargin.compat.xgboost._matrix.batches import OF_BATCHES, as_table, is_iterator, streamed
 from fastmargin.compat.xgboost._matrix.fields import FIELDS, OF_QUERIES, OF_ROWS, by_row
 from fastmargin.compat.xgboost._matrix.queries import starts_of_runs
 from fastmargin.compat.xgboost._matrix.rows import Rows
 from fastmargin.compat.xgboost._recipe import bin_count
+from fastmargin.compat.xgboost.config import get_config
 
 
 class DMatrix(Rows):
@@ -104,10 +107,9 @@ class DMatrix(Rows):
 
     def get_quantile_cut(self) -> tuple[np.ndarray, ...]:
         """Where each column's cuts start, and the cuts, for the `max_bin` that it trained with."""
-        own = self._reference or self
-        n_bins = self._n_bins or bin_count(self._max_bin or 256)
-        rows = binned_by_codes(own._unlabelled(), own._rules(), n_bins, team_for(None)).whole
-        return quantile_cuts(own.get_data(), rows.bins, rows.schema.is_categorical)
+        rows = self._bins(self._n_bins, team_for(None)).whole
+        ends = np.concatenate((self._reference or self)._of_values(finite_ends))
+        return quantile_cuts(ends, rows.bins, rows.schema.is_categorical)
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
         """The rows at these positions, with their fields.
@@ -122,7 +124,9 @@ class DMatrix(Rows):
         if rows.size and not 0 <= rows.min() <= rows.max() < n_rows:
             raise ValueError(f"rindex must be from 0 to {n_rows - 1}.")
         rows, part = rows.astype(np.intp), DMatrix.__new__(DMatrix)
-        vars(part).update(self.__getstate__(), _data=some_rows(self._source, rows))
+        is_streamed = isinstance(self._data, Stream)
+        data = self._data.take(rows) if is_streamed else some_rows(self._source, rows)
+        vars(part).update(self.__getstate__(), _data=data)
         queries, weight = self._queries_and_weights()
         for name in OF_ROWS:
             values: Any = weight if name == "weight" else by_row(getattr(self, f"_{name}"), n_rows)
@@ -139,9 +143,12 @@ class DMatrix(Rows):
     def _from_batches(self, iterator: Any, given: dict[str, Any]) -> dict[str, Any]:
         if beside := [name for name in OF_BATCHES if given[name] is not None]:
             raise ValueError(f"With an iterator, {beside} must be specified as batch arguments.")
-        if isinstance(self, ExtMemQuantileDMatrix) or getattr(iterator, "cache_prefix", None):
-            warn_caller("fastmargin has no external memory, so it holds all the batches in memory.")
-        return joined(iterator)
+        return streamed(iterator, caches=not isinstance(self, QuantileDMatrix))
+
+    def _bins(self, n_bins: int | None, team: Team) -> BinnedMatrix:
+        """Those of its reference, if it has one."""
+        own, n_bins = self._reference or self, n_bins or bin_count(self._max_bin or 256)
+        return binned_by_codes(own._unlabelled(), own._rules(), n_bins, team)
 
 
 _DERIVED = ("_memory", "_source")
@@ -158,7 +165,10 @@ class BorrowedMatrix(DMatrix):
 
 
 class QuantileDMatrix(DMatrix):
-    """A DMatrix that fixes `max_bin`, and may take its bins from `ref`. It is binned when used."""
+    """A DMatrix that fixes `max_bin`, and may take its bins from `ref`.
+
+    The batches of a DataIter are binned at once, and other data when it is used.
+    """
 
     def __init__(
         self,
@@ -179,10 +189,15 @@ class QuantileDMatrix(DMatrix):
             if (wanted := ref.num_col()) != self.num_col():
                 raise ValueError(f"The data has {self.num_col()} columns, but ref has {wanted}.")
             self._reference, self._max_bin = ref._reference or ref, max_bin or ref._max_bin
+        if isinstance(self._data, Stream):
+            team = team_for(thread_request(kwargs.get("nthread") or get_config()["nthread"]))
+            binned = self._bins(None, team)
+            if ref is not None:
+                binned.like(self._unlabelled(binned.columns.schema), team)
 
 
 class ExtMemQuantileDMatrix(QuantileDMatrix):
-    """A QuantileDMatrix of a DataIter's batches. It warns that they are all held in memory."""
+    """A QuantileDMatrix of a DataIter's batches. Its bins are in memory, not in a cache."""
 
     def __init__(self, data: Any, *, cache_host_ratio: float | None = None, **kwargs: Any) -> None:
         if not is_iterator(data):
@@ -203,13 +218,3 @@ def as_matrix(data: Any) -> DMatrix:
     fields |= {name: by_row(fields[name], n_rows) for name in fields.keys() & OF_ROWS}
     columns = {"feature_names": data.feature_names, "feature_types": data.feature_types}
     return BorrowedMatrix(data.get_data(), group=data.get_group(), **fields, **columns)
-
-
-def as_table(data: Any) -> Any:
-    """XGBoost takes a series as one column, and collects a lazy frame."""
-    if is_iterator(data):
-        raise TypeError("A DataIter is for making a DMatrix: pass that, or a single batch.")
-    if is_a(data, "polars", "LazyFrame"):
-        return data.collect()
-    is_series = is_a(data, "pandas", "Series") or is_a(data, "polars", "Series")
-    return data.to_frame() if is_series else data
