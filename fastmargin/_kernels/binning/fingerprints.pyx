@@ -1,6 +1,6 @@
 """A sum that changes with any value or its place, and not with where the rows are cut."""
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.binning.columns cimport Columns, read_values
@@ -14,18 +14,22 @@ cdef enum:
     ROW_KEY = 0x726F7773
     COLUMN_KEY = 0x636F6C73
 
+cdef double MISSING = -1.2345678987654321e-301  # stands for NaN, whose own bits vary
+
 
 cdef inline uint64_t odd_key(uint64_t key, uint64_t counter) noexcept nogil:
-    return derive_key(key, counter) | 1
+    return derive_key(key, counter) | 0x100000001ULL  # in both halves
 
 
-cdef inline uint64_t bits_of(double value) noexcept nogil:
-    """Zero for either zero, so that an absent entry needs no term, and the same for every NaN."""
+cdef inline uint64_t term(double value, uint64_t key) noexcept nogil:
+    """Zero for either zero, so that an absent entry needs none, and the same for every NaN.
+
+    Products of 32-bit halves vectorise on every CPU.
+    """
     cdef uint64_t bits
-    value += 0.0
+    value = value + 0.0 if value == value else MISSING
     memcpy(&bits, &value, sizeof(bits))
-    bits = bits if value == value else 0x7FF8000000000000ULL
-    return bits ^ (bits >> 32)  # a product keeps little of the high half
+    return <uint64_t><uint32_t>bits * <uint32_t>key + (bits >> 32) * (key >> 32)
 
 
 def dense_fingerprint(Columns table not None, int64_t first_row):
@@ -43,7 +47,7 @@ def dense_fingerprint(Columns table not None, int64_t first_row):
                 read_values(&table.at[j], row, count, values)
                 of_column = 0
                 for i in range(count):
-                    of_column += bits_of(values[i]) * keys[i]
+                    of_column += term(values[i], keys[i])
                 total += of_column * odd_key(COLUMN_KEY, j)
             row += count
     return total
@@ -51,15 +55,13 @@ def dense_fingerprint(Columns table not None, int64_t first_row):
 
 def sparse_fingerprint(Compressed table not None, int64_t first_row):
     cdef Lines lines = table.lines
-    cdef uint64_t total = 0
+    cdef uint64_t key, column_key, total = 0
     cdef Py_ssize_t line
     cdef int64_t entry
     with nogil:
         for line in range(lines.count):
             for entry in range(line_start(&lines, line), line_start(&lines, line + 1)):
-                total += (
-                    bits_of(entry_value(&lines, entry))
-                    * odd_key(ROW_KEY, first_row + entry_row(&lines, line, entry))
-                    * odd_key(COLUMN_KEY, entry_column(&lines, line, entry))
-                )
+                key = odd_key(ROW_KEY, first_row + entry_row(&lines, line, entry))
+                column_key = odd_key(COLUMN_KEY, entry_column(&lines, line, entry))
+                total += term(entry_value(&lines, entry), key) * column_key
     return total
