@@ -25,6 +25,7 @@ from fastmargin._data.targets import (
     as_weights,
     encode_labels,
     is_matrix,
+    narrowed,
     recode_labels,
 )
 from fastmargin._kernels.runtime.cluster import LOCAL, Cluster
@@ -144,9 +145,10 @@ class Reader:
         if not self.classifies:
             return as_values(raw.y, n_rows, name), None
         if self.classes is not None:
-            return recode_labels(raw.y, self.classes, n_rows, name), self.classes
-        classes, codes = encode_labels(raw.y, n_rows, self.cluster)
-        return codes, classes
+            classes, codes = self.classes, recode_labels(raw.y, self.classes, n_rows, name)
+        else:
+            classes, codes = encode_labels(raw.y, n_rows, self.cluster)
+        return narrowed(codes, raw.y, len(classes)), classes
 
     def _has_several(self, y: Any) -> bool:
         is_tuple_label = (

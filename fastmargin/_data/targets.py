@@ -35,7 +35,8 @@ _MOST_COUNTED_LABELS = 1 << 16
 class Targets:
     """What is to be learned, as contiguous arrays whose last axis is the rows."""
 
-    y: np.ndarray  # float64 values, (targets, rows) for several; or int32 class codes from 0
+    # float64 values, (targets, rows) for several; or class codes from 0, as int32 or `narrowed`
+    y: np.ndarray
     weight: np.ndarray | None = None  # float64, in the user's units
     offset: np.ndarray | None = None  # float64 (outputs, rows), added to every score
     groups: np.ndarray | None = None  # an int32 code for each row's group or query, in any order
@@ -68,6 +69,14 @@ class Labels:
         if isinstance(labels, list):
             labels = tightest(labels + [None] * int(codes.min(initial=0) < 0))
         return np.asarray(look_up(labels, codes), dtype)
+
+
+def narrowed(codes: np.ndarray, y: Any, n_classes: int) -> np.ndarray:
+    """Class codes as int8 if the labels came as compactly, and in their memory if they can be."""
+    if not isinstance(y, Labels) or n_classes > 127:
+        return codes
+    own = y.coded.codes
+    return own if own.dtype == np.int8 and np.array_equal(own, codes) else codes.astype(np.int8)
 
 
 def as_values(y: Any, n_rows: int, name: str = "y") -> np.ndarray:

@@ -39,7 +39,7 @@ class MarginObjective(Objective):
 
     def derivatives(self, targets: WeightedTargets, scores: np.ndarray, out: np.ndarray) -> Units:
         unit = unit_of(self._curvature)
-        rows = scores, targets.codes, targets.weight, targets.scale
+        rows = scores, targets.compact_codes, targets.weight, targets.scale
         hessian_scale = 1 / self._width / unit if self.newton else 0.0
         kernel = paths.fastest(class_losses)
         kernel.derivatives(curve_of(self.loss), *rows, hessian_scale, out, targets.team)
@@ -103,7 +103,7 @@ def margin_mean(
 ) -> float:
     """The mean of a measure of `class_losses.total`."""
     curve = curve_of(loss, needs_probabilities=measure == "log_loss")
-    rows = scores, targets.codes, targets.weight, targets.scale, targets.team
+    rows = scores, targets.compact_codes, targets.weight, targets.scale, targets.team
     return targets.mean_of_totals(paths.fastest(class_losses).total(measure, curve, *rows, limit))
 
 

@@ -44,7 +44,7 @@ class CustomObjective(Objective):
             return np.zeros(scores.shape), np.zeros(scores.shape)
         shown = (scores[0] if self.n_outputs == 1 else scores.T).copy()
         shape = shown.shape
-        result = self.function(y.T.copy(), shown)
+        result = self.function(y.T.astype(np.int32 if y.dtype == np.int8 else y.dtype, "C"), shown)
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise TypeError(
                 "The custom objective must return the pair (gradient, hessian), but it returned "

@@ -49,6 +49,11 @@ class WeightedTargets:
         """The targets as class codes."""
         return np.asarray(self.y, np.int32)
 
+    @property
+    def compact_codes(self) -> np.ndarray:
+        """The same, but left in a byte each if they came so."""
+        return self.y if self.y.dtype == np.int8 else self.codes
+
     @lazy
     def is_positive(self) -> np.ndarray:
         """uint8 (targets, rows)."""
@@ -127,7 +132,8 @@ class WeightedTargets:
 
     def class_shares(self, n_classes: int) -> np.ndarray:
         """Each class's share of the weight."""
-        return self.group_sums(None, self.codes, n_classes) / self.scaled_total
+        codes = np.asarray(self.compact_codes, np.int32)
+        return self.group_sums(None, codes, n_classes) / self.scaled_total
 
     def leaf_quantiles(
         self,

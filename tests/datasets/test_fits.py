@@ -73,6 +73,9 @@ def small_sample(monkeypatch):
         (classifier(class_weight={"rare": 0, "low": 3}), "many"),
         (classifier(early_stopping=True, n_estimators=6), "many"),
         (classifier(), ["binary", "flag"]),
+        (classifier(loss="savage", metric=["auc", "error_rate", "log_loss"]), "binary"),
+        (classifier(one_against_all=True, metric="auc", subsample={"low": 0.5}), "many"),
+        (classifier(loss=lambda y, score: (score - 300 * y, np.ones(len(y)))), "binary"),
         (regressor(linear_leaves=True), "value"),
         (regressor(max_bins={"x": 5, "shade": 2}, min_samples_bin=20), "value"),
         (regressor(categorical_features=["id"]), "count"),
@@ -149,7 +152,10 @@ def test_a_search(search, target, groups):
     fitted = clone(search).fit(dataset(target, weight="weight", groups=groups))
     given = X, TARGETS[target], TARGETS["weight"]
     expected = clone(search).fit(*given, groups=groups and TARGETS[groups])
-    assert (fitted.best_params_, fitted.best_score_) == (expected.best_params_, expected.best_score_)
+    assert (fitted.best_params_, fitted.best_score_) == (
+        expected.best_params_,
+        expected.best_score_,
+    )
     assert_same_trees(fitted, expected)
 
 
@@ -166,7 +172,9 @@ def test_a_tuning_loop_bins_once(names_the_training_set, passes):
     expected = models[-1].fit(X, TARGETS["many"], TARGETS["weight"], **raw)
     assert_same_model(fitted[-1], expected)
     assert_same_model(clone(expected).fit(train, **raw), expected)
-    assert_same_model(clone(expected).fit(X, TARGETS["many"], TARGETS["weight"], X_val=held), expected)
+    assert_same_model(
+        clone(expected).fit(X, TARGETS["many"], TARGETS["weight"], X_val=held), expected
+    )
 
 
 @pytest.mark.parametrize("parameters", [{}, {"boosting": "dart"}])

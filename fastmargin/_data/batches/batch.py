@@ -14,7 +14,7 @@ from fastmargin._data.reading.labels import canonical, kind_of_value, to_float
 from fastmargin._data.reading.quantities import as_numbers
 from fastmargin._data.reading.source import Source
 from fastmargin._data.reading.sparse import join_columns, with_float_values
-from fastmargin._data.reading.survey import survey
+from fastmargin._data.reading.survey import blaming, survey
 from fastmargin._data.reading.times import time_pair
 from fastmargin._data.table import Table, is_sparse
 from fastmargin._kernels.binning.columns import Columns
@@ -57,7 +57,12 @@ def _as_numbers(source: Source) -> tuple[np.ndarray, Table]:
     kinds, _, source = survey(source, names, np.empty(0, np.intp), LOCAL)
     if not isinstance(data := source.data, list):
         return kinds, with_float_values(data) if is_sparse(data) else readable(data)
-    table = [_column_numbers(*each) for each in zip(kinds.tolist(), data, strict=True)]
+    table = []
+    for j, (kind, column) in enumerate(zip(kinds.tolist(), data, strict=True)):
+        try:
+            table.append(_column_numbers(kind, column))
+        except (TypeError, ValueError) as error:
+            raise blaming(error, j, names) from None
     return kinds, join_columns(table, source.n_rows) if Scattered in map(type, table) else table
 
 

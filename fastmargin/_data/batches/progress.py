@@ -34,7 +34,8 @@ class _Log:
     def __init__(self, purpose: str, total: int | None, delay: float) -> None:
         self._purpose, self._total, self._delay = purpose, total, delay
         self._start, self._next_line = time.monotonic(), delay
-        self._n_rows = self._n_shown = 0
+        self._n_rows = 0
+        self._n_shown: int | None = None
 
     def count(self, n_rows: int) -> None:
         self._n_rows += n_rows
@@ -43,7 +44,7 @@ class _Log:
             self._show()
 
     def finish(self) -> None:
-        if 0 < self._n_shown < self._n_rows:
+        if self._n_shown not in (None, self._n_rows):
             self._show()
 
     def _show(self) -> None:

@@ -133,8 +133,7 @@ class Dataset:
         threads = options.get("n_jobs") != 1
         files = ParquetFiles(path, Roles(fields, columns, drop), batch_rows, threads)
         if target is not None and weight is None:  # or else many rows might not count
-            n_features = files.n_columns - len(set(files.roles.named()))
-            require_room(files.n_rows, n_features, n_features)
+            require_room(files.n_rows, files.n_features, bytes_per_row=files.n_features)
         return cls(_Stream(files, files.roles, target is not None, files.n_rows), **options)
 
     @classmethod

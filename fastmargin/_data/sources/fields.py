@@ -81,7 +81,7 @@ def _checked(source: Source, layout: Layout, may_lack: bool) -> Source:
 
 def _compact(values: np.ndarray) -> np.ndarray | Labels:
     """Classes take a byte a row. Other floats take the form that a fit would copy them to."""
-    if values.itemsize > 1 and (coded := code_whole_numbers(values, 128)) is not None:
+    if (coded := code_whole_numbers(values, 128)) is not None:
         return Labels(Coded(coded.codes.astype(np.int8), coded.labels))
     is_fractional = values.dtype.kind == "f" and (values != np.floor(values)).any()
     return values.astype(np.float64, copy=False) if is_fractional else values

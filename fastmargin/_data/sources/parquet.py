@@ -46,9 +46,10 @@ class ParquetFiles:
                 if file is self._files[0]:
                     schema = reader.schema_arrow
         _check_names(roles, [*schema.names, *self._files[0].keys], self._files[0].path)
-        self.n_columns = len(self._wanted(schema, schema.names))
-        self._batch_rows = batch_rows or rows_per_batch(self.n_columns)
-        self.roles = replace(roles, drop=None)  # for the batches, which lack those columns
+        wanted = self._wanted(schema, schema.names)
+        self.n_features = len(set(wanted).difference(roles.named()))
+        self._batch_rows = batch_rows or rows_per_batch(len(wanted))
+        self.roles = replace(roles, drop=None, columns=_features(roles))  # dropped ones are unread
 
     def __call__(self) -> Iterator[Located]:
         number = 0
@@ -78,11 +79,22 @@ class ParquetFiles:
 
     def _wanted(self, schema: Any, names: list[str]) -> list[str]:
         """The columns that are not even read are those left out, and the index of a frame."""
-        roles, of_fields = self._roles, set(self._roles.named())
-        features = set(names) - _noted_by_pandas(schema)[0]
-        features = features if roles.columns is None else set(listed(roles.columns))
-        features -= set(() if roles.drop is None or roles.columns else listed(roles.drop))
-        return [name for name in names if name in features or name in of_fields]
+        roles = self._roles
+        if (features := _features(roles)) is None:
+            features = set(names) - _noted_by_pandas(schema)[0] - set(_dropped(roles))
+        wanted = {*features, *roles.named()}
+        return [name for name in names if name in wanted]
+
+
+def _features(roles: Roles) -> Any:
+    """Their names, if the user has listed them."""
+    if roles.columns is None:
+        return None
+    return [name for name in listed(roles.columns) if name not in _dropped(roles)]
+
+
+def _dropped(roles: Roles) -> list[str]:
+    return [] if roles.drop is None else listed(roles.drop)
 
 
 def _find_files(path: Any) -> list[_File]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from fastmargin._data.reading.column import Column, Scattered
 from fastmargin._data.reading.names import find_columns, plain_names
 from fastmargin._data.reading.records import are_records
 from fastmargin._data.reading.source import Source, read
@@ -48,7 +49,8 @@ class Roles:
         for name, wanted in self.fields.items():
             taken.update(places := find(wanted, name))
             own = list(wanted) if isinstance(wanted, Mapping) else _chosen(names, places)
-            fields[name] = Source(source.n_rows, len(places), own, source.columns(places))
+            columns = list(map(_dense, source.columns(places)))
+            fields[name] = Source(source.n_rows, len(places), own, columns)
         wanted = range(source.n_columns) if self.columns is None else find(self.columns, "columns")
         X = source.select(places := [j for j in wanted if j not in taken])
         X.names = _chosen(names, places)
@@ -67,6 +69,10 @@ def _from_the_end(column: Any, n_columns: int) -> Any:
     return column + n_columns if is_negative else column
 
 
+def _dense(column: Column) -> Column:
+    return column.dense() if isinstance(column, Scattered) else column
+
+
 def _chosen(names: tuple | None, places: list[int]) -> list | None:
     return None if names is None else [names[j] for j in places]
 
@@ -83,7 +89,8 @@ def _untupled(data: Any) -> tuple[Any, dict[str, Any]]:
 def as_field(values: Any, n_rows: int, name: str) -> Source:
     has_fields = isinstance(values, np.ndarray) and values.dtype.names
     if not (has_fields or are_records(values) or is_matrix(values)):
-        return Source(n_rows, 1, None, [read_vector(values, n_rows, name, True, warn=False)])
+        column = read_vector(values, n_rows, name, as_labels=True, warn=False)
+        return Source(n_rows, 1, None, [_dense(column)])
     source = read(values.toarray() if scipy.sparse.issparse(values) else values)
     if source.n_rows != n_rows:
         raise ValueError(f"{name} has {source.n_rows} rows, but X has {n_rows}.")

@@ -6,7 +6,7 @@ class against the rest under any other.
 
 from cython cimport floating
 from libc.math cimport fabsf
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.runtime.accumulator cimport ACCUMULATOR
@@ -30,6 +30,7 @@ cdef struct Problem:
     const Shape* shape
     const double* scores
     const int32_t* codes
+    const int8_t* byte_codes  # in their place
     Weights weights
     Py_ssize_t rows
     Py_ssize_t outputs
@@ -45,20 +46,29 @@ def compiled_path():
 
 
 cdef Problem describe(
-    Curve curve, const double[:, ::1] scores, const int32_t[::1] codes,
-    const double[::1] weight, double weight_scale,
+    Curve curve, const double[:, ::1] scores, codes, const double[::1] weight, double weight_scale
 ) except *:
+    """The codes are int32 or int8."""
+    cdef const int8_t[::1] narrow
+    cdef const int32_t[::1] wide
     cdef Py_ssize_t outputs = scores.shape[0], rows = scores.shape[1]
     if outputs < 1 or codes.shape[0] != rows:
         raise ValueError(f"Scores of shape {(outputs, rows)} do not fit {codes.shape[0]} labels.")
-    return Problem(
-        &curve.shape, &scores[0, 0], &codes[0], weights_of(weight, weight_scale, rows), rows,
+    cdef Problem work = Problem(
+        &curve.shape, &scores[0, 0], NULL, NULL, weights_of(weight, weight_scale, rows), rows,
         outputs, outputs > 1 and curve.shape.family == Family.LOGISTIC, NULL, 0, NULL, 0,
     )
+    if codes.itemsize == 1:
+        narrow = codes
+        work.byte_codes = &narrow[0]
+    else:
+        wide = codes
+        work.codes = &wide[0]
+    return work
 
 
 def derivatives(
-    Curve curve not None, const double[:, ::1] scores not None, const int32_t[::1] codes not None,
+    Curve curve not None, const double[:, ::1] scores not None, codes not None,
     const double[::1] weight, double weight_scale, double hessian_scale,
     float[:, :, ::1] out not None, Team team,
 ):
@@ -75,7 +85,7 @@ def derivatives(
 
 def total(
     str measure, Curve curve not None, const double[:, ::1] scores not None,
-    const int32_t[::1] codes not None, const double[::1] weight, double weight_scale,
+    codes not None, const double[::1] weight, double weight_scale,
     Team team not None, double limit=1e-15,
 ):
     """Each thread's exact weighted total of "loss", "log_loss", "errors" or "beyond_top".
@@ -105,11 +115,23 @@ cdef inline const double* scores_of(Problem* work, int output, Py_ssize_t start)
     return work.scores + output * work.rows + start
 
 
+cdef inline const int32_t* codes_of(
+    Problem* work, Py_ssize_t start, int count, int32_t* widened
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if work.byte_codes == NULL:
+        return work.codes + start
+    for i in range(count):
+        widened[i] = work.byte_codes[start + i]
+    return widened
+
+
 cdef inline void fill_signed(
     Problem* work, int output, Py_ssize_t start, int count, const double* values, double* out
 ) noexcept nogil:
     """Multiply by the label, +1 or -1, that this output sees."""
-    cdef const int32_t* codes = work.codes + start
+    cdef int32_t widened[BLOCK]
+    cdef const int32_t* codes = codes_of(work, start, count, widened)
     cdef int32_t positive = output if work.outputs > 1 else 1
     cdef Py_ssize_t i
     for i in range(count):
@@ -152,7 +174,8 @@ cdef void logistic_derivatives(
 ) noexcept nogil:
     """The default loss is worked out in float32, as it is stored, from the smaller probability."""
     cdef Problem* work = <Problem*>context
-    cdef const int32_t* codes = work.codes + start
+    cdef int32_t widened[BLOCK]
+    cdef const int32_t* codes = codes_of(work, start, count, widened)
     cdef const double* scores = scores_of(work, 0, start)
     cdef float gradient[BLOCK]
     cdef float curvature[BLOCK]
@@ -181,7 +204,8 @@ cdef inline void fill_top(Problem* work, Py_ssize_t start, int count, double* to
 
 cdef void softmax_derivatives(void* context, Py_ssize_t start, int count, int _rank) noexcept nogil:
     cdef Problem* work = <Problem*>context
-    cdef const int32_t* codes = work.codes + start
+    cdef int32_t widened[BLOCK]
+    cdef const int32_t* codes = codes_of(work, start, count, widened)
     cdef const double* scores
     cdef double top[BLOCK]
     cdef float* odds
@@ -241,7 +265,8 @@ cdef void add_margin_losses(void* context, Py_ssize_t start, int count, int rank
 cdef void fill_cross_entropies(
     Problem* work, Py_ssize_t start, int count, double* out
 ) noexcept nogil:
-    cdef const int32_t* codes = work.codes + start
+    cdef int32_t widened[BLOCK]
+    cdef const int32_t* codes = codes_of(work, start, count, widened)
     cdef const double* scores
     cdef double top[BLOCK]
     cdef double total[BLOCK]
@@ -273,7 +298,8 @@ cdef void add_softmax_losses(void* context, Py_ssize_t start, int count, int ran
 
 cdef void fill_true_shares(Problem* work, Py_ssize_t start, int count, double* out) noexcept nogil:
     """The probability of each row's own class, when the classes stand against the rest."""
-    cdef const int32_t* codes = work.codes + start
+    cdef int32_t widened[BLOCK]
+    cdef const int32_t* codes = codes_of(work, start, count, widened)
     cdef const double* scores
     cdef double tails[BLOCK]
     cdef double total[BLOCK]
@@ -318,7 +344,8 @@ cdef void add_log_losses(void* context, Py_ssize_t start, int count, int rank) n
 cdef void add_errors(void* context, Py_ssize_t start, int count, int rank) noexcept nogil:
     """The prediction is the first class with the top score."""
     cdef Problem* work = <Problem*>context
-    cdef const int32_t* codes = work.codes + start
+    cdef int32_t widened[BLOCK]
+    cdef const int32_t* codes = codes_of(work, start, count, widened)
     cdef const double* scores = scores_of(work, 0, start)
     cdef double top[BLOCK]
     cdef double wrong[BLOCK]
@@ -342,12 +369,14 @@ cdef void add_beyond_top(void* context, Py_ssize_t start, int count, int rank) n
     """A class that ties with the true one counts as ahead of it."""
     cdef Problem* work = <Problem*>context
     cdef const double* scores
+    cdef int32_t widened[BLOCK]
+    cdef const int32_t* codes = codes_of(work, start, count, widened)
     cdef double own[BLOCK]
     cdef double places[BLOCK]
     cdef Py_ssize_t i
     cdef int output
     for i in range(count):
-        output = min(max(work.codes[start + i], 0), work.outputs - 1)
+        output = min(max(codes[i], 0), work.outputs - 1)
         own[i], places[i] = scores_of(work, output, start)[i], 0
     for output in range(work.outputs):
         scores = scores_of(work, output, start)

@@ -5,6 +5,7 @@ import math
 import os
 from pathlib import Path
 
+SMALL_BYTES = 2**27  # which are not worth asking the system about
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -20,7 +21,7 @@ def memory_limit() -> float:
 
 
 def require_memory(cells: int, purpose: str, advice: str) -> None:
-    if 8 * cells > 2**27 and 8 * cells > (limit := memory_limit()):
+    if 8 * cells > SMALL_BYTES and 8 * cells > (limit := memory_limit()):
         raise MemoryError(
             f"{purpose} needs {8 * cells / 2**30:,.1f} GiB, but there are only "
             f"{limit / 2**30:,.1f} GiB of memory. {advice}"
