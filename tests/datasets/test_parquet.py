@@ -96,7 +96,7 @@ def test_a_file_with_other_columns_is_named(path):
 def test_a_file_that_was_cut_short(path, keep):
     (short := path.with_name("short.parquet")).write_bytes(path.read_bytes()[:keep])
     for source in (short, path.parent):
-        with pytest.raises(ValueError, match=r"short\.parquet is damaged, or is not Parquet"):
+        with pytest.raises(ValueError, match=r"short\.parquet is damaged"):
             Dataset.from_parquet(source, "y")
 
 
@@ -107,6 +107,12 @@ def test_a_damaged_page(path):
     path.write_bytes(content)
     with pytest.raises(ValueError, match=r"^Batch 2: .*rows\.parquet is damaged.*checksum"):
         Dataset.from_parquet(path, "y", batch_rows=300)
+
+
+def test_damaged_notes_of_pandas(path):
+    pq.write_table(pq.read_table(path).replace_schema_metadata({"pandas": "{]"}), path)
+    with pytest.raises(ValueError, match=r"rows\.parquet is damaged"):
+        Dataset.from_parquet(path, "y")
 
 
 def test_nothing_to_read(tmp_path):

@@ -16,7 +16,7 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 from reference.fits import assert_same_model
 
-from fastmargin import Dataset, FastMarginClassifier, FastMarginRegressor
+from fastmargin import Dataset, FastMarginClassifier, FastMarginRegressor, LinearMarginClassifier
 from fastmargin._data.batches import passes
 from fastmargin._kernels.runtime import memory
 
@@ -202,6 +202,7 @@ def test_rows_that_change_in_memory_give_no_other_answer():
         (lambda: Dataset.from_batches(parts, "y", weight="size"), "Batch 1 .*weight is wrong"),
         (lambda: Dataset.from_batches([FRAME.assign(w=-1)], "y", weight="w"), "not be negative"),
         (lambda: Dataset(X, Y, weight=0), "Every weight is zero"),
+        (lambda: LinearMarginClassifier().fit(Dataset(X), Y), "Only fastmargin's own boosters"),
         (lambda: Dataset(X, Y[1:]), "y has 399 rows"),
         (lambda: Dataset(X, Y, reference=Dataset(X)), "reference has no targets"),
         (lambda: Dataset(NUMBERS, Y, reference=Dataset(X, Y)), "has 2 features"),

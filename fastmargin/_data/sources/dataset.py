@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from fastmargin import _parameters as rules
 from fastmargin._data.batches.codes import require_room
@@ -193,6 +193,12 @@ class Dataset:
 
     def __len__(self) -> int:
         return self.n_rows
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
+        raise TypeError(
+            "A fastmargin.Dataset holds bins, not numbers. Only fastmargin's own boosters, searches "
+            "and forests take one; give anything else the rows in memory."
+        )
 
     def __repr__(self) -> str:
         if self._binned is None or self._fields is None:

@@ -45,8 +45,8 @@ class ParquetFiles:
                 self.n_rows += reader.metadata.num_rows
                 if file is self._files[0]:
                     schema = reader.schema_arrow
+                    wanted = self._wanted(schema, schema.names)
         _check_names(roles, [*schema.names, *self._files[0].keys], self._files[0].path)
-        wanted = self._wanted(schema, schema.names)
         self.n_features = len(set(wanted).difference(roles.named()))
         self._batch_rows = batch_rows or rows_per_batch(len(wanted))
         self.roles = replace(roles, drop=None, columns=_features(roles))  # dropped ones are unread
@@ -156,4 +156,6 @@ def _blaming(path: str, prefix: str = "") -> Iterator[None]:
         raise
     except (OSError, ValueError, require("pyarrow", "parquet").ArrowException) as error:
         cause = " ".join(str(error).split()).rstrip(".")
-        raise ValueError(f"{prefix}{path} is damaged, or is not Parquet: {cause}.") from None
+        raise ValueError(
+            f"{prefix}{path} is damaged, or cannot be read as Parquet: {cause}."
+        ) from None
