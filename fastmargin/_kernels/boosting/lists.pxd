@@ -4,7 +4,8 @@
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from fastmargin._kernels.boosting.masks cimport Shard, Strided, among, beyond, mark_left_codes
+from fastmargin._kernels.boosting.masks cimport Shard, Strided, beyond
+from fastmargin._kernels.boosting.sieve cimport Sieve, make_sieve, may_go_left
 from fastmargin._kernels.boosting.types cimport WORD, Rule
 from fastmargin._kernels.tree.partition cimport PARTITIONS_EIGHT, partition_eight
 
@@ -22,19 +23,19 @@ cdef inline Py_ssize_t divide_list(
     cdef uint32_t* front = out
     cdef uint32_t* back = out + count
     cdef uint8_t codes[FETCHED]
-    cdef uint8_t left_codes[32]
+    cdef Sieve sieve
     cdef uint64_t sides[WORDS]
     cdef Py_ssize_t i, size, right
     cdef int first = not rule.missing_left, last = rule.last_left_bin
     if rule.n_levels:
-        mark_left_codes(rule, shard, left_codes)
+        make_sieve(rule, shard.long_sets, &sieve)
     while PARTITIONS_EIGHT and end - rows >= 16:  # so that the two stores cannot overlap
         size = min(<Py_ssize_t>FETCHED, (end - rows - 8) & -8)
         for i in range(size):
             codes[i] = source.codes[rows[i] * source.stride]
         for i in range((size + WORD - 1) // WORD):
             if rule.n_levels:
-                sides[i] = ~among(codes + WORD * i, left_codes)
+                sides[i] = ~may_go_left[uint8_t](codes + WORD * i, &sieve)
             else:
                 sides[i] = beyond[uint8_t](codes + WORD * i, first, last)
         for i in range(size // 8):

@@ -5,15 +5,16 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmargin._kernels.boosting.types cimport WORD, Rule, levels_of
+from fastmargin._kernels.boosting.sieve cimport (
+    TESTS_SETS, Sieve, keep_left_rows, make_sieve, may_go_left
+)
+from fastmargin._kernels.boosting.types cimport WORD, Rule
 from fastmargin._kernels.runtime.bits cimport lowest_set_bit, set_bits
 from fastmargin._kernels.tree.features cimport Code, Feature, first_listed
 
 
 cdef extern from "boosting/masks.h" nogil:
-    const bint TESTS_SETS "FM_TESTS_SETS"
     uint64_t within "fm_within" (const uint8_t* codes, uint8_t low, uint8_t span) noexcept
-    uint64_t among "fm_among" (const uint8_t* codes, const uint8_t* set) noexcept
     void list_eight "fm_list_eight" (uint8_t bits, uint32_t first, uint32_t* rows) noexcept
 
 
@@ -105,20 +106,6 @@ cdef inline uint64_t look_up(
     return right
 
 
-cdef inline void mark_left_codes(
-    const Rule* rule, const Shard* shard, uint8_t* left
-) noexcept nogil:
-    """The low bytes of a categorical rule's bins, as the set that `among` reads."""
-    cdef const uint16_t* levels = levels_of(rule, shard.long_sets)
-    cdef uint8_t code
-    cdef int i
-    memset(left, 0, 32)
-    left[0] = rule.missing_left
-    for i in range(rule.n_levels):
-        code = <uint8_t>levels[i]
-        left[code >> 7 << 4 | code & 15] |= 1 << (code >> 4 & 7)
-
-
 cdef inline uint64_t beyond(const Code* codes, int first_left, int last_left) noexcept nogil:
     """Which of 64 codes a numeric rule sends right."""
     cdef Code low = first_left, span = last_left - first_left
@@ -137,18 +124,16 @@ cdef inline Py_ssize_t divide_dense(
 ) noexcept nogil:
     cdef Py_ssize_t word, count = 0, whole = shard.n_rows // WORD
     cdef int first = not rule.missing_left, last = rule.last_left_bin
-    cdef uint8_t left_codes[32]
+    cdef Sieve sieve
     if rule.n_levels == 0:
         for word in range(whole):
             count += move_bits(left + word, right + word, beyond(codes + WORD * word, first, last))
-    elif not TESTS_SETS:
-        whole = 0
-    elif Code is uint16_t:
-        return divide_by_levels(codes, &rule, shard, left, right)
-    else:
-        mark_left_codes(&rule, shard, left_codes)
+    elif TESTS_SETS and Code is uint8_t:
+        make_sieve(&rule, shard.long_sets, &sieve)
         for word in range(whole):
-            count += move_bits(left + word, right + word, ~among(codes + WORD * word, left_codes))
+            count += move_bits(left + word, right + word, ~may_go_left(codes + WORD * word, &sieve))
+    else:
+        whole = 0
     for word in range(whole, shard.n_words):
         count += move_bits(
             left + word, right + word, look_up(codes + WORD * word, shard.goes_right, left[word])
@@ -156,32 +141,35 @@ cdef inline Py_ssize_t divide_dense(
     return count
 
 
-cdef inline Py_ssize_t divide_by_levels(
-    const uint16_t* codes, const Rule* rule, const Shard* shard, uint64_t* left, uint64_t* right
+cdef inline Py_ssize_t take_levels(
+    const uint16_t* codes, const Rule* rule, const Shard* shard, uint64_t* mask, uint64_t* spare,
+    uint32_t* rows,
 ) noexcept nogil:
-    """The low byte of a wide code rules most rows out of the set, and the others are looked up."""
-    cdef uint32_t* doubtful = shard.buffers[0] + shard.n_listed
-    cdef const int8_t* goes_right = shard.goes_right
-    cdef Py_ssize_t word, k, count = 0, n_doubtful = 0, n_words = shard.n_words
-    cdef Py_ssize_t whole = shard.n_rows // WORD
-    cdef uint8_t left_codes[32]
-    cdef uint8_t low_bytes[WORD]
-    cdef uint32_t row
-    mark_left_codes(rule, shard, left_codes)
-    for word in range(n_words):
-        right[word] = left[word]
+    """Move the rows that a set of wide codes sends left from the mask to `rows`; return how many.
+
+    Such a set seldom holds many of a node's rows.
+    """
+    cdef Py_ssize_t word, count = 0, whole = shard.n_rows // WORD
+    cdef uint32_t first = shard.first_row
+    cdef Sieve sieve
+    make_sieve(rule, shard.long_sets, &sieve)
+    for word in range(shard.n_words):
+        spare[word] = mask[word]
         if word < whole:
-            for k in range(WORD):
-                low_bytes[k] = <uint8_t>codes[WORD * word + k]
-            left[word] &= among(low_bytes, left_codes)
-        n_doubtful += set_bits(left[word])
-    for k in range(list_mask(left, n_words, 0, n_doubtful, doubtful)):
-        row = doubtful[k]
-        left[row // WORD] ^= <uint64_t>(goes_right[codes[row]] & 1) << row % WORD
-    for word in range(n_words):
-        right[word] ^= left[word]
-        count += set_bits(right[word])
+            spare[word] &= may_go_left(codes + first + WORD * word, &sieve)
+        count += set_bits(spare[word])
+    count = list_mask(spare, shard.n_words, first, count, rows)
+    count = keep_left_rows(codes, shard.goes_right, rows, count)
+    flip_rows(mask, first, rows, count)
     return count
+
+
+cdef inline void flip_rows(
+    uint64_t* mask, uint32_t first, const uint32_t* rows, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        mask[(rows[i] - first) // WORD] ^= <uint64_t>1 << (rows[i] - first) % WORD
 
 
 cdef inline Py_ssize_t divide_sparse(

@@ -2,11 +2,14 @@
 #
 # A large node is a mask. A small one is a list, whose rows move to the shard's other buffer.
 
-from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmargin._kernels.boosting.lists cimport divide_list
-from fastmargin._kernels.boosting.masks cimport Shard, Span, Strided, divide_mask, list_mask
+from fastmargin._kernels.boosting.masks cimport (
+    Shard, Span, Strided, divide_mask, flip_rows, list_mask, take_levels
+)
+from fastmargin._kernels.boosting.sieve cimport TESTS_SETS
 from fastmargin._kernels.boosting.types cimport WORD, Node, Rule, levels_of
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.bits cimport lowest_set_bit
@@ -55,10 +58,14 @@ cdef inline const uint32_t* rows_of(const Shard* shard, Span span) noexcept nogi
     return rows
 
 
-cdef inline Span masked_or_listed(Shard* shard, int32_t mask, int32_t count) noexcept nogil:
+cdef inline bint is_small(const Shard* shard, int32_t count) noexcept nogil:
     """Sweeping a mask costs the same for any node, so a small one is listed for good."""
+    return count <= shard.n_rows // MASKED_SHARE
+
+
+cdef inline Span masked_or_listed(Shard* shard, int32_t mask, int32_t count) noexcept nogil:
     cdef Span span = Span(count, mask, shard.n_listed, 0)
-    if count <= shard.n_rows // MASKED_SHARE:
+    if is_small(shard, count):
         rows_of(shard, span)
         shard.n_listed += count
         shard.free_masks |= <uint64_t>1 << mask
@@ -76,6 +83,25 @@ cdef inline void partition_mask(
     shard.free_masks &= shard.free_masks - 1
     children[0] = masked_or_listed(shard, span.mask, span.count - n_right)
     children[1] = masked_or_listed(shard, other, n_right)
+
+
+cdef inline void partition_by_levels(
+    const uint16_t* codes, const Rule* rule, Span span, Shard* shard, Span* children
+) noexcept nogil:
+    """The left child comes as a list, which mostly is what it stays."""
+    cdef int32_t other = lowest_set_bit(shard.free_masks)
+    cdef uint64_t* spare = mask_at(shard, other)
+    cdef uint32_t* rows = shard.buffers[0] + shard.n_listed
+    cdef int32_t n_left = take_levels(codes, rule, shard, mask_at(shard, span.mask), spare, rows)
+    children[0] = Span(n_left, NO_MASK, shard.n_listed, 0)
+    if is_small(shard, n_left):
+        shard.n_listed += n_left
+    else:
+        memset(spare, 0, shard.n_words * sizeof(uint64_t))
+        flip_rows(spare, shard.first_row, rows, n_left)
+        shard.free_masks &= shard.free_masks - 1
+        children[0].mask = other
+    children[1] = masked_or_listed(shard, span.mask, span.count - n_left)
 
 
 cdef inline Strided codes_for(
@@ -112,14 +138,17 @@ cdef inline void partition(
     cdef const Rule* rule = &nodes[parent].rule
     cdef const Feature* feature = &features[rule.feature]
     cdef Span span = shard.spans[parent]
+    cdef Span* children = shard.spans + nodes[parent].left
     mark_sides(
         feature.size, rule.last_left_bin, levels_of(rule, shard.long_sets), rule.n_levels,
         rule.missing_left, shard.goes_right,
     )
     if span.mask == NO_MASK:
-        partition_list(feature, rule, span, shard, shard.spans + nodes[parent].left)
+        partition_list(feature, rule, span, shard, children)
+    elif TESTS_SETS and rule.n_levels and feature.is_wide and feature.rows == NULL:
+        partition_by_levels(<const uint16_t*>feature.codes, rule, span, shard, children)
     else:
-        partition_mask(feature, rule, span, shard, shard.spans + nodes[parent].left)
+        partition_mask(feature, rule, span, shard, children)
 
 
 cdef inline void start_with_mask(Shard* shard, int32_t count) noexcept nogil:

@@ -1,11 +1,13 @@
 # Route a small tree without moving rows: each has its node's label in a byte, which splits change.
 #
-# The left child keeps its parent's label, and the right child of the nth split is labelled n.
+# One child of the nth split is labelled n: the left one if it is a set, and else the right one.
+# The other keeps its parent's label.
 
 from libc.stdint cimport int8_t, int16_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmargin._kernels.boosting.masks cimport Shard, list_mask, within
+from fastmargin._kernels.boosting.sieve cimport Sieve, keep_left_rows, make_sieve, may_go_left
 from fastmargin._kernels.boosting.types cimport WORD, Node, Rule, levels_of
 from fastmargin._kernels.runtime.bits cimport set_bits
 from fastmargin._kernels.tree.features cimport Code, Feature
@@ -53,7 +55,8 @@ cdef inline void label_rows(
             leaves[origin] = &nodes[node]
             continue
         to, feature = to + 1, &features[rule.feature]
-        label_of[nodes[node].left], label_of[nodes[node].left + 1] = origin, to
+        label_of[nodes[node].left + (rule.n_levels > 0)] = origin
+        label_of[nodes[node].left + (rule.n_levels == 0)] = to
         if rule.n_levels:
             mark_sides(
                 feature.size, rule.last_left_bin, levels_of(rule, shard.long_sets), rule.n_levels,
@@ -69,16 +72,14 @@ cdef inline void relabel(
     const Code* codes, const Rule* rule, const Shard* shard, Py_ssize_t count, uint8_t origin,
     uint8_t to, uint8_t* labels,
 ) noexcept nogil:
-    """A threshold is tried on every row, and a set is looked up for the node's own rows."""
     cdef uint32_t* rows = shard.buffers[0]
-    cdef uint8_t change = origin ^ to
-    cdef const uint8_t* goes_right = <const uint8_t*>shard.goes_right
     cdef Py_ssize_t i
     if rule.n_levels == 0:
-        try_threshold(codes, rule, count, origin, change, labels)
+        try_threshold(codes, rule, count, origin, origin ^ to, labels)
         return
-    for i in range(list_rows(labels, count, origin, rows)):
-        labels[rows[i]] = origin ^ change & goes_right[codes[rows[i]]]
+    count = list_candidates(codes, rule, shard, labels, count, origin, rows)
+    for i in range(keep_left_rows(codes, shard.goes_right, rows, count)):
+        labels[rows[i]] = to
 
 
 cdef inline void try_threshold(
@@ -106,14 +107,20 @@ cdef inline uint8_t exceeds(Code code, Code shift, Code limit) noexcept nogil:
     return flag(<int8_t>code > <int8_t>limit if Code is uint8_t else <int16_t>code > <int16_t>limit)
 
 
-cdef inline Py_ssize_t list_rows(
-    const uint8_t* labels, Py_ssize_t count, uint8_t label, uint32_t* rows
+cdef inline Py_ssize_t list_candidates(
+    const Code* codes, const Rule* rule, const Shard* shard, const uint8_t* labels,
+    Py_ssize_t count, uint8_t label, uint32_t* rows,
 ) noexcept nogil:
+    """The rows with the label whose codes may be in the rule's set."""
     cdef uint64_t mask[BLOCK_WORDS]
     cdef Py_ssize_t word, n_words = (count + WORD - 1) // WORD, n_rows = 0
+    cdef Sieve sieve
+    make_sieve(rule, shard.long_sets, &sieve)
     for word in range(n_words):
         mask[word] = within(labels + word * WORD, label, 0)
+        if word < count // WORD:
+            mask[word] &= may_go_left(codes + word * WORD, &sieve)
+        else:
+            mask[word] &= (<uint64_t>1 << count % WORD) - 1
         n_rows += set_bits(mask[word])
-    if count % WORD:
-        mask[n_words - 1] &= (<uint64_t>1 << count % WORD) - 1
     return list_mask(mask, n_words, 0, n_rows, rows)
