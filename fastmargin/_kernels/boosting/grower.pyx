@@ -14,6 +14,7 @@ from fastmargin._kernels.boosting.histogram.cells cimport Cell
 from fastmargin._kernels.boosting.histogram.row_layout cimport Block, RowLayout, Slab
 from fastmargin._kernels.boosting.masks cimport Shard, Strided
 from fastmargin._kernels.boosting.partitioner cimport new_shard
+from fastmargin._kernels.boosting.postings cimport new_postings
 from fastmargin._kernels.boosting.precision.scales cimport DIVERGED, GROWN, Outcome
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange, Scales, Settings
 from fastmargin._kernels.boosting.worker cimport Worker, allocate, make_room
@@ -22,6 +23,9 @@ from fastmargin._kernels.runtime.hashing cimport derive_key
 from fastmargin._kernels.runtime.system cimport COMPILED_PATH
 from fastmargin._kernels.runtime.team cimport Member, Team, next_task, share_start
 from fastmargin._kernels.tree.features cimport Features
+
+cdef enum:
+    POSTING_BYTES = 1 << 28  # past this, columns of many levels are swept
 
 
 def compiled_path():
@@ -146,6 +150,9 @@ cdef class Grower:
             worker.builder.cell_of_row = <Cell*>self.arena.take(self.plan.n_rows, sizeof(Cell))
         worker.shard = new_shard(self.layout.features, part, n_shards, 0, self.arena)
         worker.shard.by_row = lanes_by_feature(block, self.plan.n_features, self.arena)
+        worker.shard.by_level = new_postings(
+            self.layout.features, worker.shard.n_rows, POSTING_BYTES // self.n_threads, self.arena
+        )
         worker.leaves.own = range_within(&worker.shard, place // n_shards, n_blocks)
         worker.builder.features = worker.pool.features = self.plan.features
         worker.builder.block = block

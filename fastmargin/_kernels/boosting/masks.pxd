@@ -5,6 +5,7 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
+from fastmargin._kernels.boosting.postings cimport Postings
 from fastmargin._kernels.boosting.sieve cimport (
     TESTS_SETS, Sieve, keep_left_rows, make_sieve, may_go_left
 )
@@ -37,6 +38,7 @@ cdef struct Shard:  # the row partitioner: one thread's contiguous rows, and the
     Span* spans
     const uint16_t* long_sets  # of the tree that the rows go down
     const Strided* by_row  # NULL, or for each feature where it is counted from, if anywhere
+    Postings* by_level  # NULL, or for each feature
     int8_t* goes_right  # for each bin
     uint8_t* marks  # for each row of the shard; all 0 between the splits of sparse features
     uint64_t free_masks  # a bit for each

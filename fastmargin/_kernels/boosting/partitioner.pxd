@@ -9,6 +9,9 @@ from fastmargin._kernels.boosting.lists cimport divide_list
 from fastmargin._kernels.boosting.masks cimport (
     Shard, Span, Strided, divide_mask, flip_rows, list_mask, take_levels
 )
+from fastmargin._kernels.boosting.postings cimport (
+    Postings, fill, has_many_levels, move_levels, rows_at
+)
 from fastmargin._kernels.boosting.sieve cimport TESTS_SETS
 from fastmargin._kernels.boosting.types cimport WORD, Node, Rule, levels_of
 from fastmargin._kernels.runtime.arena cimport Arena
@@ -22,6 +25,7 @@ cdef enum:
     N_MASKS = MASKED_SHARE + 1
     NO_MASK = -1
     SCATTERED_SHARE = 128  # below which a node's rows share hardly any cache line of a column
+    POSTED_SHARE = 8  # a set with more than one part in this many of the rows is swept
     SLACK = 128  # listing writes a little past the end of a list, and prefetching reads there
 
 
@@ -38,7 +42,7 @@ cdef inline Shard new_shard(
     shard.masks = <uint64_t*>arena.take(N_MASKS * shard.n_words, sizeof(uint64_t))
     shard.bag = <uint64_t*>arena.take(shard.n_words, sizeof(uint64_t))
     shard.free_masks = shard.n_listed = 0
-    shard.long_sets, shard.by_row = NULL, NULL
+    shard.long_sets, shard.by_row, shard.by_level = NULL, NULL, NULL
     shard.spans = <Span*>arena.zeros(n_nodes, sizeof(Span))
     shard.goes_right = <int8_t*>arena.zeros(features.largest_size, 1)
     shard.marks = <uint8_t*>arena.zeros(shard.n_rows * features.is_sparse, 1)
@@ -85,7 +89,31 @@ cdef inline void partition_mask(
     children[1] = masked_or_listed(shard, other, n_right)
 
 
-cdef inline void partition_by_levels(
+cdef inline bint partition_by_postings(
+    const Feature* feature, const Rule* rule, Span span, Shard* shard, Span* children
+) noexcept nogil:
+    """False, with nothing done, if the set's levels hold so many rows that a sweep is quicker."""
+    cdef Postings* postings = shard.by_level + rule.feature
+    cdef const uint16_t* levels = levels_of(rule, shard.long_sets)
+    cdef uint16_t missing = 0
+    cdef int32_t other = lowest_set_bit(shard.free_masks), n_left
+    cdef uint64_t* right = mask_at(shard, span.mask)
+    cdef uint64_t* left = mask_at(shard, other)
+    if not postings.is_filled:
+        fill(postings, <const uint16_t*>feature.codes + shard.first_row, shard.n_rows, feature.size)
+    n_left = rows_at(postings, levels, rule.n_levels)
+    if n_left + rows_at(postings, &missing, rule.missing_left) > shard.n_rows // POSTED_SHARE:
+        return False
+    memset(left, 0, shard.n_words * sizeof(uint64_t))
+    n_left = move_levels(postings, levels, rule.n_levels, right, left)
+    n_left += move_levels(postings, &missing, rule.missing_left, right, left)
+    shard.free_masks &= shard.free_masks - 1
+    children[0] = masked_or_listed(shard, other, n_left)
+    children[1] = masked_or_listed(shard, span.mask, span.count - n_left)
+    return True
+
+
+cdef inline void partition_by_sieve(
     const uint16_t* codes, const Rule* rule, Span span, Shard* shard, Span* children
 ) noexcept nogil:
     """The left child comes as a list, which mostly is what it stays."""
@@ -139,14 +167,17 @@ cdef inline void partition(
     cdef const Feature* feature = &features[rule.feature]
     cdef Span span = shard.spans[parent]
     cdef Span* children = shard.spans + nodes[parent].left
+    cdef bint is_peeled = span.mask != NO_MASK and rule.n_levels and has_many_levels(feature)
+    if is_peeled and shard.by_level and partition_by_postings(feature, rule, span, shard, children):
+        return
     mark_sides(
         feature.size, rule.last_left_bin, levels_of(rule, shard.long_sets), rule.n_levels,
         rule.missing_left, shard.goes_right,
     )
     if span.mask == NO_MASK:
         partition_list(feature, rule, span, shard, children)
-    elif TESTS_SETS and rule.n_levels and feature.is_wide and feature.rows == NULL:
-        partition_by_levels(<const uint16_t*>feature.codes, rule, span, shard, children)
+    elif is_peeled and TESTS_SETS:
+        partition_by_sieve(<const uint16_t*>feature.codes, rule, span, shard, children)
     else:
         partition_mask(feature, rule, span, shard, children)
 

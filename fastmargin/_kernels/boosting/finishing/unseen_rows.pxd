@@ -6,12 +6,14 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from fastmargin._kernels.boosting.masks cimport Shard, Span, within
 from fastmargin._kernels.boosting.partitioner cimport NO_MASK, partition, rows_of, start_with_mask
+from fastmargin._kernels.boosting.postings cimport has_many_levels
 from fastmargin._kernels.boosting.types cimport WORD, Node, RowRange
 from fastmargin._kernels.runtime.bits cimport set_bits
 from fastmargin._kernels.tree.features cimport Feature
 
 cdef enum:
     LEAST_BLOCK = 1 << 14  # rows
+    PEELED_SHARE = 16
     ROWS_A_NODE = 32  # in the block of a large tree, to repay the work at each node
 
 
@@ -68,12 +70,24 @@ cdef inline void descend_block(Descent descent, Shard* block) noexcept nogil:
                 descent.leaf_of_row[rows[i]] = leaf
 
 
+cdef inline bint peels_levels(Descent descent) noexcept nogil:
+    """Whether the shard's postings spare more sweeps than blocks would spare misses."""
+    cdef Py_ssize_t index, count = 0
+    for index in range(descent.n_nodes):
+        if descent.nodes[index].left:
+            count += has_many_levels(&descent.features[descent.nodes[index].rule.feature])
+    return count > descent.n_nodes // PEELED_SHARE
+
+
 cdef inline void descend(Descent descent, const Shard* shard, RowRange own) noexcept nogil:
     """This uses the shard's memory, so the rows of the grown nodes are lost."""
     cdef Py_ssize_t size = max(<Py_ssize_t>LEAST_BLOCK, ROWS_A_NODE * (descent.n_nodes + 1))
     cdef Py_ssize_t start = 0
     cdef Shard block = shard[0]
-    block.by_row = NULL  # a block's columns are in the cache
+    if own.n_rows == shard.n_rows and shard.by_level and peels_levels(descent):
+        descend_block(descent, &block)
+        return
+    block.by_row, block.by_level = NULL, NULL  # a block's columns are in the cache
     while start < own.n_rows:
         block.first_row, block.n_rows = own.first_row + start, min(size, own.n_rows - start)
         block.n_words = (block.n_rows + WORD - 1) // WORD
