@@ -50,6 +50,7 @@ def make_grower(
         n_shards=layout.n_shards,
         n_slots=min(n_leaves, max(2, HISTOGRAM_BYTES // one_histogram)),
         least_kept=layout.least_kept,
+        most_gathered=layout.most_gathered,
         most_trees=trees_at_once,
         scan_costs=layout.scan_costs,
         monotone=None if monotone is None else monotone[bins.columns],

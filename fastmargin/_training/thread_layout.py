@@ -22,6 +22,7 @@ _SCAN = 1.3  # one bin at one split: flush, subtract and two scans
 _SORT = 9.0  # one level of a category at one split, if it has rows
 _FEATURE = 60.0  # one feature at one split, whatever its size
 _MERGE = 5.0  # one bin from another thread
+_GATHER = 25.0  # one row of another shard
 _STORE = 0.6  # one bin of a kept histogram, to memory and back
 BARRIER = 300.0  # for each doubling of the grid
 
@@ -35,6 +36,7 @@ class ThreadLayout:
     block_ends: list[int]
     scan_costs: np.ndarray  # for each feature; shards divide their block's scans by these
     least_kept: int = 0  # the rows from which a node's histogram is kept, for subtraction
+    most_gathered: int = 0  # the rows up to which shards pass each other rows, and not bins
 
 
 @dataclass(frozen=True)
@@ -100,11 +102,14 @@ def choose_layout(
     grids, shards, blocks = min(shapes, key=lambda g: -(-n_trees // g[0]) * tree.time(g[1], g[2]))
     load = np.cumsum(loads)
     ends = np.searchsorted(load - loads / 2, load[-1] * np.arange(1, blocks) / blocks)
-    # Without its parent's histogram, a larger child is counted too. Shards would merge it as well.
-    least_kept = 0 if shards > 1 else _STORE * n_bins / (_FETCH + _ADD * adds.sum())
-    return ThreadLayout(
-        grids, shards, [*ends.tolist(), n_features], scan_costs, int(min(least_kept, n_rows))
+    # Without its parent's histogram, a larger child is counted too. Shards must not merge it.
+    least_kept = _STORE * n_bins / (_FETCH + _ADD * adds.sum())
+    most_gathered = (
+        0.0 if isinstance(codes, SparseCodes) else _MERGE * tree.n_bins / blocks / _GATHER
     )
+    least_kept = min(least_kept, most_gathered) if shards > 1 else least_kept
+    limits = (int(min(rows, n_rows)) for rows in (least_kept, most_gathered))
+    return ThreadLayout(grids, shards, [*ends.tolist(), n_features], scan_costs, *limits)
 
 
 def _scan_costs(bins: Bins) -> np.ndarray:

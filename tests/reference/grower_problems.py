@@ -17,6 +17,7 @@ from fastmargin._objectives.base import Units
 from fastmargin._objectives.regression import regression_objective
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._training import growers, thread_layout
+from fastmargin._training.thread_layout import ThreadLayout
 from reference import splits
 from reference.datasets import binned_dataset
 
@@ -49,7 +50,8 @@ class Problem:
         rows = binned_dataset(self.bins, self.coded(sparse), Targets(np.zeros(len(self.pairs))))
         self.features = Features(rows.codes, self.bins.sizes, self.is_categorical)
         block_ends, costs = block_ends or [len(self.codes)], np.ones(len(self.codes))
-        layout = thread_layout.ThreadLayout(1, n_shards, block_ends, costs, least_kept)
+        most_gathered = 150  # so that shards merge some nodes, and gather the rows of others
+        layout = ThreadLayout(1, n_shards, block_ends, costs, least_kept, most_gathered)
         team = Team(n_shards * len(layout.block_ends))
         targets, objective = WeightedTargets(rows.targets, team), regression_objective()
         scores = np.zeros((1, len(self.pairs)))

@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.boosting.histogram.builder cimport add_planes
+from fastmargin._kernels.boosting.masks cimport Shard
 from fastmargin._kernels.boosting.types cimport Split
 from fastmargin._kernels.runtime.system cimport atomic_store, prefetch
 from fastmargin._kernels.runtime.team cimport Counter, Member, wait_until
@@ -24,7 +25,8 @@ cdef struct Mailbox:
     int64_t* sums[2]  # over its own rows
     int32_t* histogram  # of its block and its shard
     uint16_t* sets[4]  # the levels of its splits
-    char padding[72]
+    const Shard* shard
+    char padding[64]
     Counter arrivals
     Split splits[4]  # its best for two siblings
 

@@ -6,7 +6,7 @@ from fastmargin._kernels.boosting.communicator cimport barrier
 from fastmargin._kernels.boosting.finishing.leaf_totals cimport (
     leaves_in, send_down, total_grown_rows, total_whole_bag
 )
-from fastmargin._kernels.boosting.histogram.builder cimport Builder, keep_used_lanes
+from fastmargin._kernels.boosting.histogram.builder cimport Builder
 from fastmargin._kernels.boosting.histogram.cells cimport Packing, make_cells
 from fastmargin._kernels.boosting.leaves cimport add_by_label, set_values
 from fastmargin._kernels.boosting.partitioner cimport start_with_all_rows
@@ -16,7 +16,7 @@ from fastmargin._kernels.boosting.sampling cimport (
 )
 from fastmargin._kernels.boosting.structure cimport grow_structure
 from fastmargin._kernels.boosting.types cimport Plan, Scales
-from fastmargin._kernels.boosting.worker cimport Worker, use_rounding_of
+from fastmargin._kernels.boosting.worker cimport Worker, use_drawn_features, use_rounding_of
 from fastmargin._kernels.runtime.hashing cimport derive_key
 
 
@@ -36,7 +36,7 @@ cdef inline void draw_rows_and_features(Worker* worker, uint64_t key) noexcept n
         mark_items(
             worker.sampler.of_tree, worker.sampler.n_of_tree, plan.n_features, builder.is_used
         )
-        keep_used_lanes(builder)
+        use_drawn_features(worker)
 
 
 cdef inline bint find_leaf_values(Worker* worker) noexcept nogil:

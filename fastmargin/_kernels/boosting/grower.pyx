@@ -13,7 +13,7 @@ from fastmargin._kernels.boosting.grow_tree cimport grow_tree
 from fastmargin._kernels.boosting.histogram.cells cimport Cell
 from fastmargin._kernels.boosting.histogram.row_layout cimport Block, RowLayout, Slab
 from fastmargin._kernels.boosting.masks cimport Shard, Strided
-from fastmargin._kernels.boosting.partitioner cimport new_shard
+from fastmargin._kernels.boosting.partitioner cimport MASKED_SHARE, new_shard
 from fastmargin._kernels.boosting.postings cimport new_postings
 from fastmargin._kernels.boosting.precision.scales cimport DIVERGED, GROWN, Outcome
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange, Scales, Settings
@@ -68,6 +68,7 @@ cdef class Grower:
     def __cinit__(
         self, RowLayout layout not None, Settings settings, Team team not None, cluster, *,
         int n_grids, int n_shards, Py_ssize_t n_slots, int32_t least_kept, Py_ssize_t most_trees,
+        int32_t most_gathered,
         const double[::1] scan_costs not None, const int8_t[::1] monotone=None,
         const uint8_t[:, ::1] groups=None, const uint32_t[::1] row_ids=None,
         const double[::1] feature_weights=None, const double[::1] gain_factors=None,
@@ -113,9 +114,13 @@ cdef class Grower:
         self.mailboxes = <Mailbox**>self.arena.zeros(self.n_threads, sizeof(Mailbox*))
         self.round.sizes = <size_t*>self.arena.zeros(most_trees, sizeof(size_t))
         self.round.trees = <Node**>self.arena.zeros(most_trees, sizeof(Node*))
+        most_gathered = min(most_gathered, features.n_rows // n_shards // MASKED_SHARE)
+        if n_shards == 1 or cluster.distributed or features.is_sparse:
+            most_gathered = 0
         for rank in range(self.n_threads):
             worker = self.add_worker(rank, scan_costs)
             worker.pool.most_slots, worker.pool.least_kept = n_slots, least_kept
+            worker.gatherer.most_rows = most_gathered
             if row_ids is not None:
                 worker.builder.packing.row_ids = &row_ids[0]
             allocate(worker, features.largest_size, self.arena)
@@ -149,13 +154,14 @@ cdef class Grower:
             worker.leaves.leaf_of_row = &self.labels[rank // self.round.grid_size, 0]
             worker.builder.cell_of_row = <Cell*>self.arena.take(self.plan.n_rows, sizeof(Cell))
         worker.shard = new_shard(self.layout.features, part, n_shards, 0, self.arena)
+        worker.comm.own.shard = &worker.shard
         worker.shard.by_row = lanes_by_feature(block, self.plan.n_features, self.arena)
         worker.shard.by_level = new_postings(
             self.layout.features, worker.shard.n_rows, POSTING_BYTES // self.n_threads, self.arena
         )
         worker.leaves.own = range_within(&worker.shard, place // n_shards, n_blocks)
         worker.builder.features = worker.pool.features = self.plan.features
-        worker.builder.block = block
+        worker.builder.block, worker.builder.first_bin = block, block.first_bin
         worker.pool.first_feature = feature_at(block, scan_costs, part, n_shards)
         worker.pool.stop_feature = feature_at(block, scan_costs, part + 1, n_shards)
         return worker

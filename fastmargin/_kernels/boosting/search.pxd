@@ -10,6 +10,7 @@ from fastmargin._kernels.boosting.histogram.builder cimport (
     Builder, Sink, build_histogram, subtract_planes
 )
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, place_of
+from fastmargin._kernels.boosting.histogram.small_nodes cimport count_gathered
 from fastmargin._kernels.boosting.histogram.sparse_root cimport build_sparse_root
 from fastmargin._kernels.boosting.masks cimport Span
 from fastmargin._kernels.boosting.partitioner cimport rows_of
@@ -83,6 +84,10 @@ cdef inline bint sum_rows(Worker* worker, int32_t node, Sink sink) noexcept nogi
     return not comm.member.state.stopped.value
 
 
+cdef inline bint is_gathered(const Worker* worker, const Candidate* node) noexcept nogil:
+    return node.search.total.count <= worker.gatherer.most_rows
+
+
 cdef inline bint evaluate(
     Worker* worker, int32_t node, Candidate* counted, Candidate* sibling, int32_t* parent
 ) noexcept nogil:
@@ -95,7 +100,10 @@ cdef inline bint evaluate(
         sink.histogram = acquire(pool, node)
     if sink.histogram == NULL:
         sink.histogram, sink.spare = pool.scratch, &scan.spare
-    return sum_rows(worker, node, sink)
+    if not is_gathered(worker, counted):
+        return sum_rows(worker, node, sink)
+    count_gathered(&worker.gatherer, &worker.builder, pool, &worker.comm, node, sink)
+    return not worker.comm.member.state.stopped.value
 
 
 cdef inline void begin(Worker* worker, int32_t node, Sums total, Candidate* out) noexcept nogil:
@@ -161,6 +169,9 @@ cdef inline bint evaluate_children(Worker* worker, int32_t parent) noexcept nogi
     begin(worker, left + 1, split.right, &children[1])
     pool.slot_of[left + larger] = slot
     pool.slot_of[left + smaller] = pool.slot_of[parent] = -1
+    cdef bint gathers = is_gathered(worker, &children[smaller])
+    if gathers and not barrier(&worker.comm):
+        return False
     if slot >= 0 and not evaluate(
         worker, left + smaller, &children[smaller], &children[larger], pool.histograms[slot]
     ):
@@ -168,7 +179,7 @@ cdef inline bint evaluate_children(Worker* worker, int32_t parent) noexcept nogi
     for k in range(2):
         if slot < 0 and children[k].is_open:
             # The other shards may still be reading this one's sums of the first child.
-            if k and shares_rows(&worker.comm) and not barrier(&worker.comm):
+            if k and shares_rows(&worker.comm) and not (gathers or barrier(&worker.comm)):
                 return False
             if not evaluate(worker, left + k, &children[k], NULL, NULL):
                 return False

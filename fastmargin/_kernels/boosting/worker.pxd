@@ -11,6 +11,9 @@ from fastmargin._kernels.boosting.histogram.cells cimport BATCH, Cell
 from fastmargin._kernels.boosting.histogram.large cimport half_size
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, place_of
 from fastmargin._kernels.boosting.histogram.row_layout cimport SLAB, Slab
+from fastmargin._kernels.boosting.histogram.small_nodes cimport (
+    Gatherer, allocate_gatherer, keep_own_lanes
+)
 from fastmargin._kernels.boosting.histogram.wide cimport Quad
 from fastmargin._kernels.boosting.leaves cimport COPIES, Leaves
 from fastmargin._kernels.boosting.masks cimport Shard, Span
@@ -35,6 +38,7 @@ cdef struct Worker:
     Driver driver
     Shard shard
     Builder builder
+    Gatherer gatherer
     Pool pool
     FeatureSampler sampler
     Evaluator evaluator
@@ -53,6 +57,12 @@ cdef inline void use_rounding_of(Worker* worker, int32_t node) noexcept nogil:
     set_packing(&worker.builder.packing, rounding, worker.plan.settings.count_bits)
 
 
+cdef inline void use_drawn_features(Worker* worker) noexcept nogil:
+    keep_used_lanes(&worker.builder)
+    if worker.gatherer.most_rows:
+        keep_own_lanes(&worker.gatherer, &worker.builder, &worker.pool)
+
+
 cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) except -1:
     """Give memory to a worker that knows its plan, its block and the features that it scans."""
     cdef Py_ssize_t n_features = worker.plan.n_features, n_shown
@@ -67,7 +77,8 @@ cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) exce
         builder.wide_bins = <Quad*>arena.zeros(builder.block.n_bins, sizeof(Quad))
     builder.slabs = <Slab*>arena.zeros(builder.block.n_slabs, sizeof(Slab))
     builder.is_used = <uint8_t*>memset(arena.take(n_features, 1), 1, n_features)
-    keep_used_lanes(builder)
+    allocate_gatherer(&worker.gatherer, builder, n_features, arena)
+    use_drawn_features(worker)
     pool.size, n_shown = place_of(pool, pool.stop_feature), 3 * builder.block.n_bins
     if may_be_large(&worker.plan.settings):
         builder.run = <int32_t*>arena.zeros(half_size(builder), sizeof(int32_t))

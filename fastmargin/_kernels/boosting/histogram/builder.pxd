@@ -32,6 +32,7 @@ cdef extern from "boosting/histogram/shuffles.h" nogil:
 cdef struct Builder:
     const Feature* features
     const Block* block
+    int64_t first_bin  # of its histograms
     uint8_t* is_used  # by this tree, for each feature; the planes of the others mean nothing
     Slab* slabs  # the block's, cut down to the used lanes
     int32_t n_slabs
@@ -73,21 +74,26 @@ cdef inline void flush(
     cdef const Feature* feature = &builder.features[f]
     cdef Py_ssize_t size = feature.padded_size
     cdef int low = builder.packing.hessian_shift, high = builder.packing.gradient_shift
-    cdef int32_t* planes = sink.histogram + 3 * (feature.first_bin - builder.block.first_bin)
+    if not builder.is_used[f]:  # it shares a lane with one that is
+        memset(cells, 0, size * sizeof(Cell))
+        return
+    cdef int32_t* planes = sink.histogram + 3 * (feature.first_bin - builder.first_bin)
     if sink.adds:
         flush_cells(cells, size, low, high, True, planes)
     else:
         if sink.is_last and sink.spare != NULL:
             planes = sink.spare[0]
         flush_cells(cells, size, low, high, False, planes)
-    if sink.is_last and sink.reader != NULL and builder.is_used[f]:
+    if sink.is_last and sink.reader != NULL:
         sink.reader(sink.context, f, planes)
 
 
 cdef inline void flush_wide(const Builder* builder, const Sink* sink, Py_ssize_t f) noexcept nogil:
-    cdef Py_ssize_t first = builder.features[f].first_bin - builder.block.first_bin
-    cdef int32_t* planes = sink.histogram + 3 * first if sink.spare == NULL else sink.spare[0]
-    flush_quads(builder.wide_bins + first, builder.features[f].padded_size, planes)
+    cdef const Feature* feature = &builder.features[f]
+    cdef Quad* bins = builder.wide_bins + feature.first_bin - builder.block.first_bin
+    cdef int32_t* planes = sink.histogram + 3 * (feature.first_bin - builder.first_bin)
+    planes = planes if sink.spare == NULL else sink.spare[0]
+    flush_quads(bins, feature.padded_size, planes)
     if sink.reader != NULL:
         sink.reader(sink.context, f, planes)
 
