@@ -273,3 +273,24 @@ def test_objects_outlive_the_accelerator():
     assert booster.num_boosted_rounds() == 4 and rounds_by_engine() == {"fastmargin": 2}
     assert matrix.num_nonmissing() == np.isfinite(X).sum()
     assert before == [dict(vars(each)) for each in (xgb.Booster, xgb.DMatrix, xgb.QuantileDMatrix)]
+
+
+def test_a_parameter_of_our_own_is_passed_on(recwarn):
+    params = BINARY | {"split_subsample": 0.3}
+
+    def script(lib, params):
+        matrix = lib.DMatrix(X, y)
+        booster = pickle.loads(pickle.dumps(lib.train(params, matrix, 2)))
+        booster.update(matrix, 2)
+        return booster.predict(matrix)
+
+    sampled = script(xgb, params)
+    assert not recwarn
+    np.testing.assert_allclose(sampled, script(drop_in, params), atol=1e-6)
+    assert abs(sampled - script(xgb, BINARY)).max() > 0.01
+    estimator = xgb.XGBClassifier(n_estimators=3, **params).fit(X, y)
+    np.testing.assert_allclose(estimator.predict_proba(X)[:, 1], sampled, atol=1e-6)
+    with pytest.raises(ValueError, match="split_subsample"):
+        xgb.train({"split_subsample": 2}, xgb.DMatrix(X, y))
+    with pytest.warns(UserWarning, match="split_subsample has no effect"):
+        xgb.train(params | {"tree_method": "exact"}, xgb.DMatrix(X, y), 1)

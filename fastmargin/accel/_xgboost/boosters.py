@@ -9,13 +9,14 @@ from typing import Any
 from xgboost import Booster, DMatrix
 
 from fastmargin.accel._patches import Patches
+from fastmargin.accel._xgboost.configuration import KEPT, OUR_OWN
 from fastmargin.accel._xgboost.forests import Forest, load_forest
 from fastmargin.accel._xgboost.handles import BareBooster, handle_property
 from fastmargin.accel._xgboost.matrices import MATRICES, Matrix
 from fastmargin.accel._xgboost.prediction import Predictor
 from fastmargin.accel._xgboost.training import Training
 from fastmargin.compat.xgboost._booster.tuning import _KEEP_THE_SESSION
-from fastmargin.compat.xgboost._parameters import MAIN_NAMES
+from fastmargin.compat.xgboost._parameters import MAIN_NAMES, read_settings
 
 _WITHOUT_TREES = "attr attributes set_attr num_features _get_feature_info _validate_features"
 _OF_LATER_ROUNDS = _KEEP_THE_SESSION - {"device", "gpu_id"}
@@ -129,16 +130,19 @@ def _rename(original: Callable, owner: Any, *args: Any, **kwargs: Any) -> None:
 
 
 def _set_param(original: Callable, owner: Any, params: Any, value: Any = None) -> None:
+    if isinstance(params, str):
+        params = {params: value}
+    given = list(params.items() if isinstance(params, Mapping) else params)
+    if own := {name: each for name, each in given if name in OUR_OWN and each is not None}:
+        read_settings(own)
+        vars(owner)[KEPT] = vars(owner).get(KEPT, {}) | own
     if (stand_in := STAND_INS.get(owner)) is not None:
-        if isinstance(params, Mapping | str):
-            names = [params] if isinstance(params, str) else list(params)
-        else:
-            params = list(params)
-            names = [name for name, _ in params]
-        if not _OF_LATER_ROUNDS.issuperset(MAIN_NAMES.get(name, name) for name in names):
+        if not _OF_LATER_ROUNDS.issuperset(MAIN_NAMES.get(name, name) for name, _ in given):
             stand_in.forget_model()
         stand_in.has_new_parameters = True
-    _on_bare(original, owner, params, value)
+    if stand_in is None or not stand_in.reason:  # or else XGBoost says that it has no use for them
+        given = [(name, each) for name, each in given if name not in OUR_OWN]
+    _on_bare(original, owner, given)
 
 
 def _load(original: Callable, owner: Any, *args: Any, **kwargs: Any) -> None:

@@ -11,11 +11,13 @@ from fastmargin.compat._shared.options import parsed, refuse
 from fastmargin.compat.xgboost._parameters import HONOURED, LACKING
 
 _LISTS = ("quantile_alpha", "expectile_alpha")
+OUR_OWN = ("split_subsample",)  # parameters that XGBoost lacks
+KEPT = "_fastmargin_parameters"  # the booster's attribute for them, which its copies get too
 
 
 class Configuration:
-    def __init__(self, booster: Any) -> None:
-        self.document = json.loads(booster.save_config())
+    def __init__(self, booster: Any, own: dict[str, Any] | None = None) -> None:
+        self._own, self.document = own or {}, json.loads(booster.save_config())
         self.learner = learner = self.document["learner"]
         self.shape: dict[str, str] = learner["learner_model_param"]
         self.objective: str = learner["objective"]["name"]
@@ -66,7 +68,7 @@ class Configuration:
         if texts["tree_method"] == "exact":
             refuse("tree_method='exact' under the accelerator")
         names = texts.keys() & {*HONOURED, *LACKING} - {"base_score", "boost_from_average"}
-        params = {name: _value(name, texts[name]) for name in sorted(names)}
+        params = {name: _value(name, texts[name]) for name in sorted(names)} | self._own
         params["booster"] = "dart" if self.is_dart else "gbtree"
         metrics = [
             metric["name"]

@@ -11,10 +11,10 @@ from fastmargin.accel._fallback import FallbackError, allow_fallback, on_peer_af
 from fastmargin.accel._ledger import calling_function, record
 from fastmargin.accel._patches import Patches
 from fastmargin.accel._xgboost.boosters import STAND_INS, StandIn, stand_in_of
-from fastmargin.accel._xgboost.configuration import Configuration
+from fastmargin.accel._xgboost.configuration import KEPT, Configuration
 from fastmargin.accel._xgboost.matrices import matrix_of, unbinned
 from fastmargin.accel._xgboost.training import Training
-from fastmargin.compat._shared.errors import muted
+from fastmargin.compat._shared.errors import muted, warn_caller
 from fastmargin.compat._shared.options import UnsupportedError, refuse
 
 _Result = TypeVar("_Result")
@@ -104,7 +104,7 @@ def _round(
         on_peer(owner)
     else:
         owner._assign_dmatrix_features(dtrain)
-        config = _new_configuration(stand_in)
+        config = _new_configuration(owner)
         try:
             with muted():
                 _run_round(stand_in, config, dtrain, iteration, objective)
@@ -139,13 +139,13 @@ def _run_round(
             stand_in.count_round()
 
 
-def _new_configuration(stand_in: StandIn) -> Configuration | None:
+def _new_configuration(owner: Any) -> Configuration | None:
     """Here XGBoost checks the parameters, and raises or warns as it would have in the round."""
-    if stand_in.training is None:
+    if (stand_in := stand_in_of(owner)).training is None:
         stand_in.forget_model()
     elif not stand_in.has_new_parameters:
         return None
-    config, stand_in.has_new_parameters = Configuration(stand_in.bare), False
+    config, stand_in.has_new_parameters = Configuration(stand_in.bare, vars(owner).get(KEPT)), False
     return config
 
 
@@ -170,6 +170,8 @@ def _fall_back(owner: Any, error: Exception, call: Callable[[Any], _Result]) -> 
             on_peer_after(error, lambda: call(trial))
         raise strict from None
     stand_in.reason, stand_in.caller = reason, ""
+    for name in vars(owner).get(KEPT, ()):
+        warn_caller(f"{name} has no effect, since XGBoost is training this model. {reason}")
     try:
         return on_peer_after(error, lambda: call(owner))
     except Exception:
@@ -209,7 +211,7 @@ def _eval_set(
         return text
     for data, _ in evals:
         owner._assign_dmatrix_features(data)
-    config = _new_configuration(stand_in)
+    config = _new_configuration(owner)
     if not stand_in.training.is_evaluated:
         original(stand_in.bare, [], iteration)  # which adds the default metric to its config
         stand_in.training.is_evaluated = True
