@@ -37,6 +37,8 @@ class Ensemble:
     n_columns: int
     absent_is_missing: bool = False
     zero_is_missing: tuple[int, ...] = ()  # the columns in which it is
+    # A code above -1 is then cut to 0, and infinity in a linear leaf is a number, not missing.
+    reads_as_lightgbm: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "base_scores", np.array(self.base_scores, np.float64, ndmin=1))
@@ -145,7 +147,8 @@ class Ensemble:
     @cached_property
     def _routes(self) -> Routes:
         # Threads may race to build this. All take the first, so that their plans fit it.
-        return vars(self).setdefault("_routes", Routes(self.trees, self.n_columns, self.n_outputs))
+        routes = Routes(self.trees, self.n_columns, self.n_outputs, self.reads_as_lightgbm)
+        return vars(self).setdefault("_routes", routes)
 
     @cached_property
     def _columns_to_fill(self) -> list[int]:

@@ -93,6 +93,13 @@ class Model:
         ensemble = replace(self.ensemble, trees=trees)
         return replace(self, ensemble=ensemble, tree_weights=tree_weights)
 
+    def read_as_lightgbm(self) -> "Model":
+        """Only where that can matter, so that other models' files need no field for it."""
+        trees = self.ensemble.trees
+        if not (trees.has_linear_leaves or trees.is_set_split().any()):
+            return self
+        return replace(self, ensemble=replace(self.ensemble, reads_as_lightgbm=True))
+
     def weights_of_trees(self) -> np.ndarray:
         return np.ones(len(self.ensemble.trees)) if self.tree_weights is None else self.tree_weights
 
@@ -100,9 +107,11 @@ class Model:
         """With the trees of another model, and their weights, before its own."""
         both = earlier, self
         trees = Trees.concatenate([each.ensemble.trees for each in both])
-        if all(each.tree_weights is None for each in both):
-            return self.with_trees(trees)
-        return self.with_trees(trees, np.concatenate([each.weights_of_trees() for each in both]))
+        weights = None
+        if any(each.tree_weights is not None for each in both):
+            weights = np.concatenate([each.weights_of_trees() for each in both])
+        whole = self.with_trees(trees, weights)
+        return whole.read_as_lightgbm() if earlier.ensemble.reads_as_lightgbm else whole
 
     def without_link(self) -> "Model":
         """A model that predicts the raw scores."""

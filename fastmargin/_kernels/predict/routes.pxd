@@ -1,3 +1,4 @@
+from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from fastmargin._kernels.runtime.arena cimport Arena
@@ -39,6 +40,8 @@ cdef struct Map:  # Routes as threads see them
     int32_t* column  # of each slot, increasing
     int32_t* slot_of  # for the columns below n_listed: a slot or -1
     Py_ssize_t n_listed
+    double least_code  # any less is missing
+    bint keeps_infinity  # in a linear leaf's output; only a NaN in its columns is then missing
 
 
 cdef class Routes:
@@ -95,7 +98,7 @@ cdef inline bint holds(const LevelSet* members, double value) noexcept nogil:
 cdef inline int goes_right(const Map* map, const Split* split, double value) noexcept nogil:
     if split.rule < 2:
         return (value > split.threshold) | ((value != value) & split.rule)
-    if not value >= 0:
+    if not value >= map.least_code:
         return split.rule & 1
     return not holds(set_of(map, split), value)
 
@@ -110,4 +113,9 @@ cdef inline double leaf_output(
     cdef double total = map.terms.coefficients[first]
     for term in range(first + 1, stop):
         total += map.terms.coefficients[term] * row[map.terms.slots[term] * pitch]
-    return total if total - total == 0 else map.value[node]
+    if total - total == 0:
+        return total
+    for term in range(first + 1, stop if map.keeps_infinity else 0):
+        if isnan(row[map.terms.slots[term] * pitch]):
+            return map.value[node]
+    return total if map.keeps_infinity else map.value[node]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport nextafter
 from libc.stdint cimport INT32_MAX, uint8_t
 
 cdef enum:
@@ -12,7 +13,9 @@ cdef enum:
 cdef class Routes:
     """The splits of `trees`, which must be valid, over the columns that they use. Immutable."""
 
-    def __cinit__(self, trees, Py_ssize_t n_columns, Py_ssize_t n_outputs):
+    def __cinit__(
+        self, trees, Py_ssize_t n_columns, Py_ssize_t n_outputs, bint reads_as_lightgbm=False
+    ):
         cdef Map* map = &self.map
         cdef Py_ssize_t n_nodes = len(trees.column)
         cdef const int32_t* column
@@ -20,6 +23,8 @@ cdef class Routes:
             raise ValueError(f"A model holds fewer than 2**31 nodes, not {n_nodes}.")
         self.arena, self.borrowed, self.n_columns = Arena(), [], n_columns
         map.n_trees, map.n_outputs, map.width = len(trees.outputs), n_outputs, trees.value.shape[1]
+        map.least_code = nextafter(-1, 0) if reads_as_lightgbm else 0
+        map.keeps_infinity = reads_as_lightgbm
         map.first_node = <const int64_t*>self.borrow(trees.starts, np.int64, map.n_trees + 1)
         map.output = <const int32_t*>self.borrow(trees.outputs, np.int32, map.n_trees)
         map.value = <const double*>self.borrow(trees.value, np.float64, n_nodes * map.width)

@@ -18,6 +18,7 @@ cdef struct Scale:  # how the values of one slot become ranks
     double* pivots  # the last cut of each bucket, then infinite to a multiple of 4
     float* cuts32  # both rounded down, which decides the same for a float32
     float* pivots32
+    double least_code  # as in the Map
 
 
 cdef bint find_scales(const Map* map, Scale* scales, uint16_t* ranks, Arena arena) except -1
@@ -29,5 +30,5 @@ cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t multiple) noexcept 
 
 cdef inline uint16_t level_rank(const Scale* scale, double value) noexcept nogil:
     cdef double beyond = scale.size - 2
-    value = value if value >= 0 else -1
+    value = value if value >= scale.least_code else -1
     return <int32_t>(value if value < beyond else beyond) + 1

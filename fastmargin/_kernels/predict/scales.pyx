@@ -194,7 +194,7 @@ cdef bint count_levels(const Map* map, Scale* scales) noexcept:
         if scale.cuts == NULL:
             members = set_of(map, &map.splits[i])
             last_code = members.levels[members.count - 1] if members.count else -1
-            scale.size = max(scale.size, last_code + 3)
+            scale.size, scale.least_code = max(scale.size, last_code + 3), map.least_code
             if scale.size >= MISSING:
                 return False
     return True

@@ -4,6 +4,7 @@ Each row carries the label of the node that it has reached, in one byte. A split
 its rows that go right, at three vector operations for 32 rows; then each row looks up its leaf.
 """
 
+from libc.math cimport isnan
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 from fastmargin._kernels.predict.answer cimport Answer, for_scores, start_at_base
@@ -169,7 +170,17 @@ cdef void add_linear_leaves(
             total = own[0].coefficient
             for k in range(1, size):
                 total += own[k].coefficient * x[own[k].place + i]
-            out[i * n_outputs] += total if total - total == 0 else values[labels[i]]
+            if total - total != 0 and (not map.keeps_infinity or has_nan(own, size, x + i)):
+                total = values[labels[i]]
+            out[i * n_outputs] += total
+
+
+cdef inline bint has_nan(const Term* terms, Py_ssize_t size, const double* row) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(1, size):
+        if isnan(row[terms[k].place]):
+            return True
+    return False
 
 
 cdef const double* label_rows(

@@ -57,6 +57,7 @@ def check_ensemble(ensemble: Ensemble) -> None:
         type(ensemble.trees) is Trees
         and type(ensemble.n_columns) is int
         and type(ensemble.zero_is_missing) is tuple
+        and type(ensemble.reads_as_lightgbm) is bool
         and isinstance(ensemble.absent_is_missing, bool | np.bool_),
         "an ensemble has a field of the wrong type",
     )

@@ -79,7 +79,7 @@ RECORDS = {
         Ensemble,
         "trees base_scores n_columns absent_is_missing",
         checks.check_ensemble,
-        optional="zero_is_missing",
+        optional="zero_is_missing reads_as_lightgbm",
     ),
     "schema": Record(
         Schema,

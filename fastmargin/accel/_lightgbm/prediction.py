@@ -2,10 +2,8 @@
 
 import re
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from fastmargin._kernels.predict.system_math import exponentiate, take_log1p
 from fastmargin._kernels.runtime.threads import team_for
@@ -58,8 +56,7 @@ class Predictor:
         if settings["pred_early_stop"]:
             refuse("pred_early_stop under the accelerator")
         model, team = self._read(), team_for(max(settings["num_threads"], 0) or None)
-        table = model.encode(matrix := reader(*args[:n_arguments]))
-        self._refuse_odd_values(matrix)
+        table = model.encode(reader(*args[:n_arguments]))
         start = min(max(start, 0), model.n_rounds)
         stop = min(start + count, model.n_rounds) if count > 0 else model.n_rounds
         # LightGBM keeps the starting score in the first round's leaves.
@@ -88,21 +85,6 @@ class Predictor:
                 self._obstacle = str(error)
                 raise
         return self._model
-
-    def _refuse_odd_values(self, matrix: Any) -> None:
-        """Those that our kernels take for missing, and LightGBM does not."""
-        is_sparse, columns = issparse(matrix), self._categorical_columns
-        parts = (matrix[:, j] for j in columns)
-        for values in [matrix[:, columns].data] if is_sparse and columns else parts:
-            if ((values < 0) & (values > -1)).any():
-                refuse("categories between −1 and 0")
-        is_linear = self._read().ensemble.trees.has_linear_leaves
-        if is_linear and np.isinf(matrix.data if is_sparse else matrix).any():
-            refuse("infinite values in linear leaves")
-
-    @cached_property
-    def _categorical_columns(self) -> list[int]:
-        return self._read().categorical_columns()
 
     @cached_property
     def _header(self) -> bytes:

@@ -49,6 +49,7 @@ class ColumnRules:
     otherwise: Any = ()  # the categorical columns if that names none
     ordered_are_numbers: bool = False
     unseen_is_missing: bool = False  # and they go right together, which is all that the format has
+    reads_as_lightgbm: bool = False  # as in an Ensemble
     absent_is_missing: bool = False
     checks_names: bool = False
     lists_every_frame: bool = False  # notes of a frame without categories that it had none
@@ -85,7 +86,7 @@ class CodedColumns:
         if table is None:
             return self._learn_from_batches(X, missing, categorical)
         table = self._cleaned(table, source, missing)
-        self._learn_levels(_code_counts(table, categorical), scipy.sparse.issparse(table))
+        self._learn_levels(self._code_counts(table), scipy.sparse.issparse(table))
         return table
 
     def encode(self, X: Any, missing: float) -> Any:
@@ -103,7 +104,7 @@ class CodedColumns:
         is_sparse = scipy.sparse.issparse(table)
         table = table.tocsc(copy=True) if is_sparse else list(getattr(table, "T", table))
         for j, coder in self._coders.items():
-            levels = coder(_as_codes(values := _values_of(table, j)))
+            levels = coder(self._as_codes(values := _values_of(table, j)))
             if is_sparse:
                 values[:] = levels
             else:
@@ -113,6 +114,7 @@ class CodedColumns:
     def convert(self, model: Model) -> Model:
         inputs = replace(self._inputs, seen_codes=self._levels)
         model = in_peer_codes(model, self._numeric, inputs, self._rules.unseen_is_missing)
+        model = model.read_as_lightgbm() if self._rules.reads_as_lightgbm else model
         if self.earlier is None:
             return model
         trees, before = self.earlier.ensemble.trees, _inputs_of(self.earlier).codes_by_column
@@ -133,7 +135,7 @@ class CodedColumns:
         counts: dict[int, Counter] = {j: Counter() for j in categorical}
 
         def count(part: Table, _: int) -> bool:
-            for j, own in _code_counts(part, categorical).items():
+            for j, own in self._code_counts(part).items():
                 counts[j].update(own)
             return scipy.sparse.issparse(part)
 
@@ -215,6 +217,15 @@ class CodedColumns:
             return None, ()
         return tuple(lists[j] for j in sorted(lists)), tuple(sorted(lists))
 
+    def _code_counts(self, table: Any) -> dict[int, Counter]:
+        is_sparse, categorical = scipy.sparse.issparse(table), self._inputs.categorical_columns
+        table = table.tocsc() if is_sparse and categorical else getattr(table, "T", table)
+        return {j: count_levels(self._as_codes(_values_of(table, j))) for j in categorical}
+
+    def _as_codes(self, values: np.ndarray) -> Coded:
+        is_cut_first = self._rules.reads_as_lightgbm and values.dtype.kind == "f"
+        return _as_codes(np.trunc(values) if is_cut_first else values)
+
     def _learn_levels(self, counts: dict[int, Counter], is_sparse: bool) -> None:
         labels = {}
         for j, own in counts.items():
@@ -243,12 +254,6 @@ def _can_be_codes(column: Any) -> bool:
     if kind != Kind.NUMBER:
         return kind == Kind.EMPTY
     return not np.nanmax(as_numbers(resolved)) >= _CODE_LIMIT
-
-
-def _code_counts(table: Any, categorical: tuple[int, ...]) -> dict[int, Counter]:
-    is_sparse = scipy.sparse.issparse(table)
-    table = table.tocsc() if is_sparse and categorical else getattr(table, "T", table)
-    return {j: count_levels(_as_codes(_values_of(table, j))) for j in categorical}
 
 
 def _values_of(table: Any, j: int) -> np.ndarray:

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import re
 
@@ -120,6 +121,41 @@ def test_a_model_of_arrays_takes_codes():
     assert_close(model.predict(pl.DataFrame(new)), booster.predict(new))
     assert_close(model.predict(new, n_iter=2), booster.predict(new, num_iteration=2))
     assert not hasattr(model, "feature_names_in_")
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"linear_tree": True, "objective": "multiclass", "num_class": 3}]
+)
+def test_odd_values_go_as_in_lightgbm(options, tmp_path):
+    rng = np.random.default_rng(0)
+    array = np.column_stack([rng.normal(size=(400, 2)), rng.choice([0, 1, 2, -0.5, -1], 400)])
+    y = np.digitize(array[:, 0] + array[:, 1] + 2 * (abs(array[:, 2]) < 1), [0, 1.5])
+    numbers = [0.3, -1.2, np.inf, -np.inf, np.nan, 1e308]
+    codes = [0, 0.5, -0.0, -1e-40, -0.5, np.nextafter(-1, 0), -1, -1.5, 1.9, 2**31, np.inf, np.nan]
+    new = np.array(list(itertools.product(numbers, numbers, codes)))
+    params = {"verbose": -1, "num_threads": 1, "num_leaves": 4, **options}
+    peer, ours = (
+        each.train(params, each.Dataset(array, y, categorical_feature=[2]), 3)
+        for each in (lightgbm, lgb)
+    )
+    expected, text = peer.predict(new, raw_score=True), peer.model_to_string()
+    loaded = pickle.loads(pickle.dumps(lgb.Booster(model_str=text)))
+    for rows in (new, scipy.sparse.csr_matrix(new)):
+        assert_close(loaded.predict(rows, raw_score=True), expected)
+    assert_close([loaded.predict(row[None], raw_score=True)[0] for row in new], expected)
+    from_lightgbm(text).save(tmp_path / "model")
+    model = fastmargin.load(tmp_path / "model")
+    assert_close(getattr(model, "decision_function", model.predict)(new), expected)
+    assert_array_equal(model.apply(new), peer.predict(new, pred_leaf=True))
+    (scores,) = in_onnxruntime(model.to_onnx(raw_score=True), new).values()
+    assert_close(scores.reshape(expected.shape), expected)
+
+    # What the drop-in trains reads them in the same way, in its fit too.
+    exported = lightgbm.Booster(model_str=ours.model_to_string())
+    assert_close(ours.predict(new, raw_score=True), exported.predict(new, raw_score=True))
+    whole = np.column_stack([array[:, :2], np.trunc(array[:, 2])])
+    again = lgb.train(params, lgb.Dataset(whole, y, categorical_feature=[2]), 3)
+    assert_array_equal(ours.predict(whole), again.predict(whole))
 
 
 def test_a_frame_needs_the_same_categorical_columns(text):

@@ -88,7 +88,8 @@ def _parse(text: bytes) -> Model:
     if fields.has("shrinkage").all():
         rates = fields.read("shrinkage", np.ones(n_trees, np.int64), float, optional=True)
         parameters[lightgbm.SHRINKAGE] = {"trees": np.nan_to_num(rates).tolist()}
-    return Model(schema, ensemble, link, n_outputs, classes, None, averaged, inputs, parameters)
+    model = Model(schema, ensemble, link, n_outputs, classes, None, averaged, inputs, parameters)
+    return model.read_as_lightgbm()
 
 
 def _sections(text: bytes) -> tuple[dict[str, str], TreeFields, str]:

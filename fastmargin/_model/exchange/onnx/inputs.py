@@ -34,6 +34,9 @@ def reader(graph: Graph, model: Model, source: Source) -> Reader:
             return _codes(graph, values, model, j)
         if j in missing_at_zero:
             return graph("Where", graph("LessOrEqual", graph("Abs", values), ZERO), np.nan, values)
+        if j in with_sets and model.ensemble.reads_as_lightgbm:
+            code = graph("Floor", graph("Abs", values))
+            return graph("Where", graph("Greater", values, -1.0), code, float(MISSING_CODE))
         if j in with_sets:
             is_code = graph("GreaterOrEqual", values, 0.0)
             return graph("Where", is_code, graph("Floor", values), float(MISSING_CODE))

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.exchange.onnx.graph import Graph
 from fastmargin._model.exchange.onnx.inputs import Reader
 from fastmargin._model.trees import Trees
@@ -18,9 +19,10 @@ SumOfTrees = Callable[[Trees, int], str]  # of constant leaves, for a number of 
 
 
 def sum_linear_leaves(
-    graph: Graph, trees: Trees, n_outputs: int, read: Reader, sum_of_trees: SumOfTrees
+    graph: Graph, ensemble: Ensemble, read: Reader, sum_of_trees: SumOfTrees
 ) -> str:
     """As (rows, outputs)."""
+    trees, n_outputs = ensemble.trees, ensemble.n_outputs
     columns = np.unique(trees.term_columns)[1:]
     features = graph("Pad", read(columns.tolist()), [0, 1, 0, 0])  # zeros, for absent terms
     total = None
@@ -32,14 +34,24 @@ def sum_linear_leaves(
             value=np.arange(float(len(part.column)))[:, np.newaxis],
         )
         leaves = graph.cast(sum_of_trees(numbered, len(part)), np.int64)
-        outputs = _leaf_outputs(graph, part, leaves, features, columns)
-        sums = graph("MatMul", outputs, np.equal.outer(part.outputs, np.arange(n_outputs)) * 1.0)
+        outputs = _leaf_outputs(graph, part, leaves, features, columns, ensemble.reads_as_lightgbm)
+        belongs = np.equal.outer(part.outputs, np.arange(n_outputs))
+        if ensemble.reads_as_lightgbm:  # a product would spread an infinity to the other outputs
+            each = graph("Where", belongs, graph("Unsqueeze", outputs, [2]), 0.0)
+            sums = graph("ReduceSum", each, [1], keepdims=0)
+        else:
+            sums = graph("MatMul", outputs, belongs * 1.0)
         total = sums if total is None else graph("Add", total, sums)
     return str(total)
 
 
 def _leaf_outputs(
-    graph: Graph, trees: Trees, leaves: str, features: str, columns: np.ndarray
+    graph: Graph,
+    trees: Trees,
+    leaves: str,
+    features: str,
+    columns: np.ndarray,
+    keeps_infinity: bool,
 ) -> str:
     """What each tree gives each row."""
     nodes = trees.node_of_terms()
@@ -50,8 +62,13 @@ def _leaf_outputs(
     coefficients[order, nodes] = trees.term_coefficients
     places[order, nodes] = 1 + np.searchsorted(columns, trees.term_columns)
     total = graph("Gather", coefficients[0], leaves)
+    sizes = graph("Abs", total) if keeps_infinity else ""  # their sum is NaN only if a column is
     for coefficient, place in zip(coefficients[1:], places[1:], strict=True):
         x = graph("GatherElements", features, graph("Gather", place, leaves), axis=1)
         total = graph("Add", total, graph("Mul", graph("Gather", coefficient, leaves), x))
-    is_finite = graph("Less", graph("Abs", total), np.inf)
-    return graph("Where", is_finite, total, graph("Gather", trees.value[:, 0], leaves))
+        sizes = graph("Add", sizes, graph("Abs", x)) if keeps_infinity else ""
+    if keeps_infinity:
+        counts = graph("LessOrEqual", sizes, np.inf)
+    else:
+        counts = graph("Less", graph("Abs", total), np.inf)
+    return graph("Where", counts, total, graph("Gather", trees.value[:, 0], leaves))

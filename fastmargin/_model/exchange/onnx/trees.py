@@ -37,7 +37,7 @@ def add_scores(graph: Graph, model: Model, read: Reader, older: bool = False) ->
     trees = model.ensemble.trees if len(model.ensemble.trees) else BARE_LEAF
     sum_of_trees = functools.partial(_sum_of_trees, graph, model, read, older)
     if trees.has_linear_leaves:
-        total = sum_linear_leaves(graph, trees, model.n_outputs, read, sum_of_trees)
+        total = sum_linear_leaves(graph, model.ensemble, read, sum_of_trees)
     else:
         total = sum_of_trees(trees, model.n_outputs)
     return graph("Add", total, model.ensemble.base_scores)

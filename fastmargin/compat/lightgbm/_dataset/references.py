@@ -100,6 +100,7 @@ class References(Fields):
             otherwise=() if is_auto(others) else others,
             ordered_are_numbers=True,
             unseen_is_missing=True,
+            reads_as_lightgbm=True,
             lists_every_frame=True,
         )
 
