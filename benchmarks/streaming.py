@@ -64,7 +64,9 @@ def write_parquet(path: Path, n_rows: int) -> None:
     import pyarrow.parquet as pq
 
     schema = pa.schema([*((name, pa.float32()) for name in NAMES), ("y", pa.int64())])
-    with pq.ParquetWriter(unfinished := path.with_suffix(".part"), schema, use_dictionary=["y"]) as out:
+    with pq.ParquetWriter(
+        unfinished := path.with_suffix(".part"), schema, use_dictionary=["y"]
+    ) as out:
         for X, y in make_batches(n_rows):
             out.write_table(pa.table([*np.ascontiguousarray(X.T), y], schema=schema))
     unfinished.rename(path)
@@ -176,10 +178,11 @@ def measure(name: str, job: Job) -> Result:
 def run(name: str, job: Job) -> Result:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         result = fresh.submit(measure, name, job).result()
+    nanoseconds = 1e9 * result.training / job.n_rows / job.n_trees
     print(
         f"{name:17} {job.n_rows:>11,} rows: binning {result.reading:6.1f} s, training "
-        f"{result.training:6.1f} s ({1e9 * result.training / job.n_rows / job.n_trees:.1f} ns for a "
-        f"row and a tree), peak {result.gigabytes:.2f} GB, test log loss {result.loss:.5f}",
+        f"{result.training:6.1f} s ({nanoseconds:.1f} ns for a row and a tree), "
+        f"peak {result.gigabytes:.2f} GB, test log loss {result.loss:.5f}",
         flush=True,
     )
     return result
@@ -204,7 +207,7 @@ def main() -> int:
     sizes = args.rows or [10_000_000, 100_000_000]
     results = [run("fastmargin", Job(n_rows, args.trees, args.threads)) for n_rows in sizes]
     first, *_ = paces = [each.training / n for each, n in zip(results, sizes, strict=True)]
-    print(f"A row and a tree take at most {max(paces) / first:.2f} times as long as in the first run.")
+    print(f"A row and a tree take {paces[-1] / first:.2f} times as long as in the first run.")
     peak = max(each.gigabytes for each in results)
     return int(peak > MOST_GIGABYTES or max(paces) > MOST_SLOWDOWN * first)
 

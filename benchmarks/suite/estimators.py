@@ -3,7 +3,7 @@
 from sklearn.metrics import log_loss, mean_squared_error
 from workloads import SHAPES, Workload
 
-from fastmargin import FastMarginClassifierCV
+from fastmargin import Dataset, FastMarginClassifierCV
 
 from .common import QUICK, THREADS, Measured, Model, fitted_model, new_model, workload
 
@@ -54,6 +54,19 @@ class Shap(Measured):
 
     def run(self):
         self.model.contributions(self.X)
+
+
+class DatasetFromBatches(Measured):
+    params = (["small"] if QUICK else ["tall", "wide", "sparse", "categorical"], THREADS)
+
+    def prepare(self, shape, threads):
+        data, self.threads = workload(shape), threads
+        size = len(data.y_train) // 20
+        spans = [slice(start, start + size) for start in range(0, len(data.y_train), size)]
+        self.batches = [(data.X_train[span], data.y_train[span]) for span in spans]
+
+    def run(self):
+        Dataset.from_batches(self.batches, n_jobs=self.threads, verbose=False)
 
 
 class MarginSearch(Fit):

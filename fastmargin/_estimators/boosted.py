@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from fastmargin._data.batches.table import BatchedTable, by_rows
 from fastmargin._data.targets import as_offset
 from fastmargin._estimators.abstaining import AbstainingMixin
-from fastmargin._estimators.datasets import DatasetRegressorMixin, filled_in
+from fastmargin._estimators.datasets import DatasetRegressorMixin, filled_in, table_for
 from fastmargin._estimators.tree_estimator import TreeEstimator, model_of
 from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.runtime.threads import team_for
@@ -33,10 +34,15 @@ class BoostedEstimator(TreeEstimator):
         self.n_iter_, self.loss_ = model.n_rounds, model.link.loss
 
     def _scores(self, X: Any, offset: Any = None, n_iter: int | None = None) -> np.ndarray:
-        model, offset = model_of(self), filled_in(X, "offset", offset)
+        table = table_for(model_of(self), X, type(self).__name__)
         if n_iter is not None:
             check_value("n_iter", n_iter, [Integer(0, self.n_iter_)])
-        scores = self._by_rows(X, model.scores, 0, n_iter)
+        model, team = self._model, team_for(self.n_jobs)
+        if type(table) is BatchedTable:
+            offset = filled_in(X, "offset", offset)
+            scores = by_rows(table, lambda part: model.scores(part, team, 0, n_iter))
+        else:  # a single row would notice any further call
+            scores = model.scores(table, team, 0, n_iter)
         return scores if offset is None else scores + _offset_for(scores, offset)
 
     def _staged_scores(self, X: Any, offset: Any = None) -> Iterator[np.ndarray]:

@@ -105,7 +105,6 @@ def warn_of_own_binning(validation: RawData, parameters: dict[str, Any]) -> None
 
 def table_for(model: Model, X: Any, owner: str) -> Table | BatchedTable:
     """The rows as the model reads them."""
-    if isinstance(X, (Dataset, Batches)):
-        batches = X if isinstance(X, Batches) else batches_of(X)
-        return BatchedTable(batches, functools.partial(model.encode, owner=owner))
+    if isinstance(X, Dataset):
+        return BatchedTable(batches_of(X), functools.partial(model.encode, owner=owner))
     return X.table if isinstance(X, EncodedRows) else model.encode(X, owner)

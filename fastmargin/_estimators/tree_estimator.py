@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from fastmargin._data.batches.table import BatchedTable, by_rows, in_memory
+from fastmargin._data.batches.table import by_rows, in_memory
 from fastmargin._data.schema import Schema
 from fastmargin._data.table import Table
 from fastmargin._estimators import format_1, saving
@@ -205,6 +205,4 @@ class TreeEstimator(PortableEstimator):
     def _by_rows(self, X: Any, method: Callable[..., np.ndarray], *args: Any, **kwargs: Any) -> Any:
         """Call a method of the model on the table and a team: for a Dataset, batch by batch."""
         table, team = table_for(self._model, X, type(self).__name__), team_for(self.n_jobs)
-        if type(table) is not BatchedTable:
-            return method(table, team, *args, **kwargs)
         return by_rows(table, lambda part: method(part, team, *args, **kwargs))

@@ -226,6 +226,14 @@ def test_bins_that_cannot_fit_are_refused_before_they_are_made(monkeypatch):
         in_two_passes(parts(), None)
 
 
+def test_a_fit_that_cannot_fit_is_refused(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 10_000)
+    monkeypatch.setattr(memory, "SMALL_BYTES", 0)
+    rows = Dataset.from_batches(parts, "y")
+    with pytest.raises(MemoryError, match="Boosting on 400 rows of 3 columns needs"):
+        fit(rows)
+
+
 def test_the_source_keeps_its_own_error():
     def make():
         yield FRAME

@@ -9,13 +9,27 @@ from fastmargin._kernels.runtime.memory import require_memory
 from fastmargin._kernels.runtime.team import Team
 
 _BYTES_PER_ENTRY = 6  # a row and a code
+_ADVICE = "Read fewer rows or columns, or spread them over machines with fastmargin.dask."
 
 
 def require_room(n_rows: int, n_columns: int, bytes_per_row: float) -> None:
     require_memory(
         int(n_rows * bytes_per_row) // 8,
         f"Binning {n_rows:,} rows of {n_columns:,} columns",
-        "Read fewer rows or columns, or spread them over machines with fastmargin.dask.",
+        _ADVICE,
+    )
+
+
+def require_room_to_boost(codes: Codes, bins: Bins, n_outputs: int) -> None:
+    """What a fit is sure to hold: the codes, their copy by row, and each row's numbers."""
+    if isinstance(codes, SparseCodes):
+        of_codes = (_BYTES_PER_ENTRY + 4) * len(codes.rows)
+    else:  # features of few bins may share a byte by row
+        of_codes = codes.n_rows * int(bytes_per_row(bins) + np.count_nonzero(bins.sizes > 128))
+    require_memory(
+        of_codes // 8 + codes.n_rows * (2 * n_outputs + 1),
+        f"Boosting on {codes.n_rows:,} rows of {len(bins.columns):,} columns",
+        _ADVICE,
     )
 
 

@@ -25,6 +25,10 @@ class Survey:
     To extend an `earlier` schema, the batches' columns are put in its order.
     """
 
+    # For each column, once there has been a batch.
+    _kinds: np.ndarray
+    _held_quantities: np.ndarray  # in a batch where it was not categorical
+
     def __init__(self, categorical_features: Any, team: Team, earlier: Schema | None = None):
         self._categorical_features, self._team, self._earlier = categorical_features, team, earlier
         self._counts: defaultdict[int, Counter] = defaultdict(Counter)

@@ -78,7 +78,7 @@ class Dataset:
             n_rows = count_rows(X)
             if y is not None:
                 as_field(y, n_rows, "y")  # only to refuse it now, if it is of the wrong length
-            one_batch = functools.partial(list, [X])
+            one_batch: Any = functools.partial(list, [X])
             self._batches = Batches(one_batch, verbose=verbose, is_whole=True)
             self._fields = {name: _copy(values) for name, values in given.items()}
         self._batches.binning = binning
@@ -196,8 +196,8 @@ class Dataset:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise TypeError(
-            "A fastmargin.Dataset holds bins, not numbers. Only fastmargin's own boosters, searches "
-            "and forests take one; give anything else the rows in memory."
+            "A fastmargin.Dataset holds bins, not numbers. Only fastmargin's own boosters, "
+            "searches and forests take one; give anything else the rows in memory."
         )
 
     def __repr__(self) -> str:

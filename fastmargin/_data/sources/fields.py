@@ -74,7 +74,7 @@ def _checked(source: Source, layout: Layout, may_lack: bool) -> Source:
     lacks = np.isnan(numbers if isinstance(numbers, list) else numbers.T).any(axis=0)
     if lacks.any() and not may_lack:
         raise ValueError(
-            f"It contains NaN or another missing value, first in row {lacks.argmax()}."
+            f"It contains NaN or another missing value, first in its row {lacks.argmax()}."
         )
     return part.X
 

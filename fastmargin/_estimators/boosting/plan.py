@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from fastmargin import _parameters as rules
-from fastmargin._data.batches.table import in_memory
+from fastmargin._data.batches.codes import require_room_to_boost
+from fastmargin._data.batches.table import BatchedTable, in_memory
 from fastmargin._data.bin_settings import BinSettings
 from fastmargin._data.dataset import Dataset
 from fastmargin._data.reader import EncodedData, RawData, Reader
@@ -99,6 +100,8 @@ class BoosterPlan:
 
         def train() -> Model:
             rows = Dataset.build(scored(data), self.bin_settings(), team)
+            if isinstance(data.table, BatchedTable):
+                require_room_to_boost(rows.codes, rows.bins, objective.n_outputs)
             held = {name: rows.like(scored(each), team) for name, each in others.items()}
             if monitor.patience is not None and not held:
                 rows, held["validation"] = self._split(rows, settings.seed)
