@@ -7,7 +7,7 @@ from fastmargin._kernels.boosting.communicator cimport (
     show_histograms,
 )
 from fastmargin._kernels.boosting.histogram.builder cimport (
-    Builder, Sink, build_histogram, subtract_planes
+    Builder, Sink, build_histogram, sink_into, subtract_planes
 )
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, place_of
 from fastmargin._kernels.boosting.histogram.small_nodes cimport count_gathered
@@ -32,14 +32,16 @@ cdef struct Scan:  # what becomes of a counted node's planes
     int32_t* held
 
 
-cdef inline void scan_planes(void* context, Py_ssize_t f, const int32_t* planes) noexcept nogil:
+cdef inline void scan_planes(
+    void* context, Py_ssize_t f, const int32_t* planes, Py_ssize_t size
+) noexcept nogil:
     cdef Scan* scan = <Scan*>context
     cdef int32_t* rest
     if scan.sibling != NULL:
         rest = scan.parent + place_of(scan.pool, f)
-        subtract_planes(rest, planes, 3 * scan.pool.features[f].padded_size)
-        scan_feature(scan.evaluator, f, rest, scan.sibling)
-    if scan_feature(scan.evaluator, f, planes, scan.counted):
+        subtract_planes(rest, planes, 3 * size)
+        scan_feature(scan.evaluator, f, rest, size, scan.sibling)
+    if scan_feature(scan.evaluator, f, planes, size, scan.counted):
         scan.spare, scan.held = scan.held, scan.spare
 
 
@@ -55,7 +57,7 @@ cdef inline void merge_shards(const Worker* worker, const Sink* sink) noexcept n
         planes = sink.histogram + place if sink.spare == NULL else sink.spare[0]
         merge_histograms(&worker.comm, start + place, 3 * pool.features[f].padded_size, planes)
         if sink.reader != NULL:
-            sink.reader(sink.context, f, planes)
+            sink.reader(sink.context, f, planes, pool.features[f].padded_size)
 
 
 cdef inline const uint32_t* rows_to_count(const Worker* worker, int32_t node) noexcept nogil:
@@ -72,7 +74,7 @@ cdef inline bint sum_rows(Worker* worker, int32_t node, Sink sink) noexcept nogi
     cdef Sink merged = sink
     cdef const uint32_t* rows = rows_to_count(worker, node)
     if shares_rows(comm):
-        sink = Sink(comm.own.histogram, NULL, NULL, NULL, False, False)
+        sink = sink_into(comm.own.histogram)
     if node == 0 and rows == NULL and builder.block.row_starts != NULL:
         build_sparse_root(builder, worker.shard.first_row, span.count, sink.histogram, &comm.member)
     else:
@@ -95,11 +97,12 @@ cdef inline bint evaluate(
     cdef Pool* pool = &worker.pool
     cdef int32_t** spare = pool.spare_planes
     cdef Scan scan = Scan(&worker.evaluator, pool, counted, sibling, parent, spare[0], spare[1])
-    cdef Sink sink = Sink(NULL, scan_planes, &scan, NULL, False, False)
+    cdef Sink sink = Sink(NULL, scan_planes, &scan, NULL, False, False, False)
     if counted.is_open and counted.search.total.count >= pool.least_kept:
         sink.histogram = acquire(pool, node)
     if sink.histogram == NULL:
         sink.histogram, sink.spare = pool.scratch, &scan.spare
+        sink.takes_compact = sibling == NULL and not worker.plan.settings.random_cuts
     if not is_gathered(worker, counted):
         return sum_rows(worker, node, sink)
     count_gathered(&worker.gatherer, &worker.builder, pool, &worker.comm, node, sink)
@@ -135,7 +138,8 @@ cdef inline bint scan_histogram(
         total = sums_at(histogram + place_of(pool, first), size, size - 1)
     begin(worker, node, total, &candidate)
     for f in range(first, pool.stop_feature):
-        scan_feature(&worker.evaluator, f, histogram + place_of(pool, f), &candidate)
+        size = pool.features[f].padded_size
+        scan_feature(&worker.evaluator, f, histogram + place_of(pool, f), size, &candidate)
     worker.driver.splits[node] = finish_candidate(&worker.evaluator, &candidate)
     return settle_splits(worker, node, 1)
 
@@ -148,7 +152,7 @@ cdef inline bint evaluate_leaf(Worker* worker, int32_t node) noexcept nogil:
     cdef int32_t* histogram = acquire(&worker.pool, node)
     if histogram == NULL:
         histogram = worker.pool.scratch
-    if not sum_rows(worker, node, Sink(histogram, NULL, NULL, NULL, False, False)):
+    if not sum_rows(worker, node, sink_into(histogram)):
         return False
     return scan_histogram(worker, node, histogram)
 

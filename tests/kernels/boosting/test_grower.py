@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from reference import splits
 from reference.grower_problems import Problem, assert_leaves_match, members_of
 
-from fastmargin._kernels.boosting.grown import NODE, set_leaf_steps
+from fastmargin._kernels.boosting.grown import NODE, records, set_leaf_steps
 from fastmargin._kernels.boosting.histogram import bundles
 from fastmargin._kernels.routing.router import Router
 from fastmargin._kernels.runtime.team import Team
@@ -53,6 +53,15 @@ def test_each_split_is_the_best_of_any_leaf(vector_path, seed, n_rows, settings,
     if len(leaves) < settings.max_leaf_nodes:
         assert max(best[leaf] for leaf in leaves) < settings.min_split_gain + 1e-4
     assert_leaves_match(problem, tree, scores, settings)
+
+
+@given(SEEDS, st.integers(20, 1500), SETTINGS, st.sampled_from([1, 2]))
+def test_small_nodes_split_as_in_whole_histograms(vector_path, seed, n_rows, settings, n_shards):
+    problem = Problem(seed, n_rows, [256, 9, 100, 200, 61, 256], categorical=[3])
+    settings = dataclasses.replace(settings, max_leaf_nodes=200, min_samples_leaf=1)
+    whole, _ = problem.grow(settings)
+    compact, _ = problem.grow(settings, n_shards=n_shards, least_kept=100)
+    assert np.array_equal(records(compact), records(whole))
 
 
 @pytest.mark.parametrize("n_features", [*range(1, 20), 33, 70])

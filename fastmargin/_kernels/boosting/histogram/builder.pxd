@@ -13,6 +13,7 @@ from fastmargin._kernels.boosting.histogram.cells cimport (
 from fastmargin._kernels.boosting.histogram.counting cimport (
     Batch, count_slab, count_sparse, keep_lanes
 )
+from fastmargin._kernels.boosting.histogram.occupied cimport compact_cells, is_mostly_empty
 from fastmargin._kernels.boosting.histogram.row_layout cimport (
     MOVE_BITS, MOVED, SLAB, SLAB_STRIDE, Block, Lane, Slab
 )
@@ -46,7 +47,9 @@ cdef struct Builder:
     int64_t* magnitudes  # NULL, or where those of the counted rows are added up
 
 
-ctypedef void (*Reader)(void* context, Py_ssize_t f, const int32_t* planes) noexcept nogil
+ctypedef void (*Reader)(
+    void* context, Py_ssize_t f, const int32_t* planes, Py_ssize_t size
+) noexcept nogil
 
 
 cdef struct Sink:  # where counted cells go
@@ -55,8 +58,13 @@ cdef struct Sink:  # where counted cells go
     void* context
     # NULL, or where the reader wants the next feature's planes, if the histogram can be skipped.
     int32_t** spare
+    bint takes_compact  # planes there too
     bint adds  # to earlier batches, rather than overwrite
     bint is_last
+
+
+cdef inline Sink sink_into(int32_t* histogram) noexcept nogil:
+    return Sink(histogram, NULL, NULL, NULL, False, False, False)
 
 
 cdef inline void keep_used_lanes(Builder* builder) noexcept nogil:
@@ -85,7 +93,7 @@ cdef inline void flush(
             planes = sink.spare[0]
         flush_cells(cells, size, low, high, False, planes)
     if sink.is_last and sink.reader != NULL:
-        sink.reader(sink.context, f, planes)
+        sink.reader(sink.context, f, planes, size)
 
 
 cdef inline void flush_wide(const Builder* builder, const Sink* sink, Py_ssize_t f) noexcept nogil:
@@ -95,7 +103,7 @@ cdef inline void flush_wide(const Builder* builder, const Sink* sink, Py_ssize_t
     planes = planes if sink.spare == NULL else sink.spare[0]
     flush_quads(bins, feature.padded_size, planes)
     if sink.reader != NULL:
-        sink.reader(sink.context, f, planes)
+        sink.reader(sink.context, f, planes, feature.padded_size)
 
 
 cdef inline Cell sum_of(const Cell* cells, Py_ssize_t count) noexcept nogil:
@@ -135,21 +143,36 @@ cdef inline void flush_bundle(
         cells = flush_with_default(builder, sink, cells, members[2 * i], members[2 * i + 1], total)
 
 
+cdef inline void flush_lane(
+    const Builder* builder, const Sink* sink, const Slab* slab, Py_ssize_t k, Batch batch
+) noexcept nogil:
+    cdef const Lane* lane = &slab.lanes[k]
+    cdef Cell* cells = builder.table + k * SLAB_STRIDE
+    cdef Py_ssize_t size, f = lane.members[0]
+    cdef int low = builder.packing.hessian_shift, high = builder.packing.gradient_shift
+    if lane.n_members > 1:
+        flush_bundle(builder, sink, cells, lane)
+    elif (
+        sink.takes_compact and sink.is_last and not sink.adds and builder.is_used[f]
+        and is_mostly_empty(&builder.features[f], batch.count) and batch.rows != NULL
+    ):
+        size = compact_cells(slab.codes + slab.places[k], slab.stride, batch, cells, sink.spare[0])
+        flush_cells(cells, size, low, high, False, sink.spare[0])
+        sink.reader(sink.context, f, sink.spare[0], size)
+    else:
+        flush(builder, sink, cells, f)
+
+
 cdef inline void add_batch(const Builder* builder, const Sink* sink, Batch batch) noexcept nogil:
     cdef const Feature* features = builder.features
     cdef const Block* block = builder.block
-    cdef const Lane* lane
     cdef Cell* table = builder.table
     cdef Cell total
     cdef Py_ssize_t i, k
     for i in range(builder.n_slabs):
         count_slab(builder.slabs, i, builder.n_slabs, batch, table)
         for k in range(builder.slabs[i].width):
-            lane = &builder.slabs[i].lanes[k]
-            if lane.n_members == 1:
-                flush(builder, sink, table + k * SLAB_STRIDE, lane.members[0])
-            else:
-                flush_bundle(builder, sink, table + k * SLAB_STRIDE, lane)
+            flush_lane(builder, sink, &builder.slabs[i], k, batch)
     count_wide(block, features, builder.is_used, batch, &builder.packing, builder.wide_bins)
     for i in range(block.n_wide if sink.is_last else 0):
         if builder.is_used[block.wide[i]]:

@@ -6,7 +6,7 @@
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
 from libc.string cimport memset
 
-from fastmargin._kernels.boosting.histogram.builder cimport Builder, Sink, build_histogram
+from fastmargin._kernels.boosting.histogram.builder cimport Builder, build_histogram, sink_into
 from fastmargin._kernels.boosting.histogram.cells cimport add_magnitudes
 from fastmargin._kernels.boosting.histogram.sparse_root cimport build_sparse_root
 from fastmargin._kernels.boosting.types cimport ConstPlane, Plane
@@ -51,9 +51,7 @@ cdef inline int64_t count_run(
             build_sparse_root(builder, first_row, count, run, member)
     else:
         builder.magnitudes = magnitudes
-        build_histogram(
-            builder, rows, first_row, count, Sink(run, NULL, NULL, NULL, False, False), member
-        )
+        build_histogram(builder, rows, first_row, count, sink_into(run), member)
         builder.magnitudes = NULL
     for k in range(2):
         run[3 * builder.block.n_bins + k] = <int32_t>magnitudes[k]

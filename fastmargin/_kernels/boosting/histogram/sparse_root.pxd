@@ -6,7 +6,9 @@
 from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memset
 
-from fastmargin._kernels.boosting.histogram.builder cimport Builder, Sink, flush
+from fastmargin._kernels.boosting.histogram.builder cimport (
+    Builder, Sink, flush, sink_into
+)
 from fastmargin._kernels.boosting.histogram.cells cimport Cell, fitting_prefix, sums_safely, unpack
 from fastmargin._kernels.boosting.histogram.counting cimport AHEAD
 from fastmargin._kernels.boosting.types cimport Sums, minus, plus, sums_at
@@ -35,7 +37,7 @@ cdef inline void count_column(
     const Builder* builder, Py_ssize_t f, int32_t first_row, int32_t n_rows, int32_t* histogram
 ) noexcept nogil:
     cdef const Feature* feature = &builder.features[f]
-    cdef Sink sink = Sink(histogram, NULL, NULL, NULL, False, False)
+    cdef Sink sink = sink_into(histogram)
     cdef int64_t entry = first_listed(feature, first_row)
     cdef int64_t stop = first_listed(feature, first_row + n_rows)
     cdef Py_ssize_t count, most = (1 << builder.packing.hessian_shift) - 1

@@ -23,6 +23,7 @@ cdef struct Evaluator:
 
 cdef struct Candidate:  # a node whose split is being sought
     const int32_t* planes  # of the best feature
+    Py_ssize_t size  # of each; less than the feature's if they are compact
     const uint8_t* allowed  # NULL allows every feature
     bint is_open
     double monotone_factor  # on the gains of monotone features
@@ -64,7 +65,8 @@ cdef inline void open_candidate(
 
 
 cdef inline bint scan_feature(
-    const Evaluator* evaluator, int32_t f, const int32_t* planes, Candidate* candidate
+    const Evaluator* evaluator, int32_t f, const int32_t* planes, Py_ssize_t size,
+    Candidate* candidate,
 ) noexcept nogil:
     """Whether the feature is now the best. Ties go to the first, in whatever order they come."""
     cdef const Feature* feature = &evaluator.plan.features[f]
@@ -92,11 +94,11 @@ cdef inline bint scan_feature(
     elif evaluator.plan.settings.random_cuts:
         try_random_threshold(planes, feature, f, trend, search, &candidate.best)
     else:
-        scan_numeric(planes, feature, f, trend, search, &candidate.best, scratch)
+        scan_numeric(planes, size, f, trend, search, &candidate.best, scratch)
     if candidate.best.rule.feature != f:
         candidate.best.gain = best_gain
         return False
-    candidate.planes, candidate.best.factor = planes, search.factor
+    candidate.planes, candidate.size, candidate.best.factor = planes, size, search.factor
     return True
 
 
@@ -107,8 +109,8 @@ cdef inline Split finish_candidate(const Evaluator* evaluator, Candidate* candid
         memcpy(rule.levels, candidate.best.levels, rule.n_levels * sizeof(uint16_t))
     elif not (f == NO_FEATURE or rule.n_levels or evaluator.plan.settings.random_cuts):
         place_threshold(
-            candidate.planes, &evaluator.plan.features[f], trend_of(evaluator.plan, f),
-            &candidate.search, &candidate.best, evaluator.scratch,
+            candidate.planes, candidate.size, &evaluator.plan.features[f],
+            trend_of(evaluator.plan, f), &candidate.search, &candidate.best, evaluator.scratch,
         )
     candidate.best.gain *= evaluator.limits.gain_unit
     return candidate.best

@@ -152,7 +152,7 @@ cdef inline bint is_real(
 
 
 cdef inline void scan_numeric(
-    const int32_t* planes, const Feature* feature, int32_t index, int trend, const Search* search,
+    const int32_t* planes, Py_ssize_t size, int32_t index, int trend, const Search* search,
     Split* best, void* scratch,
 ) noexcept nogil:
     """Note the feature and the missing side if they beat `best`; place_threshold finishes it."""
@@ -160,13 +160,13 @@ cdef inline void scan_numeric(
     cdef double gain
     cdef int missing_left
     for missing_left in range(1, -1, -1):
-        gain = best_gain(planes, feature.padded_size, aside, trend, search, best.gain, scratch)
+        gain = best_gain(planes, size, aside, trend, search, best.gain, scratch)
         if merit_of(gain, search) > best.gain and is_real(
-            gain, planes, feature.padded_size, aside, search, scratch
+            gain, planes, size, aside, search, scratch
         ):
             best.gain = merit_of(gain, search)
             best.rule.feature, best.rule.missing_left, best.rule.n_levels = index, missing_left, 0
-        aside = sums_at(planes, feature.padded_size, 0)
+        aside = sums_at(planes, size, 0)
         if aside.count == 0:
             return
 
@@ -197,10 +197,10 @@ cdef inline void try_random_threshold(
 
 
 cdef inline void place_threshold(
-    const int32_t* planes, const Feature* feature, int trend, const Search* search, Split* split,
-    void* scratch,
+    const int32_t* planes, Py_ssize_t size, const Feature* feature, int trend, const Search* search,
+    Split* split, void* scratch,
 ) noexcept nogil:
-    cdef Py_ssize_t size = feature.padded_size, first, last
+    cdef Py_ssize_t first, last
     cdef const int32_t* counts = planes + 2 * size
     cdef Sums aside = Sums(0, 0, 0) if split.rule.missing_left else sums_at(planes, size, 0)
     if search.limits.plain:
@@ -220,6 +220,8 @@ cdef inline void place_threshold(
     last = first
     while counts[last + 1] == counts[first]:
         last += 1
+    if size < feature.padded_size:  # compact planes, which their bins follow
+        first, last = planes[3 * size + first], planes[3 * size + last + 1] - 1
     split.rule.last_left_bin = (first + last) // 2  # the middle of the gap between the sides
     if counts[0] == 0:
         split.rule.missing_left = split.left.count >= split.right.count
