@@ -7,7 +7,6 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
-from sklearn.cluster import kmeans_plusplus
 from sklearn.utils import gen_batches
 
 _MOST_EM_STEPS = 500
@@ -46,6 +45,8 @@ class Mixture:
     def __init__(
         self, X: np.ndarray, shares: np.ndarray, smoothing: float, n_components: int, seed: int
     ) -> None:
+        from sklearn.cluster import kmeans_plusplus  # here, as it is slow to import
+
         count = min(n_components, len(X))
         centres, _ = kmeans_plusplus(X, count, sample_weight=shares, random_state=seed % 2**32)
         memberships = 1.0 * (cdist(centres, X).argmin(axis=0) == np.arange(count)[:, None])

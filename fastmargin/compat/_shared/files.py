@@ -7,7 +7,6 @@ import warnings
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
-from sklearn.datasets import load_svmlight_file
 
 from fastmargin._data.reading.names import find_columns
 from fastmargin._model.atomic import FilePath
@@ -41,6 +40,8 @@ def read_table(
         rows.seek(0)
         format = format or ("libsvm" if ":" in first else "tsv" if "\t" in first else "csv")
         if format == "libsvm":
+            from sklearn.datasets import load_svmlight_file  # here, as it is slow to import
+
             X, y, queries = load_svmlight_file(
                 io.BytesIO(rows.getvalue().encode()), zero_based=True, query_id=True
             )
