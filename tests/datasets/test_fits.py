@@ -187,6 +187,20 @@ def test_a_warm_start(parameters, n_earlier):
     assert_same_model(begun().fit(dataset("value")), begun().fit(X, TARGETS["value"]))
 
 
+def test_rows_without_targets_are_binned_once_for_any():
+    source, offsets = Source(), {"offset": "offset"}
+    rows, held = source.dataset(**offsets), Source(X_VAL, VAL).dataset(**offsets)
+    raw = {"offset": TARGETS["offset"], "X_val": X_VAL, "offset_val": VAL["offset"]}
+    counts = []
+    for name in ("value", "count"):
+        expected = regressor().fit(X, TARGETS[name], y_val=VAL[name], **raw)
+        assert_same_model(
+            regressor().fit(rows, TARGETS[name], X_val=held, y_val=VAL[name]), expected
+        )
+        counts.append(source.passes)
+    assert counts[0] == counts[1]
+
+
 def test_refitted_leaves():
     model = regressor().fit(X_VAL, VAL["value"])
     expected = model.refit_leaves(X, TARGETS["value"])
