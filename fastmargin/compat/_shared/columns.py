@@ -16,15 +16,11 @@ from fastmargin._data.batches.table import BatchedTable
 from fastmargin._data.reading.categories import (
     MAX_LEVELS,
     LevelCoder,
-    canonical_labels,
     choose_levels,
     count_levels,
-    factorize,
-    learn_levels,
 )
-from fastmargin._data.reading.column import Coded, Kind
+from fastmargin._data.reading.column import Coded
 from fastmargin._data.reading.names import find_columns, plain_names
-from fastmargin._data.reading.quantities import as_numbers, resolve
 from fastmargin._data.reading.source import Source, read
 from fastmargin._data.reading.sparse import with_zeros_stored
 from fastmargin._data.reading.survey import blaming
@@ -34,11 +30,10 @@ from fastmargin._kernels.runtime.cluster import LOCAL
 from fastmargin._model.category_codes import in_peer_codes, with_labels
 from fastmargin._model.model import Model
 from fastmargin._model.peer_inputs import PeerInputs, in_order, labelled_columns, order_by_name
+from fastmargin.compat._shared.codes import as_codes, can_be_codes, labels_of, values_of
 from fastmargin.compat._shared.inputs import by_name_or_position, mark_missing
 from fastmargin.compat._shared.options import refuse
 from fastmargin.compat._shared.streams import Stream, columns_of
-
-_CODE_LIMIT = 2**31
 
 
 @dataclass(frozen=True)
@@ -104,7 +99,7 @@ class CodedColumns:
         is_sparse = scipy.sparse.issparse(table)
         table = table.tocsc(copy=True) if is_sparse else list(getattr(table, "T", table))
         for j, coder in self._coders.items():
-            levels = coder(self._as_codes(values := _values_of(table, j)))
+            levels = coder(self._as_codes(values := values_of(table, j)))
             if is_sparse:
                 values[:] = levels
             else:
@@ -192,7 +187,7 @@ class CodedColumns:
         columns, known = set(labelled_columns(source)), set()
         if source.names is not None:
             candidates = zip(categorical, source.columns(list(categorical)), strict=True)
-            columns.update(j for j, column in candidates if not _can_be_codes(column))
+            columns.update(j for j, column in candidates if not can_be_codes(column))
         if self.earlier is not None:
             inputs = _inputs_of(self.earlier)
             if inputs.frame_categories and not (inputs.frame_columns or source.names or columns):
@@ -210,7 +205,7 @@ class CodedColumns:
             try:
                 if before := lists.get(j, ()):
                     LevelCoder(before)(column)  # which refuses labels of another kind
-                lists[j] = tuple(dict.fromkeys(before + _labels_of(column)))
+                lists[j] = tuple(dict.fromkeys(before + labels_of(column)))
             except (TypeError, ValueError) as error:
                 raise blaming(error, j, source.names) from None
         if not (lists or (source.names and self._rules.lists_every_frame)):
@@ -220,11 +215,11 @@ class CodedColumns:
     def _code_counts(self, table: Any) -> dict[int, Counter]:
         is_sparse, categorical = scipy.sparse.issparse(table), self._inputs.categorical_columns
         table = table.tocsc() if is_sparse and categorical else getattr(table, "T", table)
-        return {j: count_levels(self._as_codes(_values_of(table, j))) for j in categorical}
+        return {j: count_levels(self._as_codes(values_of(table, j))) for j in categorical}
 
     def _as_codes(self, values: np.ndarray) -> Coded:
         is_cut_first = self._rules.reads_as_lightgbm and values.dtype.kind == "f"
-        return _as_codes(np.trunc(values) if is_cut_first else values)
+        return as_codes(np.trunc(values) if is_cut_first else values)
 
     def _learn_levels(self, counts: dict[int, Counter], is_sparse: bool) -> None:
         labels = {}
@@ -239,41 +234,3 @@ class CodedColumns:
 
 def _inputs_of(model: Model) -> PeerInputs:
     return model.peer_inputs or PeerInputs((), None)
-
-
-def _labels_of(column: Any) -> tuple:
-    """A dtype's categories in their own order, used or not. Text is sorted, as pandas would."""
-    coded = factorize(column)
-    if not coded.from_dtype:
-        return learn_levels(coded, LOCAL)
-    return tuple([label for label in canonical_labels(coded.labels) if label is not None])
-
-
-def _can_be_codes(column: Any) -> bool:
-    kind, resolved = resolve(column)
-    if kind != Kind.NUMBER:
-        return kind == Kind.EMPTY
-    return not np.nanmax(as_numbers(resolved)) >= _CODE_LIMIT
-
-
-def _values_of(table: Any, j: int) -> np.ndarray:
-    """From a list of columns, or a view of a compressed column's entries."""
-    if scipy.sparse.issparse(table):
-        return table.data[table.indptr[j] : table.indptr[j + 1]]
-    return table[j]
-
-
-def _as_codes(values: np.ndarray) -> Coded:
-    """A fraction is cut off, and a negative number is missing."""
-    if values.dtype.kind == "i" and values.itemsize <= 2 and values.min(initial=0) >= -1:
-        codes = values
-    else:
-        if (largest := np.nanmax(values, initial=0)) >= _CODE_LIMIT and np.isfinite(largest):
-            refuse(f"category codes as large as {largest:g} in an array", "Pass a frame.")
-        with np.errstate(invalid="ignore"):
-            codes = values.astype(np.int32)
-        codes[~((values >= 0) & (values < _CODE_LIMIT))] = -1
-    if (last := int(codes.max(initial=0))) <= MAX_LEVELS:
-        return Coded(codes, np.arange(last + 1))
-    labels = np.unique(codes[codes >= 0])
-    return Coded(np.where(codes < 0, -1, np.searchsorted(labels, codes)), labels)
