@@ -11,6 +11,7 @@ from fastmargin._estimators.boosted import has_probabilities
 from fastmargin._estimators.boosting.booster import fit_arguments
 from fastmargin._estimators.boosting.classifier import FastMarginClassifier
 from fastmargin._estimators.boosting.regressor import FastMarginRegressor
+from fastmargin._estimators.datasets import filled_in, plain_truths, truths
 from fastmargin._estimators.ranking.base import ndcg_of
 from fastmargin._estimators.ranking.inputs import require_groups
 from fastmargin._estimators.ranking.plan import RankerPlan
@@ -31,9 +32,9 @@ class DaskFastMarginClassifier(DaskModel, FastMarginClassifier):
     __module__ = "fastmargin.dask"
     _local_type = FastMarginClassifier
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy. The labels and predictions come to the client; X does not."""
-        y, predicted, weight = on_client(y, self.predict(X), sample_weight)
+        y, weight, predicted = on_client(*plain_truths(X, y, sample_weight), self.predict(X))
         return float(accuracy_score(y, predicted, sample_weight=weight))
 
     def predict(
@@ -81,9 +82,9 @@ class DaskFastMarginRegressor(DaskModel, FastMarginRegressor):
     __module__ = "fastmargin.dask"
     _local_type = FastMarginRegressor
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R². The targets and predictions come to the client; X does not."""
-        y, predicted, weight = on_client(y, self.predict(X), sample_weight)
+        y, weight, predicted = on_client(*plain_truths(X, y, sample_weight), self.predict(X))
         return float(r2_score(y, predicted, sample_weight=weight))
 
     def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
@@ -115,10 +116,17 @@ class DaskFastMarginRanker(DaskModel, FastMarginRanker):
         return self._fit_by(plan, training, validation, calls)
 
     def score(
-        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        offset: Any = None,
     ) -> float:
         """The mean NDCG at `top_k`. The other arguments come to the client; X does not."""
-        return ndcg_of(self, *on_client(self.predict(X, offset=offset), y, sample_weight, groups))
+        known = *truths(X, y, sample_weight), filled_in(X, "groups", groups)
+        return ndcg_of(self, *on_client(self.predict(X, offset=offset), *known))
 
     def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
         """A score for each row, by which to sort a query's rows from the highest down."""
@@ -139,10 +147,12 @@ class DaskFastMarginSurvival(DaskModel, FastMarginSurvival):
     __module__ = "fastmargin.dask"
     _local_type = FastMarginSurvival
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
+    ) -> float:
         """Harrell's concordance. The other arguments come to the client; X does not."""
         scores = self.decision_function(X, offset=offset)
-        return concordance_of(self, *on_client(scores, y, sample_weight))
+        return concordance_of(self, *on_client(scores, *truths(X, y, sample_weight)))
 
     def predict(self, X: Any, *, offset: Any = None, n_iter: int | None = None) -> Any:
         """A hazard ratio for "cox", and a typical time for "aft"."""

@@ -70,6 +70,7 @@ class DaskModel(BaseBooster):
         plan.booster.random_state = seed_from(self.random_state)
         with current_client() as client:
             fitted = train(client, plan, training, validation, callbacks)
+        plan.repeat_warnings(model_of(fitted))
         self.__dict__ = vars(fitted) | self.get_params(deep=False)
         return self
 

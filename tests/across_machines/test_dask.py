@@ -302,8 +302,13 @@ def test_bad_arguments(client):
         DaskFastMarginRanker().fit(array, GRADES)
     with pytest.raises(ValueError, match="groups contains NaN"):
         DaskFastMarginRanker().fit(array, GRADES, groups=np.r_[np.zeros(1999), np.nan])
+    with pytest.raises(TypeError, match="X must be a Dask array or frame"):
+        model.fit(fastmargin.Dataset(NUMBERS, VALUES))
+    with pytest.warns(UserWarning, match="drop_rate has no effect"):
+        DaskFastMarginRegressor(**SMALL, drop_rate=0.5).fit(array, VALUES)
     with pytest.warns(UserWarning, match="tol has no effect"):
         model.set_params(tol=0.1).fit(array, VALUES)
+    assert model.score(fastmargin.Dataset(NUMBERS, VALUES)) == model.score(array, VALUES)
 
 
 def test_fits_at_once_do_not_deadlock(client):

@@ -160,11 +160,16 @@ class BoosterPlan:
             raise ValueError("monotonic_cst has no meaning with more than two classes.")
         return settings
 
-    def rounds(self, data: EncodedData, trees: TreeSettings) -> RoundSettings:
+    def rounds(self, data: EncodedData | Model, trees: TreeSettings) -> RoundSettings:
         rounds = RoundSettings.from_parameters(self._tree_parameters, data.classes)
         for when, names in rounds.idle_parameters(trees).items():
             self.booster._warn_if_set(names, when)
         return rounds
+
+    def repeat_warnings(self, model: Model) -> None:
+        """Those of `rounds`, for a model that was fitted where the user could not see them."""
+        parameters = self._tree_parameters | {"l2_regularization": 0.0}
+        self.rounds(model, TreeSettings.from_parameters(parameters, model.schema))
 
     def monitor(
         self,
