@@ -2,13 +2,14 @@
 
 import functools
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from fastmargin._data.reading.categories import as_list, factorize, look_up, without_idle_labels
+from fastmargin._data.reading.categories import as_list, drop_unused, factorize, look_up
 from fastmargin._data.reading.column import Column, Kind, Scattered, readable
 from fastmargin._data.reading.labels import canonical, kind_of_value, to_float
 from fastmargin._data.reading.quantities import as_numbers
@@ -71,10 +72,12 @@ def _column_numbers(kind: int, column: Column) -> Any:
         return Scattered(column.n_rows, column.rows, readable(column.values))
     if kind != Kind.CATEGORY:
         return as_numbers(column)
-    coded = without_idle_labels(factorize(column))
+    coded = factorize(column)
+    if len(coded.labels) > len(coded.codes):  # a dictionary that all batches share
+        coded = drop_unused(coded)
     labels = as_list(coded.labels)
     is_text = set(map(type, labels)) == {str}
-    numbers = map(_checksum if is_text else _label_number, labels)
+    numbers = _checksums(labels) if is_text else map(_label_number, labels)
     return look_up(np.array([*numbers, np.nan]), coded.codes)
 
 
@@ -86,9 +89,10 @@ def _label_number(label: Any) -> float:
     if kind == Kind.NUMBER:
         return to_float(label)
     if kind == Kind.CATEGORY:
-        return _checksum(label if isinstance(label, str) else ascii(canonical(label)))
+        return next(_checksums([label if isinstance(label, str) else ascii(canonical(label))]))
     return (pair := time_pair(label)).real + pair.imag
 
 
-def _checksum(text: str) -> int:
-    return zlib.crc32(text.encode("utf-8", "surrogatepass"))
+def _checksums(texts: list[str]) -> Iterator[int]:
+    """Unlike `hash`, the same in every process."""
+    return map(zlib.crc32, map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass")))

@@ -148,7 +148,8 @@ class LevelCoder:
         column = factorize(column)
         labels, table = self._last
         if column.labels is not labels:
-            column = without_idle_labels(column)
+            if len(column.labels) > FEW_ROWS + 8 * len(column.codes):
+                column = drop_unused(column)
             table = self._recoding(column)
             if hasattr(column.labels, "is_unique"):  # a pandas index, which cannot change
                 self._last = column.labels, table
@@ -180,11 +181,6 @@ class LevelCoder:
                 f"it held categories such as {self._levels[0]!r} at fit, "
                 f"but now holds {min(found).noun}, such as {example!r}"
             )
-
-
-def without_idle_labels(column: Coded) -> Coded:
-    """If there are so many that they would cost more than the rows."""
-    return drop_unused(column) if len(column.labels) > FEW_ROWS + 8 * len(column.codes) else column
 
 
 def drop_unused(column: Coded) -> Coded:
