@@ -10,13 +10,10 @@ from libc.string cimport memcpy
 from fastmargin._kernels.boosting.histogram.builder cimport add_planes
 from fastmargin._kernels.boosting.masks cimport Shard
 from fastmargin._kernels.boosting.types cimport Split
+from fastmargin._kernels.runtime.exchange cimport MAX_INT64, SUM_INT32, Exchange, combine_across
 from fastmargin._kernels.runtime.system cimport atomic_store, prefetch
-from fastmargin._kernels.runtime.team cimport Counter, Member, wait_until
-
-cdef enum Exchange:
-    SUM_INT32, SUM_INT64, MAX_INT64
-
-ctypedef void (*Exchanger)(void* owner, void* data, Py_ssize_t count, Exchange how) noexcept nogil
+from fastmargin._kernels.runtime.team cimport Counter, Member, Team, share_start, wait_until
+from fastmargin._kernels.tree.features cimport PADDING
 
 
 # What a worker shows the others. Sums and splits alternate between two places, so that none is
@@ -37,8 +34,9 @@ cdef struct Communicator:
     Mailbox** grid
     Mailbox** column  # of the workers of this one's block, by shard
     int n_shards
-    Exchanger exchange  # combines data across machines; NULL on one machine
-    void* owner
+    void* cluster  # NULL on one machine
+    Py_ssize_t n_ahead  # histograms of a batch that lie in the mailboxes, and are not yet merged
+    Py_ssize_t first, stop  # the integers of the current one
     int64_t* totals  # the result of `all_reduce`
     int64_t n_barriers, n_reductions, n_votes
 
@@ -57,8 +55,17 @@ cdef inline bint barrier(Communicator* comm) noexcept nogil:
     return True
 
 
+cdef inline void exchange(
+    Communicator* comm, void* data, Py_ssize_t count, Exchange how
+) noexcept with gil:
+    try:
+        combine_across(<object>comm.cluster, data, count, how)
+    except BaseException as error:
+        (<Team>comm.member.state.team).abort(error)
+
+
 cdef inline bint shares_rows(const Communicator* comm) noexcept nogil:
-    return comm.n_shards > 1 or comm.exchange != NULL
+    return comm.n_shards > 1 or comm.cluster != NULL
 
 
 cdef inline int64_t* next_sums(const Communicator* comm) noexcept nogil:
@@ -87,12 +94,12 @@ cdef inline bint all_reduce(Communicator* comm, Py_ssize_t count, Exchange how) 
     cdef Py_ssize_t place = comm.n_reductions & 1
     if not reduce_in_grid(comm, count, how):
         return False
-    if comm.exchange == NULL:
+    if comm.cluster == NULL:
         return True
     if not barrier(comm):
         return False
     if comm.member.rank == 0:
-        comm.exchange(comm.owner, totals, count, how)
+        exchange(comm, totals, count, how)
         memcpy(comm.own.sums[place], totals, count * sizeof(int64_t))
     if not barrier(comm):
         return False
@@ -101,15 +108,33 @@ cdef inline bint all_reduce(Communicator* comm, Py_ssize_t count, Exchange how) 
 
 
 cdef inline bint show_histograms(Communicator* comm, Py_ssize_t size) noexcept nogil:
-    """Wait until the block's histograms of all shards, on all machines, can be merged."""
-    cdef Py_ssize_t shard
+    """Wait until the block's histograms of all shards, on all machines, can be merged.
+
+    Across machines, each thread first adds a part of all of them to the first thread's.
+    """
+    cdef int rank = comm.member.rank, shard
     if not barrier(comm):
         return False
-    if comm.exchange != NULL and comm.member.rank == 0:
-        for shard in range(1, comm.n_shards):
-            add_planes(comm.own.histogram, comm.column[shard].histogram, size)
-        comm.exchange(comm.owner, comm.own.histogram, size, SUM_INT32)
-    return comm.exchange == NULL or barrier(comm)
+    if comm.cluster == NULL:
+        return True
+    cdef Py_ssize_t start = PADDING * share_start(size // PADDING, rank, comm.n_shards)
+    cdef Py_ssize_t count = PADDING * share_start(size // PADDING, rank + 1, comm.n_shards) - start
+    for shard in range(1, comm.n_shards):
+        add_planes(comm.column[0].histogram + start, comm.column[shard].histogram + start, count)
+    if not barrier(comm):
+        return False
+    if rank == 0:
+        exchange(comm, comm.own.histogram, size, SUM_INT32)
+    return barrier(comm)
+
+
+cdef inline bint take_counted(Communicator* comm, Py_ssize_t size) noexcept nogil:
+    """Turn to the next histogram of a batch. False if none is left, so that rows need counting."""
+    if comm.n_ahead == 0:
+        comm.first = 0
+        return False
+    comm.first, comm.stop, comm.n_ahead = comm.stop, comm.stop + size, comm.n_ahead - 1
+    return True
 
 
 cdef inline void merge_histograms(
@@ -117,8 +142,9 @@ cdef inline void merge_histograms(
 ) noexcept nogil:
     """Add up `count` integers of those histograms, from `start`."""
     cdef Py_ssize_t shard
+    start += comm.first
     memcpy(out, comm.column[0].histogram + start, count * sizeof(int32_t))
-    for shard in range(1, comm.n_shards if comm.exchange == NULL else 1):
+    for shard in range(1, comm.n_shards if comm.cluster == NULL else 1):
         add_planes(out, comm.column[shard].histogram + start, count)
 
 

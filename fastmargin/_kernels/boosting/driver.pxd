@@ -14,12 +14,25 @@ from fastmargin._kernels.tree.features cimport NO_FEATURE
 from fastmargin._kernels.tree.heap cimport Heap, Priority, pop, push
 
 
+cdef struct Frontier:  # of a tree whose leaves are split ahead of their turn
+    int32_t* in_order  # the nodes, by the numbers that best-first growth gives them
+    int32_t n_splits  # in that order, as far as it is known
+    double least_gain  # of those
+    int32_t* chosen  # the leaves to split next
+    int32_t n_chosen
+    bint is_last  # the one chosen leaf fills the tree, so its children need no search
+    double last_gain  # the least of the tree before, in the user's units; 0 unless it was full
+    double likely_gain  # a leaf with less waits while any has more
+    char* spare  # room for a Split for each node
+
+
 cdef struct Driver:
     Node* nodes
     Split* splits  # the best of each node that was evaluated
     Rounding* roundings  # of each node
     int32_t n_nodes
     Heap queue
+    Frontier frontier
     Neighbours neighbours
     uint16_t* long_sets  # of the evaluated nodes
     Py_ssize_t n_set_levels, most_set_levels
@@ -81,10 +94,12 @@ cdef inline void bound_children(Node* children, int trend) noexcept nogil:
     children[falls].highest = children[1 - falls].lowest = (left + right) / 2
 
 
-cdef inline int32_t split_best_leaf(Driver* driver, const Evaluator* evaluator) noexcept nogil:
-    """Give the first leaf in the queue two children, and return its number."""
+cdef inline int32_t split_leaf(
+    Driver* driver, int32_t parent, const Evaluator* evaluator
+) noexcept nogil:
+    """Give the leaf two children, and return the left one."""
     cdef const Settings* settings = &evaluator.plan.settings
-    cdef int32_t parent = take_best_leaf(driver), child
+    cdef int32_t child
     cdef Node* node = &driver.nodes[parent]
     cdef const Split* split = &driver.splits[parent]
     cdef int trend = trend_of(evaluator.plan, split.rule.feature)
@@ -98,7 +113,7 @@ cdef inline int32_t split_best_leaf(Driver* driver, const Evaluator* evaluator) 
             bound_neighbours(&driver.neighbours, driver.nodes, child, False)
     elif trend:
         bound_children(driver.nodes + node.left, trend)
-    return parent
+    return node.left
 
 
 cdef inline Node* copy_of_tree(const Driver* driver, size_t* size) noexcept nogil:

@@ -9,11 +9,8 @@ from fastmargin._kernels.boosting.finishing.leaf_totals cimport (
 from fastmargin._kernels.boosting.histogram.builder cimport Builder
 from fastmargin._kernels.boosting.histogram.cells cimport Packing, make_cells
 from fastmargin._kernels.boosting.leaves cimport add_by_label, set_values
-from fastmargin._kernels.boosting.partitioner cimport start_with_all_rows
 from fastmargin._kernels.boosting.precision.scales cimport GROWN, STOPPED, Outcome, measure
-from fastmargin._kernels.boosting.sampling cimport (
-    ROUNDING, draw_for_tree, keep_chosen_rows, keep_drawn_runs, mark_items, start_with_sample
-)
+from fastmargin._kernels.boosting.sampling cimport ROUNDING, draw_for_tree, draw_rows, mark_items
 from fastmargin._kernels.boosting.structure cimport grow_structure
 from fastmargin._kernels.boosting.types cimport Plan, Scales
 from fastmargin._kernels.boosting.worker cimport Worker, use_drawn_features, use_rounding_of
@@ -23,14 +20,7 @@ from fastmargin._kernels.runtime.hashing cimport derive_key
 cdef inline void draw_rows_and_features(Worker* worker, uint64_t key) noexcept nogil:
     cdef const Plan* plan = worker.plan
     cdef Builder* builder = &worker.builder
-    if plan.settings.subsample < 1:
-        start_with_sample(&worker.shard, plan.settings.subsample, key, builder.packing.row_ids)
-    else:
-        start_with_all_rows(&worker.shard)
-    if plan.chosen_rows != NULL:
-        keep_chosen_rows(&worker.shard, plan.chosen_rows)
-    if plan.settings.split_subsample < 1:
-        keep_drawn_runs(&worker.shard, &plan.settings, key, builder.packing.row_ids)
+    draw_rows(&worker.shard, plan, key, builder.packing.row_ids)
     draw_for_tree(&worker.sampler, key)
     if plan.settings.tree_share < 1:
         mark_items(

@@ -5,9 +5,8 @@ import numpy as np
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
 
-from fastmargin._kernels.boosting.communicator cimport MAX_INT64, SUM_INT32, Exchange, Mailbox
+from fastmargin._kernels.boosting.communicator cimport Mailbox
 from fastmargin._kernels.boosting.driver cimport copy_of_tree
 from fastmargin._kernels.boosting.grow_tree cimport grow_tree
 from fastmargin._kernels.boosting.histogram.cells cimport Cell
@@ -41,6 +40,7 @@ cdef struct Round:
     Scales scales
     int64_t first_tree
     Py_ssize_t n_trees
+    double* last_gains  # for each tree of a round: that of the split which filled the one before
     Node** trees  # from malloc; NULL for one that was not grown or found no memory
     size_t* sizes  # of each tree, in bytes
     bint diverged
@@ -99,6 +99,10 @@ cdef class Grower:
         self.plan.settings, self.plan.features = settings, features.at
         self.plan.n_features, self.plan.n_rows = features.count, features.n_rows
         self.plan.settings.bounds_by_neighbours &= monotone is not None
+        self.plan.settings.splits_ahead &= not (  # these go by the order of the splits
+            settings.split_share < 1 or settings.random_cuts
+            or self.plan.settings.bounds_by_neighbours
+        )
         if feature_weights is not None:
             self.plan.feature_weights = &feature_weights[0]
         if gain_factors is not None:
@@ -112,10 +116,14 @@ cdef class Grower:
         self.round.n_grids, self.round.grid_size = n_grids, grid_size
         self.round.workers = <Worker**>self.arena.zeros(self.n_threads, sizeof(Worker*))
         self.mailboxes = <Mailbox**>self.arena.zeros(self.n_threads, sizeof(Mailbox*))
+        self.round.last_gains = <double*>self.arena.zeros(most_trees, sizeof(double))
         self.round.sizes = <size_t*>self.arena.zeros(most_trees, sizeof(size_t))
         self.round.trees = <Node**>self.arena.zeros(most_trees, sizeof(Node*))
         most_gathered = min(most_gathered, features.n_rows // n_shards // MASKED_SHARE)
-        if n_shards == 1 or cluster.distributed or features.is_sparse:
+        if (
+            n_shards == 1 or cluster.distributed or features.is_sparse
+            or self.plan.settings.splits_ahead
+        ):
             most_gathered = 0
         for rank in range(self.n_threads):
             worker = self.add_worker(rank, scan_costs)
@@ -146,7 +154,7 @@ cdef class Grower:
         worker.comm.grid, worker.comm.n_shards = self.mailboxes + rank - place, n_shards
         worker.comm.column = self.mailboxes + rank - part
         if self.cluster.distributed:
-            worker.comm.exchange, worker.comm.owner = exchange, <void*>self
+            worker.comm.cluster = <void*>self.cluster
         if place:
             worker.leaves.leaf_of_row = self.round.workers[rank - place].leaves.leaf_of_row
             worker.builder.cell_of_row = self.round.workers[rank - place].builder.cell_of_row
@@ -264,8 +272,10 @@ cdef void grow_round(void* context, Member* member) noexcept nogil:
         return
     worker.comm.member = Member(rank, round.grid_size, member.polls, member.state)
     worker.comm.n_barriers = worker.comm.n_reductions = worker.comm.n_votes = 0
+    worker.comm.n_ahead = 0
     while tree < round.n_trees:
         scores = NULL if round.scores == NULL else round.scores + tree * plan.n_rows
+        worker.driver.frontier.last_gain = round.last_gains[tree]
         outcome = grow_tree(
             worker, round.pairs + 2 * tree * plan.n_rows,
             derive_key(plan.settings.seed, round.first_tree + tree), round.scales, scores,
@@ -275,19 +285,7 @@ cdef void grow_round(void* context, Member* member) noexcept nogil:
         if outcome != GROWN:
             return
         if rank == 0:
+            round.last_gains[tree] = worker.driver.frontier.last_gain
             round.trees[tree] = copy_of_tree(&worker.driver, &round.sizes[tree])
         # Lone workers take the next free tree; a grid's workers must agree without asking.
         tree = round.n_grids + (next_task(member) if round.grid_size == 1 else tree)
-
-
-cdef void exchange(void* owner, void* data, Py_ssize_t count, Exchange how) noexcept with gil:
-    cdef Grower grower = <Grower>owner
-    cdef Py_ssize_t size = count * (sizeof(int32_t) if how == SUM_INT32 else sizeof(int64_t))
-    cdef const uint8_t[::1] combined
-    try:
-        mine = np.frombuffer((<char*>data)[:size], np.int32 if how == SUM_INT32 else np.int64)
-        combine = grower.cluster.max if how == MAX_INT64 else grower.cluster.sum
-        combined = np.asarray(combine(mine), mine.dtype).reshape(count).view(np.uint8)
-        memcpy(data, &combined[0], size)
-    except BaseException as error:
-        grower.team.abort(error)

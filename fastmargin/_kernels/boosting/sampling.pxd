@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.masks cimport Shard, within
-from fastmargin._kernels.boosting.partitioner cimport start_with_mask
+from fastmargin._kernels.boosting.partitioner cimport start_with_all_rows, start_with_mask
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, Settings
 from fastmargin._kernels.runtime.bits cimport set_bits
 from fastmargin._kernels.runtime.elementary cimport log
@@ -78,6 +78,20 @@ cdef inline void keep_drawn_runs(
         shard.masks[word] &= within(flags, 1, 0)
         count += set_bits(shard.masks[word])
     start_with_mask(shard, count)
+
+
+cdef inline void draw_rows(
+    Shard* shard, const Plan* plan, uint64_t tree_key, const uint32_t* row_ids
+) noexcept nogil:
+    """Make a root of the rows that choose the tree's splits."""
+    if plan.settings.subsample < 1:
+        start_with_sample(shard, plan.settings.subsample, tree_key, row_ids)
+    else:
+        start_with_all_rows(shard)
+    if plan.chosen_rows != NULL:
+        keep_chosen_rows(shard, plan.chosen_rows)
+    if plan.settings.split_subsample < 1:
+        keep_drawn_runs(shard, &plan.settings, tree_key, row_ids)
 
 
 cdef inline void draw_by_weight(

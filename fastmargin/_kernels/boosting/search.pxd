@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t
 
 from fastmargin._kernels.boosting.communicator cimport (
     Communicator, agree_on_splits, barrier, merge_histograms, next_set, shares_rows,
-    show_histograms,
+    show_histograms, take_counted,
 )
 from fastmargin._kernels.boosting.histogram.builder cimport (
     Builder, Sink, build_histogram, sink_into, subtract_planes
@@ -19,7 +19,8 @@ from fastmargin._kernels.boosting.split.evaluator cimport (
     Candidate, Evaluator, finish_candidate, open_candidate, scan_feature
 )
 from fastmargin._kernels.boosting.types cimport Split, Sums, sums_at
-from fastmargin._kernels.boosting.worker cimport Worker, keep_long_set
+from fastmargin._kernels.boosting.worker cimport Worker, keep_long_set, shown_size
+from fastmargin._kernels.runtime.team cimport Member
 
 
 cdef struct Scan:  # what becomes of a counted node's planes
@@ -66,23 +67,30 @@ cdef inline const uint32_t* rows_to_count(const Worker* worker, int32_t node) no
     return rows_of(&worker.shard, span) if span.count < worker.shard.n_rows else NULL
 
 
+cdef inline void count_own_rows(Worker* worker, int32_t node, Sink sink) noexcept nogil:
+    cdef const Builder* builder = &worker.builder
+    cdef Member* member = &worker.comm.member
+    cdef Py_ssize_t count = worker.shard.spans[node].count
+    cdef const uint32_t* rows = rows_to_count(worker, node)
+    if node == 0 and rows == NULL and builder.block.row_starts != NULL:
+        build_sparse_root(builder, worker.shard.first_row, count, sink.histogram, member)
+    else:
+        build_histogram(builder, rows, worker.shard.first_row, count, sink, member)
+
+
 cdef inline bint sum_rows(Worker* worker, int32_t node, Sink sink) noexcept nogil:
     """Fill the sink's histogram from the node's rows on all shards."""
-    cdef const Builder* builder = &worker.builder
     cdef Communicator* comm = &worker.comm
-    cdef Span span = worker.shard.spans[node]
-    cdef Sink merged = sink
-    cdef const uint32_t* rows = rows_to_count(worker, node)
-    if shares_rows(comm):
-        sink = sink_into(comm.own.histogram)
-    if node == 0 and rows == NULL and builder.block.row_starts != NULL:
-        build_sparse_root(builder, worker.shard.first_row, span.count, sink.histogram, &comm.member)
-    else:
-        build_histogram(builder, rows, worker.shard.first_row, span.count, sink, &comm.member)
-    if shares_rows(comm):
-        if not show_histograms(comm, 3 * builder.block.n_bins):
+    cdef Py_ssize_t size = shown_size(&worker.builder, False)
+    if take_counted(comm, size):
+        merge_shards(worker, &sink)
+    elif shares_rows(comm):
+        count_own_rows(worker, node, sink_into(comm.own.histogram))
+        if not show_histograms(comm, size):
             return False
-        merge_shards(worker, &merged)
+        merge_shards(worker, &sink)
+    else:
+        count_own_rows(worker, node, sink)
     return not comm.member.state.stopped.value
 
 

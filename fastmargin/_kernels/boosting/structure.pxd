@@ -2,8 +2,9 @@
 
 from libc.stdint cimport int32_t
 
+from fastmargin._kernels.boosting.ahead.growth cimport grow_ahead
 from fastmargin._kernels.boosting.driver cimport (
-    Driver, add_node, best_leaf, enqueue, split_best_leaf, take_best_leaf
+    Driver, add_node, best_leaf, enqueue, split_leaf, take_best_leaf
 )
 from fastmargin._kernels.boosting.finishing.renumbering cimport renumber
 from fastmargin._kernels.boosting.histogram.pool cimport free_all, release
@@ -20,7 +21,9 @@ from fastmargin._kernels.runtime.team cimport interrupted
 
 cdef inline bint goes_depth_first(const Worker* worker) noexcept nogil:
     """A subtree's rows and histograms then stay in the cache. Refinement depends on the order."""
-    return worker.plan.settings.is_order_free and not worker.scales.is_wide
+    return worker.plan.settings.is_order_free and not (
+        worker.scales.is_wide or worker.plan.settings.splits_ahead
+    )
 
 
 cdef inline int by_depth(const Worker* worker) noexcept nogil:
@@ -43,8 +46,8 @@ cdef inline bint queue_leaves(Worker* worker, int32_t first, bint refines) noexc
 cdef inline bint split_and_search(Worker* worker, bint refines) noexcept nogil:
     """Split the best leaf, and queue its children unless the tree is full."""
     cdef Driver* driver = &worker.driver
-    cdef int32_t parent = split_best_leaf(driver, &worker.evaluator)
-    cdef int32_t left = driver.nodes[parent].left
+    cdef int32_t parent = take_best_leaf(driver)
+    cdef int32_t left = split_leaf(driver, parent, &worker.evaluator)
     partition(worker.plan.features, driver.nodes, parent, &worker.shard)
     if driver.n_nodes == 2 * worker.plan.settings.max_leaves - 1:
         return True
@@ -79,6 +82,8 @@ cdef inline bint grow_structure(Worker* worker) noexcept nogil:
     free_all(&worker.pool)
     add_node(driver, -1, 0)
     if not (search_leaf(worker, 0) and queue_leaves(worker, 0, False)):
+        return False
+    if worker.plan.settings.splits_ahead and not grow_ahead(worker):  # it leaves the queue empty
         return False
     while driver.n_nodes < 2 * worker.plan.settings.max_leaves - 1:
         if driver.queue.count and (refines or may_be_large(&worker.plan.settings)):

@@ -92,6 +92,7 @@ cdef struct Settings:  # in the user's units
     bint bounds_by_neighbours
     bint depthwise
     bint is_order_free  # the order of the splits cannot change the tree
+    bint splits_ahead  # leaves are split in batches, some before their turn
     bint counts_by_hessian
 
 

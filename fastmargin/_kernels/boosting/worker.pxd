@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.communicator cimport Communicator, barrier
-from fastmargin._kernels.boosting.driver cimport Driver
+from fastmargin._kernels.boosting.driver cimport Driver, Frontier
 from fastmargin._kernels.boosting.finishing.renumbering cimport Renumbering
 from fastmargin._kernels.boosting.histogram.builder cimport Builder, keep_used_lanes
 from fastmargin._kernels.boosting.histogram.cells cimport BATCH, Cell
@@ -23,7 +23,7 @@ from fastmargin._kernels.boosting.precision.scales cimport limits_for, set_packi
 from fastmargin._kernels.boosting.sampling cimport FeatureSampler
 from fastmargin._kernels.boosting.split.evaluator cimport Evaluator
 from fastmargin._kernels.boosting.types cimport (
-    EXPONENTS, MOST_LEVELS, Node, Plan, Rounding, Scales, Split
+    EXPONENTS, MOST_LEVELS, Node, Plan, Rounding, Scales, Settings, Split
 )
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.team cimport Team
@@ -31,6 +31,8 @@ from fastmargin._kernels.tree.heap cimport Priority
 
 cdef enum:
     FIRST_LEAVES = 32  # that a new worker has room for
+    MOST_GROWN = 4  # times its limit of leaves, in a tree that is split ahead
+    MOST_AHEAD = 1 << 22  # integers in the histograms of one batch; twice as many for large nodes
 
 
 cdef struct Worker:
@@ -63,9 +65,22 @@ cdef inline void use_drawn_features(Worker* worker) noexcept nogil:
         keep_own_lanes(&worker.gatherer, &worker.builder, &worker.pool)
 
 
+cdef inline Py_ssize_t shown_size(const Builder* builder, bint is_large) noexcept nogil:
+    """The integers that a shard shows for one node."""
+    return 2 * half_size(builder) if is_large else 3 * builder.block.n_bins
+
+
+cdef inline Py_ssize_t most_in_batch(const Plan* plan) noexcept nogil:
+    """Histograms. Two siblings' always fit."""
+    cdef Py_ssize_t size = 3 * plan.features[plan.n_features].first_bin + 1
+    if not plan.settings.splits_ahead:
+        return 1
+    return min(max(MOST_AHEAD // size, 2), 2 * plan.settings.max_leaves)
+
+
 cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) except -1:
     """Give memory to a worker that knows its plan, its block and the features that it scans."""
-    cdef Py_ssize_t n_features = worker.plan.n_features, n_shown
+    cdef Py_ssize_t n_features = worker.plan.n_features
     cdef Builder* builder = &worker.builder
     cdef Pool* pool = &worker.pool
     cdef int k
@@ -79,11 +94,11 @@ cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) exce
     builder.is_used = <uint8_t*>memset(arena.take(n_features, 1), 1, n_features)
     allocate_gatherer(&worker.gatherer, builder, n_features, arena)
     use_drawn_features(worker)
-    pool.size, n_shown = place_of(pool, pool.stop_feature), 3 * builder.block.n_bins
+    pool.size = place_of(pool, pool.stop_feature)
     if may_be_large(&worker.plan.settings):
         builder.run = <int32_t*>arena.zeros(half_size(builder), sizeof(int32_t))
         pool.exact = <int64_t*>arena.take(pool.size, sizeof(int64_t))
-        pool.size, n_shown = 2 * pool.size, 2 * half_size(builder)
+        pool.size *= 2
     pool.scratch = <int32_t*>arena.take(pool.size, sizeof(int32_t))
     worker.sampler.of_tree = <int32_t*>arena.take(n_features, sizeof(int32_t))
     worker.sampler.of_node = <int32_t*>arena.take(n_features, sizeof(int32_t))
@@ -97,7 +112,10 @@ cdef inline int allocate(Worker* worker, Py_ssize_t most_bins, Arena arena) exce
     worker.evaluator.scratch = arena.zeros(2 * most_bins + 1, sizeof(double))
     for k in range(4):
         worker.comm.own.sets[k] = <uint16_t*>arena.take(most_bins, sizeof(uint16_t))
-    worker.comm.own.histogram = <int32_t*>arena.take(n_shown, sizeof(int32_t))
+    worker.comm.own.histogram = <int32_t*>arena.take(
+        most_in_batch(worker.plan) * shown_size(builder, may_be_large(&worker.plan.settings)),
+        sizeof(int32_t),
+    )
     for k in range(2):
         pool.spare_planes[k] = <int32_t*>arena.zeros(3 * most_bins, sizeof(int32_t))
     return make_room(worker, FIRST_LEAVES, arena)
@@ -118,7 +136,9 @@ cdef inline int add_slots(Pool* pool, int32_t n_slots, Arena arena) except -1:
 
 cdef inline int make_room(Worker* worker, Py_ssize_t n_leaves, Arena arena) except -1:
     """Enlarge whatever depends on the number of leaves, and keep the tree so far."""
-    n_leaves = min(n_leaves, worker.plan.settings.max_leaves)
+    cdef const Settings* settings = &worker.plan.settings
+    cdef Frontier* frontier = &worker.driver.frontier
+    n_leaves = min(n_leaves, settings.max_leaves * (MOST_GROWN if settings.splits_ahead else 1))
     cdef Py_ssize_t before = 2 * worker.most_leaves, n_nodes = 2 * n_leaves
     cdef Py_ssize_t k, n_sums = max(3 * (n_leaves + 1), 2 * EXPONENTS)
     arena.extend(&worker.driver.nodes, before, n_nodes, sizeof(Node))
@@ -127,6 +147,10 @@ cdef inline int make_room(Worker* worker, Py_ssize_t n_leaves, Arena arena) exce
     arena.extend(&worker.driver.neighbours.outer, 0, n_nodes, sizeof(Extent))
     arena.extend(&worker.driver.neighbours.is_stale, before, n_nodes, 1)
     arena.extend(&worker.driver.queue.items, worker.most_leaves, n_leaves, sizeof(Priority))
+    if settings.splits_ahead:
+        arena.extend(&frontier.chosen, worker.most_leaves, n_leaves, sizeof(int32_t))
+        frontier.in_order = <int32_t*>arena.take(n_nodes, sizeof(int32_t))
+        frontier.spare = <char*>arena.take(n_nodes, sizeof(Split))
     arena.extend(&worker.shard.spans, before, n_nodes, sizeof(Span))
     arena.extend(&worker.pool.slot_of, before, n_nodes, sizeof(int32_t))
     add_slots(&worker.pool, min(n_leaves, worker.pool.most_slots), arena)

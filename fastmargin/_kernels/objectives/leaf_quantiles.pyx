@@ -10,7 +10,6 @@ import numpy as np
 
 from libc.math cimport frexp, ldexp
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
-from libc.string cimport memcpy
 
 from fastmargin._kernels.objectives.quantile_passes cimport (
     Extremes, Work, collect_candidates, count_candidates, count_rows, extremes_of, find_heaviest,
@@ -23,6 +22,7 @@ from fastmargin._kernels.objectives.quantile_search cimport (
 from fastmargin._kernels.objectives.score_order cimport key_of, shift_to_fit, value_of
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.elementary cimport real_of
+from fastmargin._kernels.runtime.exchange cimport MAX_UINT64, SUM_INT64, combine_across
 from fastmargin._kernels.runtime.team cimport Member, Team
 
 cdef enum:
@@ -146,7 +146,7 @@ cdef class Selection:
         for shard in range(1, self.work.shards):
             for i in range(size):
                 merged[i] = max(merged[i], (<uint64_t*>extremes_of(&self.work, shard))[i])
-        return 0 if self.cluster is None else exchange(self.cluster.max, merged, size, np.uint64)
+        return 0 if self.cluster is None else combine_across(self.cluster, merged, size, MAX_UINT64)
 
     cdef int merge_histograms(self) except -1:
         cdef int64_t* merged = self.work.histograms
@@ -154,7 +154,7 @@ cdef class Selection:
         for shard in range(1, self.work.shards):
             for i in range(size):
                 merged[i] += merged[shard * size + i]
-        return 0 if self.cluster is None else exchange(self.cluster.sum, merged, size, np.int64)
+        return 0 if self.cluster is None else combine_across(self.cluster, merged, size, SUM_INT64)
 
     def quantiles(self):
         cdef double[::1] out = np.empty(self.work.n_leaves)
@@ -173,14 +173,6 @@ cdef class Selection:
             if search.wanted:
                 out[leaf] = (search.wanted - 1) / search.weight_scale
         return out.base
-
-
-cdef int exchange(combine, void* words, Py_ssize_t count, dtype) except -1:
-    """Replace this machine's words by those of all machines, combined."""
-    mine = np.frombuffer((<char*>words)[:8 * count], dtype)
-    cdef const uint8_t[::1] combined = np.asarray(combine(mine), dtype).view(np.uint8)
-    memcpy(words, &combined[0], 8 * count)
-    return 0
 
 
 cdef void run_shards(void* context, Member* member) noexcept nogil:

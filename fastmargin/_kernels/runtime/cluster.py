@@ -1,10 +1,13 @@
 """The few exchanges that training needs when its rows are spread over machines."""
 
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
 _Item = TypeVar("_Item")
+
+Combination = Literal["sum", "max"]
+UFUNCS: dict[Combination, np.ufunc] = {"sum": np.add, "max": np.maximum}
 
 
 class Cluster:
@@ -20,13 +23,22 @@ class Cluster:
         """Every machine's item, in one agreed order."""
         return [item]
 
+    def combine(self, values: np.ndarray | memoryview, how: Combination) -> None:
+        """Replace each of a contiguous vector's values by its sum or maximum over the machines."""
+        own = np.asarray(values)
+        if len(parts := self.gather(own)) > 1:
+            own[:] = UFUNCS[how].reduce(parts, dtype=own.dtype)
+
     def sum(self, integers: np.ndarray) -> np.ndarray:
-        parts = self.gather(integers)
-        return np.add.reduce(parts, dtype=integers.dtype) if len(parts) > 1 else integers.copy()
+        return self._combined(integers, "sum")
 
     def max(self, values: np.ndarray) -> np.ndarray:
-        parts = self.gather(values)
-        return np.maximum.reduce(parts) if len(parts) > 1 else values.copy()
+        return self._combined(values, "max")
+
+    def _combined(self, values: np.ndarray, how: Combination) -> np.ndarray:
+        result = values.copy()
+        self.combine(result.reshape(-1), how)
+        return result
 
 
 LOCAL = Cluster()

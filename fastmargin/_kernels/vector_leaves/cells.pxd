@@ -5,14 +5,13 @@ from libc.math cimport fabs, fabsf, ldexp
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.boosting.communicator cimport (
-    MAX_INT64, SUM_INT64, all_reduce, barrier, next_sums, shares_rows
-)
+from fastmargin._kernels.boosting.communicator cimport all_reduce, barrier, next_sums, shares_rows
 from fastmargin._kernels.boosting.histogram.cells cimport (
     MAGNITUDE_BITS, exponent_above, largest_magnitudes, power_of_two_below, summed_magnitudes
 )
 from fastmargin._kernels.boosting.precision.scales cimport limits_for
 from fastmargin._kernels.boosting.types cimport Rounding, Scales
+from fastmargin._kernels.runtime.exchange cimport MAX_INT64, SUM_INT64
 from fastmargin._kernels.runtime.hashing cimport row_noise
 from fastmargin._kernels.runtime.team cimport share_start
 from fastmargin._kernels.vector_leaves.types cimport (

@@ -4,9 +4,9 @@ import numpy as np
 
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
-from fastmargin._kernels.boosting.communicator cimport MAX_INT64, SUM_INT32, Exchange, Mailbox
+from fastmargin._kernels.boosting.communicator cimport Mailbox
 from fastmargin._kernels.boosting.masks cimport Shard
 from fastmargin._kernels.boosting.partitioner cimport new_shard
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange, Settings
@@ -99,7 +99,7 @@ cdef class VectorGrower:
             worker.comm.grid = worker.comm.column = self.mailboxes
             worker.comm.n_shards = n_shards
             if cluster.distributed:
-                worker.comm.exchange, worker.comm.owner = exchange, <void*>self
+                worker.comm.cluster = <void*>self.cluster
             worker.shard = new_shard(
                 features, rank % n_shards, n_shards, 2 * settings.max_leaves, self.arena
             )
@@ -167,16 +167,3 @@ cdef RowRange range_within(const Shard* shard, int part, int parts) noexcept:
     cdef int32_t stop = share_start(shard.n_words, part + 1, parts)
     cdef int32_t start = min(WORD * first, shard.n_rows), end = min(WORD * stop, shard.n_rows)
     return RowRange(shard.first_row + start, end - start, first, stop - first)
-
-
-cdef void exchange(void* owner, void* data, Py_ssize_t count, Exchange how) noexcept with gil:
-    cdef VectorGrower grower = <VectorGrower>owner
-    cdef Py_ssize_t size = count * (sizeof(int32_t) if how == SUM_INT32 else sizeof(int64_t))
-    cdef const uint8_t[::1] combined
-    try:
-        mine = np.frombuffer((<char*>data)[:size], np.int32 if how == SUM_INT32 else np.int64)
-        combine = grower.cluster.max if how == MAX_INT64 else grower.cluster.sum
-        combined = np.asarray(combine(mine), mine.dtype).reshape(count).view(np.uint8)
-        memcpy(data, &combined[0], size)
-    except BaseException as error:
-        grower.team.abort(error)

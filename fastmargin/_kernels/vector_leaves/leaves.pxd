@@ -4,15 +4,14 @@ from libc.math cimport frexp, ldexp
 from libc.stdint cimport int64_t
 from libc.stdlib cimport llabs
 
-from fastmargin._kernels.boosting.communicator cimport (
-    MAX_INT64, SUM_INT64, Communicator, all_reduce, next_sums
-)
+from fastmargin._kernels.boosting.communicator cimport Communicator, all_reduce, next_sums
 from fastmargin._kernels.boosting.histogram.cells cimport exponent_above, largest_magnitudes
 from fastmargin._kernels.boosting.leaves cimport Leaves, label_leaves, sum_leaves
 from fastmargin._kernels.boosting.precision.leaf_sums cimport scale_each_leaf, sum_each_leaf
 from fastmargin._kernels.boosting.smoothing cimport penalty_of
 from fastmargin._kernels.boosting.split.gain cimport shrunk
 from fastmargin._kernels.boosting.types cimport Node, Settings
+from fastmargin._kernels.runtime.exchange cimport MAX_INT64, SUM_INT64
 from fastmargin._kernels.vector_leaves.cells cimport NOT_FINITE
 from fastmargin._kernels.vector_leaves.types cimport Worker
 

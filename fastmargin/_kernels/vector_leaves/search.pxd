@@ -7,10 +7,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.communicator cimport (
-    SUM_INT64, Communicator, agree_on_splits, all_reduce, next_sums, reduce_scatter, shares_rows
+    Communicator, agree_on_splits, all_reduce, next_sums, reduce_scatter, shares_rows
 )
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, release
 from fastmargin._kernels.boosting.partitioner cimport rows_of
+from fastmargin._kernels.runtime.exchange cimport SUM_INT64
 from fastmargin._kernels.runtime.team cimport interrupted
 from fastmargin._kernels.tree.features cimport Feature
 from fastmargin._kernels.vector_leaves.candidates cimport (

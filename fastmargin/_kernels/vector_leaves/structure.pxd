@@ -4,10 +4,8 @@ from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from fastmargin._kernels.boosting.histogram.pool cimport free_all, release
-from fastmargin._kernels.boosting.partitioner cimport partition, start_with_all_rows
-from fastmargin._kernels.boosting.sampling cimport (
-    draw_for_tree, keep_chosen_rows, mark_items, start_with_sample
-)
+from fastmargin._kernels.boosting.partitioner cimport partition
+from fastmargin._kernels.boosting.sampling cimport draw_for_tree, draw_rows, mark_items
 from fastmargin._kernels.boosting.types cimport Node, Plan
 from fastmargin._kernels.tree.features cimport NO_FEATURE
 from fastmargin._kernels.tree.heap cimport Priority, pop, push
@@ -19,12 +17,7 @@ from fastmargin._kernels.vector_leaves.types cimport COARSE, DOUBTFUL, Worker
 
 cdef inline void draw_rows_and_features(Worker* worker) noexcept nogil:
     cdef const Plan* plan = worker.plan
-    if plan.settings.subsample < 1:
-        start_with_sample(&worker.shard, plan.settings.subsample, worker.key, worker.row_ids)
-    else:
-        start_with_all_rows(&worker.shard)
-    if plan.chosen_rows != NULL:
-        keep_chosen_rows(&worker.shard, plan.chosen_rows)
+    draw_rows(&worker.shard, plan, worker.key, worker.row_ids)
     draw_for_tree(&worker.sampler, worker.key)
     mark_items(worker.sampler.of_tree, worker.sampler.n_of_tree, plan.n_features, worker.is_used)
 

@@ -5,9 +5,7 @@
 from libc.stdint cimport int64_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmargin._kernels.boosting.communicator cimport (
-    SUM_INT64, Communicator, all_reduce, next_sums
-)
+from fastmargin._kernels.boosting.communicator cimport Communicator, all_reduce, next_sums
 from fastmargin._kernels.boosting.driver cimport Driver
 from fastmargin._kernels.boosting.finishing.byte_labels cimport fits_bytes, label_by_bytes
 from fastmargin._kernels.boosting.finishing.pruning cimport (
@@ -18,6 +16,7 @@ from fastmargin._kernels.boosting.finishing.unseen_rows cimport Descent, descend
 from fastmargin._kernels.boosting.leaves cimport Leaves, label_leaves, label_masked, sum_leaves
 from fastmargin._kernels.boosting.precision.leaf_sums cimport scale_each_leaf, sum_each_leaf
 from fastmargin._kernels.boosting.worker cimport Worker
+from fastmargin._kernels.runtime.exchange cimport SUM_INT64
 
 
 cdef inline Py_ssize_t leaves_in(const Worker* worker) noexcept nogil:

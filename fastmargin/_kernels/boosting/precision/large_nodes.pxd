@@ -8,8 +8,8 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from fastmargin._kernels.boosting.communicator cimport (
-    MAX_INT64, Communicator, merge_histograms, next_sums, reduce_in_grid, shares_rows,
-    show_histograms,
+    Communicator, merge_histograms, next_sums, reduce_in_grid, shares_rows, show_histograms,
+    take_counted
 )
 from fastmargin._kernels.boosting.histogram.large cimport build_halves, half_size, joined
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, place_of
@@ -23,11 +23,19 @@ from fastmargin._kernels.boosting.search cimport (
 from fastmargin._kernels.boosting.split.evaluator cimport can_split
 from fastmargin._kernels.boosting.types cimport Rounding, Settings, Split
 from fastmargin._kernels.boosting.worker cimport Worker, use_rounding_of
+from fastmargin._kernels.runtime.exchange cimport MAX_INT64
 from fastmargin._kernels.tree.features cimport PADDING
 
 
 cdef inline bint is_large_node(const Worker* worker, int32_t node) noexcept nogil:
     return is_large(&worker.driver.roundings[node], &worker.plan.settings)
+
+
+cdef inline void count_halves(Worker* worker, int32_t node, int32_t* halves) noexcept nogil:
+    build_halves(
+        &worker.builder, rows_to_count(worker, node), worker.shard.first_row,
+        worker.shard.spans[node].count, halves, &worker.comm.member,
+    )
 
 
 cdef inline void merge_halves(
@@ -51,14 +59,12 @@ cdef inline int64_t* sum_exactly(Worker* worker, int32_t node) noexcept nogil:
     cdef int64_t* exact = <int64_t*>acquire(pool, node)
     if exact == NULL:
         exact = pool.exact
-    build_halves(
-        &worker.builder, rows_to_count(worker, node), worker.shard.first_row,
-        worker.shard.spans[node].count, comm.own.histogram, &comm.member,
-    )
-    if comm.member.state.stopped.value or (
-        shares_rows(comm) and not show_histograms(comm, 2 * half)
-    ):
-        return NULL
+    if not take_counted(comm, 2 * half):
+        count_halves(worker, node, comm.own.histogram)
+        if comm.member.state.stopped.value or (
+            shares_rows(comm) and not show_histograms(comm, 2 * half)
+        ):
+            return NULL
     merge_halves(worker, start, place_of(pool, pool.stop_feature), pool.scratch, exact)
     merge_halves(worker, half - PADDING, PADDING, spare, magnitudes)
     memcpy(worker.driver.roundings[node].magnitudes, magnitudes, 2 * sizeof(int64_t))

@@ -4,11 +4,10 @@ from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from fastmargin._kernels.boosting.communicator cimport (
-    MAX_INT64, Communicator, all_reduce, next_sums
-)
+from fastmargin._kernels.boosting.communicator cimport Communicator, all_reduce, next_sums
 from fastmargin._kernels.boosting.histogram.cells cimport exponent_above
 from fastmargin._kernels.boosting.leaves cimport Leaves
+from fastmargin._kernels.runtime.exchange cimport MAX_INT64
 
 
 cdef inline bint scale_each_leaf(

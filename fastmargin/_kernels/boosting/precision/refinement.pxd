@@ -5,7 +5,7 @@
 from libc.math cimport ldexp
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from fastmargin._kernels.boosting.communicator cimport SUM_INT64, all_reduce, barrier, next_sums
+from fastmargin._kernels.boosting.communicator cimport all_reduce, barrier, next_sums
 from fastmargin._kernels.boosting.histogram.pool cimport release
 from fastmargin._kernels.boosting.leaves cimport rows_within
 from fastmargin._kernels.boosting.precision.census cimport (
@@ -16,6 +16,7 @@ from fastmargin._kernels.boosting.precision.rounding cimport round_again, take_c
 from fastmargin._kernels.boosting.split.gain cimport Limits
 from fastmargin._kernels.boosting.types cimport EXPONENTS, Node, Rounding, Settings, Split, Sums
 from fastmargin._kernels.boosting.worker cimport Worker, use_rounding_of
+from fastmargin._kernels.runtime.exchange cimport SUM_INT64
 from fastmargin._kernels.tree.features cimport NO_FEATURE
 
 cdef enum:

@@ -3,15 +3,14 @@
 from libc.math cimport INFINITY, ceil, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t
 
-from fastmargin._kernels.boosting.communicator cimport (
-    MAX_INT64, SUM_INT64, Communicator, all_reduce, next_sums
-)
+from fastmargin._kernels.boosting.communicator cimport Communicator, all_reduce, next_sums
 from fastmargin._kernels.boosting.histogram.cells cimport (
     BATCH, MAGNITUDE_BITS, Packing, choose_scale, exponent_above, largest_magnitudes,
     power_of_two_below, summed_magnitudes,
 )
 from fastmargin._kernels.boosting.split.gain cimport Limits
 from fastmargin._kernels.boosting.types cimport EXPONENTS, Plan, Rounding, Scales, Settings
+from fastmargin._kernels.runtime.exchange cimport MAX_INT64, SUM_INT64
 
 cdef enum Outcome:
     GROWN, STOPPED, DIVERGED
