@@ -1,11 +1,13 @@
 """Fit times on a Dask cluster of one-thread workers, beside lightgbm.dask and xgboost.dask.
 
-    python benchmarks/dask_peers.py [--only LIBRARY ...] [--workers 2] [--repeats 1]
+    python benchmarks/dask_peers.py [--only LIBRARY ...] [--leaves 31 255] [--trees 100]
     python benchmarks/dask_peers.py --traffic
+    python benchmarks/delayed_loopback.py 2 python benchmarks/dask_peers.py
 
-Each library grows 100 trees of 31 leaves on 1,000,000 rows by 28 columns, which lie in the workers'
-memory before the clock starts. Exits with 1 if a peer is faster or its log loss over 0.5% lower.
-With --traffic it counts fastmargin's exchanges instead, and times one of them alone.
+Each library trains on 1,000,000 rows by 28 columns, which lie in the workers' memory before the
+clock starts. Exits with 1 unless we are 2.5 times faster than each peer, at a log loss within 0.5%.
+With --traffic it counts fastmargin's exchanges instead, and times one of them alone. The last
+command adds 2 ms to every packet, of all three libraries and of Dask.
 """
 
 import argparse
@@ -18,8 +20,11 @@ import numpy as np
 from distributed import Client, LocalCluster, get_worker, wait
 from sklearn.metrics import log_loss
 
+from fastmargin._estimators.tree_estimator import model_of
+
 TRAINING_ROWS, TEST_ROWS, COLUMNS = 1_000_000, 250_000, 28
 LIBRARIES = ["fastmargin", "lightgbm", "xgboost"]
+LEAST_LEAD = 2.5
 
 
 def tall_data():
@@ -43,47 +48,67 @@ def spread(client, data):
     return array
 
 
-def make(library, n_trees):
+def make(library, n_trees, n_leaves):
     shared = {"n_estimators": n_trees, "learning_rate": 0.1, "n_jobs": 1}
     if library == "fastmargin":
         from fastmargin.dask import DaskFastMarginClassifier
 
-        return DaskFastMarginClassifier(**shared, max_leaf_nodes=31, l2_regularization=1.0)
+        return DaskFastMarginClassifier(**shared, max_leaf_nodes=n_leaves, l2_regularization=1.0)
     if library == "lightgbm":
         from lightgbm.dask import DaskLGBMClassifier
 
-        return DaskLGBMClassifier(**shared, num_leaves=31, reg_lambda=1.0, verbose=-1)
+        return DaskLGBMClassifier(**shared, num_leaves=n_leaves, reg_lambda=1.0, verbose=-1)
     from xgboost.collective import Config
     from xgboost.dask import DaskXGBClassifier
 
-    shape = {"grow_policy": "lossguide", "max_leaves": 31, "max_depth": 0, "max_bin": 255}
+    shape = {"grow_policy": "lossguide", "max_leaves": n_leaves, "max_depth": 0, "max_bin": 255}
     return DaskXGBClassifier(**shared, **shape, coll_cfg=Config(tracker_host_ip="127.0.0.1"))
 
 
-def measure(client, library, X, y, repeats):
+def measure(client, library, X, y, n_leaves, options):
     """The least seconds to fit, and the test loss. A small fit first pays for the imports."""
-    make(library, 1).fit(spread(client, X[:2000]), spread(client, y[:2000]))
+    make(library, 1, 2).fit(spread(client, X[:2000]), spread(client, y[:2000]))
     training = spread(client, X[:TRAINING_ROWS]), spread(client, y[:TRAINING_ROWS])
     times = []
-    for _ in range(repeats):
-        model, start = make(library, 100), time.perf_counter()
+    for _ in range(options.repeats):
+        model, start = make(library, options.trees, n_leaves), time.perf_counter()
         model.fit(*training)
         times.append(time.perf_counter() - start)
     chances = model.predict_proba(spread(client, X[TRAINING_ROWS:])).compute()
     return min(times), log_loss(y[TRAINING_ROWS:], chances)
 
 
-def count_traffic(client, X, y):
+def compare(client, X, y, n_leaves, options):
+    """Whether we meet the target against the libraries that ran."""
+    results = {}
+    for library in options.only:
+        results[library] = seconds, loss = measure(client, library, X, y, n_leaves, options)
+        lead = f"{seconds / results['fastmargin'][0]:5.1f}x" if "fastmargin" in results else ""
+        print(
+            f"{n_leaves:4} leaves  {library:11} {seconds:6.2f} s {lead}  test log loss {loss:.5f}",
+            flush=True,
+        )
+    our_seconds, our_loss = results.pop("fastmargin", (0, 0))
+    return all(
+        seconds >= LEAST_LEAD * our_seconds and our_loss <= 1.005 * loss
+        for seconds, loss in results.values()
+    )
+
+
+def count_traffic(client, X, y, options):
     """What the first worker writes, from the difference between a long fit and a short one."""
     training = spread(client, X[:TRAINING_ROWS]), spread(client, y[:TRAINING_ROWS])
     client.run(start_counting)
-    counts = []
-    for n_trees in (1, 101):
-        make("fastmargin", n_trees).fit(*training)
-        counts.append(np.array(min(client.run(take_counts).items())[1]))
-    per_tree = (counts[1] - counts[0]) / 100
-    for what, (messages, size) in {"a tree": per_tree, "set-up": counts[0] - per_tree}.items():
-        print(f"{what}: {messages:.1f} messages, {size:,.0f} bytes")
+    for n_leaves in options.leaves:
+        counts = []
+        for n_trees in (1, 1 + options.trees):
+            model = make("fastmargin", n_trees, n_leaves).fit(*training)
+            counts.append(np.array(min(client.run(take_counts).items())[1]))
+        per_tree, trees = (counts[1] - counts[0]) / options.trees, model_of(model).ensemble.trees
+        levels = np.maximum.reduceat(trees.depths(), trees.starts[:-1])[1:].mean()
+        print(f"{n_leaves} leaves, {levels:.1f} levels: ", end="")
+        print(f"{per_tree[0]:.1f} messages, {per_tree[1]:,.0f} bytes")
+    print("a fit of one such tree: {:.0f} messages, {:,.0f} bytes".format(*counts[0]))
     workers = sorted(client.nthreads())
     tasks = [client.submit(time_sums, k, len(workers), workers=[w]) for k, w in enumerate(workers)]
     for size, seconds in client.gather(tasks)[0].items():
@@ -91,15 +116,15 @@ def count_traffic(client, X, y):
 
 
 def start_counting(dask_worker):
-    from fastmargin.dask._links import Links
+    from fastmargin.dask._sockets import SocketLink
 
-    dask_worker.written, send = [], Links.send
+    dask_worker.written, sending = [], SocketLink._sending
 
-    async def count_and_send(links, peer, frames):
-        dask_worker.written.append(sum(map(len, frames)))
-        await send(links, peer, frames)
+    def count_and_send(link, message):
+        dask_worker.written.append(len(message))
+        return sending(link, message)
 
-    Links.send = count_and_send
+    SocketLink._sending = count_and_send
 
 
 def take_counts(dask_worker):
@@ -112,17 +137,20 @@ def time_sums(rank, n_workers):
 
     seconds = {}
     with WorkerCluster(get_worker(), "timing", rank, n_workers) as cluster:
-        for integers in (np.ones(4, np.int32), np.ones(3 * 256 * COLUMNS, np.int32)):
+        for size in (4, 3 * 256 * COLUMNS, 16 * 3 * 256 * COLUMNS):
+            integers = cluster.sum(np.zeros(size, np.int32))  # which also waits for the others
             start = time.perf_counter()
-            for _ in range(1000):
-                cluster.sum(integers)
-            seconds[integers.nbytes] = (time.perf_counter() - start) / 1000
+            for _ in range(300):
+                cluster.combine(integers, "sum")
+            seconds[integers.nbytes] = (time.perf_counter() - start) / 300
     return seconds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", choices=LIBRARIES, default=LIBRARIES)
+    parser.add_argument("--leaves", nargs="+", type=int, default=[31, 255])
+    parser.add_argument("--trees", type=int, default=100)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--traffic", action="store_true")
@@ -136,16 +164,12 @@ def main():
         silence_logs=logging.ERROR,
     )
     X, y = tall_data()
-    results = {}
     with cluster, Client(cluster) as client:
         if options.traffic:
-            count_traffic(client, X, y)
+            count_traffic(client, X, y, options)
             return 0
-        for library in options.only:
-            results[library] = seconds, loss = measure(client, library, X, y, options.repeats)
-            print(f"{library:12} fit {seconds:6.2f} s   test log loss {loss:.5f}", flush=True)
-    our_seconds, our_loss = results.get("fastmargin", (0, 0))
-    return int(any(s < our_seconds or 1.005 * loss < our_loss for s, loss in results.values()))
+        is_met = [compare(client, X, y, n_leaves, options) for n_leaves in options.leaves]
+    return int(not all(is_met))
 
 
 if __name__ == "__main__":

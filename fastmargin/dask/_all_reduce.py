@@ -4,85 +4,87 @@ Machines whose ranks differ in one bit swap what they have, bit after bit. One b
 power of two hands its value to a twin below it, and gets the result from there.
 """
 
-from typing import Any, Protocol
+import pickle
+from typing import Protocol
 
 import numpy as np
 
 HALVED_BYTES = 2**19  # above this, sending less is worth twice the exchanges
 
 
-class Transport(Protocol):
-    """Carries lists of byte buffers to and from ranks. A send does not wait for its receiver."""
+class Link(Protocol):
+    """Carries messages of bytes to and from one peer. One that came is valid until the next."""
 
-    async def send(self, peer: int, frames: list[Any]) -> None: ...
+    def send(self, message: memoryview) -> None: ...
 
-    async def receive(self, peer: int) -> list[Any]: ...
+    def receive(self) -> memoryview: ...
+
+    def swap(self, message: memoryview) -> memoryview:
+        """Both at once, while the peer does the same."""
 
 
 class AllReduce:
-    """The place of one machine, whose `transport` must reach each of its `peers`."""
+    """The place of one machine, which needs a link to each of its `peers`."""
 
-    def __init__(self, rank: int, size: int, transport: Transport) -> None:
-        self._rank, self._transport = rank, transport
+    def __init__(self, rank: int, size: int) -> None:
         n_bits = size.bit_length() - 1
         twin = rank ^ (1 << n_bits)
-        self._twin = twin if twin < size else None
-        self._is_extra = twin < rank
-        self._partners = [] if self._is_extra else [rank ^ (1 << bit) for bit in range(n_bits)]
+        self._rank, self._twin = rank, twin if twin < size else None
+        self._partners = [] if twin < rank else [rank ^ (1 << bit) for bit in range(n_bits)]
         self.peers = self._partners + ([] if self._twin is None else [twin])
+        self.links: dict[int, Link] = {}
 
-    async def gather(self, item: bytes) -> list[Any]:
+    def gather(self, item: bytes) -> list[bytes]:
         """Every machine's item, in the same order on all."""
-        transport, twin, items = self._transport, self._twin, [item]
+        twin, items = self._twin, [item]
         if twin is not None:
-            if self._is_extra:
-                await transport.send(twin, items)
-                return await transport.receive(twin)
-            items = items + await transport.receive(twin)
+            if twin < self._rank:
+                self.links[twin].send(_packed(items))
+                return pickle.loads(self.links[twin].receive())
+            items += pickle.loads(self.links[twin].receive())
         for partner in self._partners:
-            await transport.send(partner, items)
-            theirs = await transport.receive(partner)
+            theirs = pickle.loads(self.links[partner].swap(_packed(items)))
             items = items + theirs if self._rank < partner else theirs + items
         if twin is not None:
-            await transport.send(twin, items)
+            self.links[twin].send(_packed(items))
         return items
 
-    async def reduce(self, values: np.ndarray, combine: np.ufunc) -> np.ndarray:
-        """Combine contiguous vectors of one length and dtype, element by element."""
+    def reduce(self, values: np.ndarray, combine: np.ufunc) -> None:
+        """Combine contiguous vectors of one length and dtype, element by element and in place."""
         twin = self._twin
         if twin is not None:
-            if self._is_extra:
-                await self._send(twin, values)
-                return await self._receive(twin, values.dtype)
-            values = combine(values, await self._receive(twin, values.dtype))
-        values = await self._reduce_with(self._partners, values, combine)
+            if twin < self._rank:
+                self.links[twin].send(_bytes(values))
+                _bytes(values)[:] = self.links[twin].receive()
+                return
+            self._combine(values, twin, self.links[twin].receive(), combine)
+        self._reduce_with(self._partners, values, combine)
         if twin is not None:
-            await self._send(twin, values)
-        return values
+            self.links[twin].send(_bytes(values))
 
-    async def _reduce_with(
-        self, partners: list[int], values: np.ndarray, combine: np.ufunc
-    ) -> np.ndarray:
+    def _reduce_with(self, partners: list[int], values: np.ndarray, combine: np.ufunc) -> None:
         if not partners:
-            return values
+            return
         partner, *later = partners
+        link = self.links[partner]
         if values.nbytes <= HALVED_BYTES or not later:
-            values = combine(*await self._swap(partner, values, values))
-            return await self._reduce_with(later, values, combine)
+            self._combine(values, partner, link.swap(_bytes(values)), combine)
+            self._reduce_with(later, values, combine)
+            return
         kept, given = np.array_split(values, 2)[:: 1 if self._rank < partner else -1]
-        half = combine(*await self._swap(partner, given, kept))
-        half = await self._reduce_with(later, half, combine)
-        return np.concatenate(await self._swap(partner, half, half))
+        self._combine(kept, partner, link.swap(_bytes(given)), combine)
+        self._reduce_with(later, kept, combine)
+        _bytes(given)[:] = link.swap(_bytes(kept))
 
-    async def _swap(self, peer: int, given: np.ndarray, kept: np.ndarray) -> list[np.ndarray]:
-        """What was kept and what came, by rank, so that both sides compute the very same thing."""
-        await self._send(peer, given)
-        theirs = await self._receive(peer, kept.dtype)
-        return [kept, theirs] if self._rank < peer else [theirs, kept]
+    def _combine(self, own: np.ndarray, peer: int, message: memoryview, combine: np.ufunc) -> None:
+        """In the order of the ranks, so that both sides compute the very same thing."""
+        theirs = np.frombuffer(message, own.dtype)
+        combine(*((own, theirs) if self._rank < peer else (theirs, own)), out=own)
 
-    async def _send(self, peer: int, values: np.ndarray) -> None:
-        await self._transport.send(peer, [values.view(np.uint8).data])
 
-    async def _receive(self, peer: int, dtype: np.dtype) -> np.ndarray:
-        (frame,) = await self._transport.receive(peer)
-        return np.frombuffer(frame, dtype)
+def _bytes(values: np.ndarray) -> memoryview:
+    return values.view(np.uint8).data
+
+
+def _packed(items: list[bytes]) -> memoryview:
+    return memoryview(pickle.dumps(items))

@@ -1,51 +1,49 @@
-import asyncio
+import contextlib
+import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from fastmargin.dask import _all_reduce
 from fastmargin.dask._all_reduce import AllReduce
+from fastmargin.dask._sockets import SocketLink
 
 
-class Transport:
-    def __init__(self, rank, boxes):
-        self.rank, self.boxes, self.sizes = rank, boxes, []
+class CountingLink(SocketLink):
+    def __init__(self, connection, sizes):
+        connection.setblocking(False)
+        super().__init__(connection, lambda: None)
+        self.sizes = sizes
 
-    async def send(self, peer, frames):
-        self.sizes.append(sum(map(len, frames)))
-        self.boxes[self.rank, peer].put_nowait(list(map(bytes, frames)))
-
-    async def receive(self, peer):
-        return await self.boxes[peer, self.rank].get()
+    def _sending(self, message):
+        self.sizes.append(len(message))
+        return super()._sending(message)
 
 
 def on_machines(size, exchange):
     """Each machine's result, and the sizes of the messages that it sent."""
-    boxes = {}
-    transports = [Transport(rank, boxes) for rank in range(size)]
-    machines = [AllReduce(rank, size, transports[rank]) for rank in range(size)]
-    boxes |= {(a, b): asyncio.Queue() for a in range(size) for b in machines[a].peers}
-
-    async def run():
-        return await asyncio.wait_for(asyncio.gather(*map(exchange, machines, range(size))), 120)
-
-    results = asyncio.run(run())
-    assert all(box.empty() for box in boxes.values())
-    return results, [transport.sizes for transport in transports]
+    machines, sizes = [AllReduce(rank, size) for rank in range(size)], [[] for _ in range(size)]
+    with ThreadPoolExecutor(size) as pool, contextlib.ExitStack() as opened:
+        for pair in [(a, b) for a in range(size) for b in machines[a].peers if a < b]:
+            for rank, peer, end in zip(pair, pair[::-1], socket.socketpair(), strict=True):
+                link = CountingLink(opened.enter_context(end), sizes[rank])
+                machines[rank].links[peer] = opened.enter_context(contextlib.closing(link))
+        return list(pool.map(exchange, machines, range(size), timeout=120)), sizes
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 4, 7, 13, 32])
-@pytest.mark.parametrize("length", [1, 5, 101])
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 7, 13])
+@pytest.mark.parametrize("length", [0, 1, 5, 101])
 @pytest.mark.parametrize("combine", [np.add, np.maximum])
 def test_reduce(monkeypatch, size, length, combine):
     monkeypatch.setattr(_all_reduce, "HALVED_BYTES", 16)
     values = np.random.default_rng(0).integers(-(2**31), 2**31, (size, length), np.int32)
-    results, _ = on_machines(size, lambda machine, rank: machine.reduce(values[rank], combine))
-    for result in results:
-        np.testing.assert_array_equal(result, combine.reduce(values, dtype=np.int32), strict=True)
+    expected = combine.reduce(values, dtype=np.int32)
+    on_machines(size, lambda machine, rank: machine.reduce(values[rank], combine))
+    assert (values == expected).all()
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 6, 32])
+@pytest.mark.parametrize("size", [1, 2, 3, 6, 16])
 def test_gather_gives_one_order_everywhere(size):
     items = [bytes([rank]) * rank for rank in range(size)]
     results, _ = on_machines(size, lambda machine, rank: machine.gather(items[rank]))
@@ -53,9 +51,24 @@ def test_gather_gives_one_order_everywhere(size):
     assert results == results[:1] * size
 
 
-def test_traffic_of_32_machines():
-    small, large = np.ones(20_000, np.int32), np.ones(400_000, np.int32)
-    _, written = on_machines(32, lambda machine, _: machine.reduce(small, np.add))
-    assert {len(messages) for messages in written} == {5}
-    _, written = on_machines(32, lambda machine, _: machine.reduce(large, np.add))
-    assert max(map(sum, written)) <= 2.25 * large.nbytes
+def test_traffic_of_16_machines():
+    small, large = np.ones((16, 20_000), np.int32), np.ones((16, 400_000), np.int32)
+    _, written = on_machines(16, lambda machine, rank: machine.reduce(small[rank], np.add))
+    assert {len(messages) for messages in written} == {4}
+    _, written = on_machines(16, lambda machine, rank: machine.reduce(large[rank], np.add))
+    assert max(map(sum, written)) <= 2.25 * large[0].nbytes
+    assert (large == 16).all()
+
+
+def test_a_wait_ends_when_the_peer_leaves_or_the_check_fails():
+    def give_up():
+        raise TimeoutError
+
+    near, far = socket.socketpair()
+    near.setblocking(False)
+    with near, far, contextlib.closing(SocketLink(near, give_up)) as link:
+        with pytest.raises(TimeoutError):
+            link.receive()
+        far.close()
+        with pytest.raises(ConnectionError):
+            link.receive()

@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from distributed import Client, LocalCluster, Scheduler, SpecCluster, Worker, get_worker, wait
+from distributed.security import Security
 from reference.fits import assert_same_model, awkward_frame
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -37,7 +38,7 @@ SMALL = {"n_estimators": 4, "max_leaf_nodes": 8, "n_jobs": 1}
 
 
 @contextlib.contextmanager
-def local_client(n_workers):
+def local_client(n_workers, **options):
     cluster = LocalCluster(
         n_workers=n_workers,
         threads_per_worker=1,
@@ -45,6 +46,7 @@ def local_client(n_workers):
         dashboard_address=None,
         scheduler_kwargs=NO_DASHBOARD,
         silence_logs=logging.CRITICAL,
+        **options,
     )
     with cluster, Client(cluster) as client:
         client.wait_for_workers(n_workers)
@@ -327,15 +329,19 @@ def test_a_task_may_fit(client):
     assert_same_model(model, local_fit(model, NUMBERS, VALUES))
 
 
-def test_messages_larger_than_a_socket_holds(client):
+def check_large_messages(client, n_workers):
     def exchange(rank):
-        with WorkerCluster(get_worker(), "large", rank, 3) as cluster:
+        with WorkerCluster(get_worker(), "large", rank, n_workers) as cluster:
             total = cluster.sum(np.arange(2**21) * (rank + 1))
             sizes = sorted(map(len, cluster.gather(bytes(2**22 * rank))))
-        return np.array_equal(total, np.arange(2**21) * 6), sizes
+        return np.array_equal(total, np.arange(2**21) * sum(range(n_workers + 1))), sizes
 
     tasks = [client.submit(exchange, k, workers=[w]) for k, w in enumerate(client.nthreads())]
-    assert client.gather(tasks) == [(True, [0, 2**22, 2**23])] * 3
+    assert client.gather(tasks) == [(True, [0, 2**22, 2**23][:n_workers])] * n_workers
+
+
+def test_messages_larger_than_a_socket_holds(client):
+    check_large_messages(client, 3)
 
 
 @pytest.mark.parametrize("n_workers", [1, 3])
@@ -376,6 +382,15 @@ def test_any_number_of_workers_gives_the_local_model(client, n_workers):
     with contextlib.nullcontext(client) if n_workers == 3 else local_client(n_workers) as sized:
         check_frames(sized)
         check_arrays(sized)
+
+
+def test_workers_that_speak_tls():
+    pytest.importorskip("cryptography")
+    options = {"security": Security.temporary(), "protocol": "tls://", "processes": False}
+    with local_client(2, **options) as client:
+        array, model = spread(client, NUMBERS, n_workers=2), DaskFastMarginRegressor(**SMALL)
+        assert_same_model(model.fit(array, VALUES), local_fit(model, NUMBERS, VALUES))
+        check_large_messages(client, 2)
 
 
 def test_workers_in_the_clients_process(monkeypatch):
