@@ -26,7 +26,7 @@ _BIN = 3  # scoring a bin, or fetching it from another thread
 _STORE = (1, 4)  # keeping a bin for subtraction, in the cache and in memory
 _CACHE_BYTES = 2**20
 _SHARED_BYTES = 16 * 2**20  # the largest histogram that each thread may have a copy of
-_MOST_LEVELS = 32  # that a node holds itself
+_MOST_LEVELS = 32  # that the kernel has room for in a set
 _SAMPLE = 256  # rows, to find a feature's usual bin from
 
 

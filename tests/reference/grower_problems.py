@@ -67,7 +67,7 @@ class Problem:
 
 def members_of(problem, tree):
     nodes, rows = records(tree), np.arange(len(problem.pairs))
-    return nodes, splits.rows_of_nodes(nodes, problem.codes, rows, splits.long_sets_of(tree))
+    return nodes, splits.rows_of_nodes(nodes, problem.codes, rows, splits.sets_of(tree))
 
 
 def assert_leaves_match(problem, tree, scores, settings):

@@ -33,30 +33,28 @@ def best_gain(codes, is_categorical, pairs, settings):
     return best
 
 
-def long_sets_of(tree):
-    """The sets that their rules cannot hold, which lie after the tree's nodes."""
+def sets_of(tree):
+    """The sets of levels, which lie after the tree's nodes."""
     return np.frombuffer(tree, np.uint16, offset=records(tree).nbytes)
 
 
-def levels_of(rule, long_sets):
-    if rule["n_levels"] <= len(rule["levels"]):
-        return rule["levels"][: rule["n_levels"]]
-    return long_sets[rule["first_level"] :][: rule["n_levels"]]
+def levels_of(rule, sets):
+    return sets[rule["first_level"] :][: rule["n_levels"]]
 
 
-def goes_left(rule, codes, long_sets):
+def goes_left(rule, codes, sets):
     column = codes[rule["feature"]]
-    levels = levels_of(rule, long_sets)
+    levels = levels_of(rule, sets)
     present = np.isin(column, levels) if len(levels) else column <= rule["last_left_bin"]
     return np.where(column == 0, bool(rule["missing_left"]), present)
 
 
-def rows_of_nodes(nodes, codes, rows, long_sets=None):
+def rows_of_nodes(nodes, codes, rows, sets=None):
     """The rows that reach each node."""
     members = {0: rows}
     for index, node in enumerate(nodes):
         if node["left"]:
-            left = goes_left(node["rule"], codes[:, members[index]], long_sets)
+            left = goes_left(node["rule"], codes[:, members[index]], sets)
             members[node["left"]] = members[index][left]
             members[node["left"] + 1] = members[index][~left]
     return [members[index] for index in range(len(nodes))]

@@ -46,11 +46,12 @@ class VectorProblem(Problem):
 
         with mock.patch.object(vector_leaves_grower, "choose_layout", return_value=layout):
             nodes, steps = team.hold(work)
+        self.sets = splits.sets_of(nodes)
         return records(nodes), steps
 
     def members(self, nodes, seen=None):
         rows = np.arange(len(self.pairs)) if seen is None else np.flatnonzero(seen)
-        return splits.rows_of_nodes(nodes, self.codes, rows)
+        return splits.rows_of_nodes(nodes, self.codes, rows, self.sets)
 
     def steps_and_score(self, rows, settings):
         gradients, hessians = self.pairs[rows].sum(axis=0).T

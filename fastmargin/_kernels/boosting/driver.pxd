@@ -2,14 +2,13 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint16_t
-from libc.stdlib cimport malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from fastmargin._kernels.boosting.neighbours cimport Neighbours, bound_neighbours
 from fastmargin._kernels.boosting.split.evaluator cimport Evaluator, trend_of
 from fastmargin._kernels.boosting.split.gain cimport Limits, Search, search_of, step_of
 from fastmargin._kernels.boosting.split.guards cimport l2_for
-from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Rounding, Settings, Split, plus
+from fastmargin._kernels.boosting.types cimport Node, Rounding, Settings, Split, plus
 from fastmargin._kernels.tree.features cimport NO_FEATURE
 from fastmargin._kernels.tree.heap cimport Heap, Priority, pop, push
 
@@ -34,7 +33,7 @@ cdef struct Driver:
     Heap queue
     Frontier frontier
     Neighbours neighbours
-    uint16_t* long_sets  # of the evaluated nodes
+    uint16_t* sets  # of the evaluated nodes
     Py_ssize_t n_set_levels, most_set_levels
 
 
@@ -114,26 +113,3 @@ cdef inline int32_t split_leaf(
     elif trend:
         bound_children(driver.nodes + node.left, trend)
     return node.left
-
-
-cdef inline Node* copy_of_tree(const Driver* driver, size_t* size) noexcept nogil:
-    """The nodes and then the long sets that they use, from malloc. NULL if that fails."""
-    cdef Py_ssize_t index, count, n_levels = 0, n_nodes = driver.n_nodes
-    for index in range(n_nodes):
-        count = driver.nodes[index].rule.n_levels
-        n_levels += count if count > MOST_LEVELS else 0
-    size[0] = n_nodes * sizeof(Node) + n_levels * sizeof(uint16_t)
-    cdef Node* nodes = <Node*>malloc(size[0])
-    if nodes == NULL:
-        return NULL
-    memcpy(nodes, driver.nodes, n_nodes * sizeof(Node))
-    for index in range(n_nodes if n_levels else 0):
-        count = nodes[index].rule.n_levels
-        if count > MOST_LEVELS:
-            n_levels -= count
-            memcpy(
-                <uint16_t*>(nodes + n_nodes) + n_levels,
-                driver.long_sets + nodes[index].rule.first_level, count * sizeof(uint16_t),
-            )
-            nodes[index].rule.first_level = n_levels
-    return nodes

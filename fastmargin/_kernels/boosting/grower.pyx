@@ -4,10 +4,11 @@ import numpy as np
 
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.stdlib cimport free
+from libc.stdlib cimport free, malloc
 
 from fastmargin._kernels.boosting.communicator cimport Mailbox
-from fastmargin._kernels.boosting.driver cimport copy_of_tree
+from fastmargin._kernels.boosting.driver cimport Driver
+from fastmargin._kernels.boosting.finishing.copying cimport copy_tree, size_of_tree
 from fastmargin._kernels.boosting.grow_tree cimport grow_tree
 from fastmargin._kernels.boosting.histogram.cells cimport Cell
 from fastmargin._kernels.boosting.histogram.row_layout cimport Block, RowLayout, Slab
@@ -260,6 +261,13 @@ cdef RowRange range_within(const Shard* shard, int part, int parts) noexcept:
     return RowRange(shard.first_row + start, end - start, first, stop - first)
 
 
+cdef void keep_tree(Round* round, Py_ssize_t tree, const Driver* driver) noexcept nogil:
+    round.sizes[tree] = size_of_tree(driver.nodes, driver.n_nodes)
+    round.trees[tree] = <Node*>malloc(round.sizes[tree])
+    if round.trees[tree] != NULL:
+        copy_tree(driver.nodes, driver.n_nodes, driver.sets, round.trees[tree])
+
+
 cdef void grow_round(void* context, Member* member) noexcept nogil:
     cdef Round* round = <Round*>context
     cdef Worker* worker = round.workers[member.rank]
@@ -286,6 +294,6 @@ cdef void grow_round(void* context, Member* member) noexcept nogil:
             return
         if rank == 0:
             round.last_gains[tree] = worker.driver.frontier.last_gain
-            round.trees[tree] = copy_of_tree(&worker.driver, &round.sizes[tree])
+            keep_tree(round, tree, &worker.driver)
         # Lone workers take the next free tree; a grid's workers must agree without asking.
         tree = round.n_grids + (next_task(member) if round.grid_size == 1 else tree)

@@ -1,4 +1,4 @@
-"""Work with grown trees, each the bytes of its nodes and long sets, as the grower returned them."""
+"""Work with grown trees, each the bytes of its nodes and sets, as the grower returned them."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ cdef inline Py_ssize_t node_count(bytearray tree):
     return count_nodes(nodes_of(tree))
 
 
-cdef inline const uint16_t* long_sets_of(bytearray tree):
+cdef inline const uint16_t* sets_of(bytearray tree):
     return <const uint16_t*>(nodes_of(tree) + node_count(tree))
 
 
@@ -59,17 +59,17 @@ def flatten(list grown not None, bins):
     cdef Py_ssize_t i, most_levels = bins.sizes.max(initial=1)
     cdef uint16_t[::1] levels = np.empty(most_levels, np.uint16)
     cdef uint64_t[::1] keys = np.empty(2 * most_levels, np.uint64)
-    cdef const uint16_t* long_sets
+    cdef const uint16_t* sets
     cdef const Node* node
     cdef FlatNode record
     n_nodes, n_levels = [node_count(tree) for tree in grown], [level_count(tree) for tree in grown]
     cdef FlatTrees flat = FlatTrees(bins, n_nodes, n_levels, 1)
     for index, tree in enumerate(grown):
-        long_sets = long_sets_of(tree)
+        sets = sets_of(tree)
         for i in range(n_nodes[index]):
             node = nodes_of(tree) + i
             record = FlatNode(
-                node.gain, node.weight, 0, sort_levels(&node.rule, long_sets, &keys[0], &levels[0]),
+                node.gain, node.weight, 0, sort_levels(&node.rule, sets, &keys[0], &levels[0]),
                 node.count, node.left, node.rule.feature, node.rule.last_left_bin,
                 node.rule.missing_left,
             )
@@ -80,21 +80,21 @@ def flatten(list grown not None, bins):
 cdef Py_ssize_t level_count(bytearray tree):
     """In all of the tree's sets, without the missing bin."""
     cdef const Node* nodes = nodes_of(tree)
-    cdef const uint16_t* long_sets = long_sets_of(tree)
+    cdef const uint16_t* sets = sets_of(tree)
     cdef Py_ssize_t node, i, count = 0
     for node in range(node_count(tree)):
         for i in range(nodes[node].rule.n_levels):
-            count += levels_of(&nodes[node].rule, long_sets)[i] > 0
+            count += levels_of(&nodes[node].rule, sets)[i] > 0
     return count
 
 
 cdef inline int32_t sort_levels(
-    const Rule* rule, const uint16_t* long_sets, uint64_t* keys, uint16_t* out
+    const Rule* rule, const uint16_t* sets, uint64_t* keys, uint16_t* out
 ) noexcept:
     """Write the rule's bins in order, without the missing one, and return their number."""
     cdef int32_t i, count = 0
     for i in range(rule.n_levels):
-        keys[count] = levels_of(rule, long_sets)[i]
+        keys[count] = levels_of(rule, sets)[i]
         count += keys[count] > 0
     keep_least(keys, count, 0, count, keys + count)
     for i in range(count):

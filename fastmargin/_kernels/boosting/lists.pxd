@@ -28,7 +28,7 @@ cdef inline Py_ssize_t divide_list(
     cdef Py_ssize_t i, size, right
     cdef int first = not rule.missing_left, last = rule.last_left_bin
     if rule.n_levels:
-        make_sieve(rule, shard.long_sets, &sieve)
+        make_sieve(rule, shard.sets, &sieve)
     while PARTITIONS_EIGHT and end - rows >= 16:  # so that the two stores cannot overlap
         size = min(<Py_ssize_t>FETCHED, (end - rows - 8) & -8)
         for i in range(size):

@@ -36,7 +36,7 @@ cdef struct Shard:  # the row partitioner: one thread's contiguous rows, and the
     uint64_t* masks
     uint64_t* bag  # the rows that give the leaves their values, if fewer choose the splits
     Span* spans
-    const uint16_t* long_sets  # of the tree that the rows go down
+    const uint16_t* sets  # of the tree that the rows go down
     const Strided* by_row  # NULL, or for each feature where it is counted from, if anywhere
     Postings* by_level  # NULL, or for each feature
     int8_t* goes_right  # for each bin
@@ -131,7 +131,7 @@ cdef inline Py_ssize_t divide_dense(
         for word in range(whole):
             count += move_bits(left + word, right + word, beyond(codes + WORD * word, first, last))
     elif TESTS_SETS and Code is uint8_t:
-        make_sieve(&rule, shard.long_sets, &sieve)
+        make_sieve(&rule, shard.sets, &sieve)
         for word in range(whole):
             count += move_bits(left + word, right + word, ~may_go_left(codes + WORD * word, &sieve))
     else:
@@ -154,7 +154,7 @@ cdef inline Py_ssize_t take_levels(
     cdef Py_ssize_t word, count = 0, whole = shard.n_rows // WORD
     cdef uint32_t first = shard.first_row
     cdef Sieve sieve
-    make_sieve(rule, shard.long_sets, &sieve)
+    make_sieve(rule, shard.sets, &sieve)
     for word in range(shard.n_words):
         spare[word] = mask[word]
         if word < whole:

@@ -42,7 +42,7 @@ cdef inline Shard new_shard(
     shard.masks = <uint64_t*>arena.take(N_MASKS * shard.n_words, sizeof(uint64_t))
     shard.bag = <uint64_t*>arena.take(shard.n_words, sizeof(uint64_t))
     shard.free_masks = shard.n_listed = 0
-    shard.long_sets, shard.by_row, shard.by_level = NULL, NULL, NULL
+    shard.sets, shard.by_row, shard.by_level = NULL, NULL, NULL
     shard.spans = <Span*>arena.zeros(n_nodes, sizeof(Span))
     shard.goes_right = <int8_t*>arena.zeros(features.largest_size, 1)
     shard.marks = <uint8_t*>arena.zeros(shard.n_rows * features.is_sparse, 1)
@@ -94,7 +94,7 @@ cdef inline bint partition_by_postings(
 ) noexcept nogil:
     """False, with nothing done, if the set's levels hold so many rows that a sweep is quicker."""
     cdef Postings* postings = shard.by_level + rule.feature
-    cdef const uint16_t* levels = levels_of(rule, shard.long_sets)
+    cdef const uint16_t* levels = levels_of(rule, shard.sets)
     cdef uint16_t missing = 0
     cdef int32_t other = lowest_set_bit(shard.free_masks), n_left
     cdef uint64_t* right = mask_at(shard, span.mask)
@@ -171,7 +171,7 @@ cdef inline void partition(
     if is_peeled and shard.by_level and partition_by_postings(feature, rule, span, shard, children):
         return
     mark_sides(
-        feature.size, rule.last_left_bin, levels_of(rule, shard.long_sets), rule.n_levels,
+        feature.size, rule.last_left_bin, levels_of(rule, shard.sets), rule.n_levels,
         rule.missing_left, shard.goes_right,
     )
     if span.mask == NO_MASK:

@@ -19,7 +19,7 @@ from fastmargin._kernels.boosting.split.evaluator cimport (
     Candidate, Evaluator, finish_candidate, open_candidate, scan_feature
 )
 from fastmargin._kernels.boosting.types cimport Split, Sums, sums_at
-from fastmargin._kernels.boosting.worker cimport Worker, keep_long_set, shown_size
+from fastmargin._kernels.boosting.worker cimport Worker, keep_set, shown_size
 from fastmargin._kernels.runtime.team cimport Member
 
 
@@ -129,7 +129,7 @@ cdef inline bint settle_splits(Worker* worker, int32_t first, int count) noexcep
     cdef Split* splits = worker.driver.splits + first
     if not agree_on_splits(&worker.comm, splits, count):
         return False
-    return keep_long_set(worker, splits) and (count == 1 or keep_long_set(worker, splits + 1))
+    return keep_set(worker, splits) and (count == 1 or keep_set(worker, splits + 1))
 
 
 cdef inline bint scan_histogram(

@@ -28,8 +28,8 @@ cdef inline void admit(uint8_t* members, uint8_t byte) noexcept nogil:
     members[byte >> 7 << 4 | byte & 15] |= 1 << (byte >> 4 & 7)
 
 
-cdef inline void make_sieve(const Rule* rule, const uint16_t* long_sets, Sieve* out) noexcept nogil:
-    cdef const uint16_t* levels = levels_of(rule, long_sets)
+cdef inline void make_sieve(const Rule* rule, const uint16_t* sets, Sieve* out) noexcept nogil:
+    cdef const uint16_t* levels = levels_of(rule, sets)
     cdef int i
     memset(out, 0, sizeof(Sieve))
     out.low_bytes[0] = out.hashes[0] = rule.missing_left

@@ -9,7 +9,6 @@ cdef extern from *:
     ctypedef const int32_t* ConstPlane "const int32_t *__restrict"
 
 cdef enum:
-    MOST_LEVELS = 32  # that a rule holds itself; a longer set lies beside the nodes
     WORD = 64  # rows in one word of a mask
     EXPONENTS = 256  # of a float32
 
@@ -26,10 +25,9 @@ cdef struct Sums:  # in a node's integer units
 cdef struct Rule:
     int32_t feature
     int32_t last_left_bin
-    int32_t first_level  # where a long set starts among its tree's
+    int32_t first_level  # where the bins that go left start among its tree's sets
     uint8_t missing_left
     uint16_t n_levels  # 0 for a numeric rule
-    uint16_t levels[MOST_LEVELS]  # the bins that go left
 
 
 cdef struct Split:
@@ -136,7 +134,7 @@ cdef struct RowRange:  # part of a shard's rows, which starts on a word of its m
 
 
 cdef inline Py_ssize_t count_nodes(const Node* nodes) noexcept nogil:
-    """A grown tree is its nodes, and then its long sets."""
+    """A grown tree is its nodes, and then their sets of levels."""
     cdef Py_ssize_t node = 0, count = 1
     while node < count:
         count += 2 * (nodes[node].left > 0)
@@ -144,8 +142,8 @@ cdef inline Py_ssize_t count_nodes(const Node* nodes) noexcept nogil:
     return count
 
 
-cdef inline const uint16_t* levels_of(const Rule* rule, const uint16_t* long_sets) noexcept nogil:
-    return long_sets + rule.first_level if rule.n_levels > MOST_LEVELS else &rule.levels[0]
+cdef inline const uint16_t* levels_of(const Rule* rule, const uint16_t* sets) noexcept nogil:
+    return sets + rule.first_level
 
 
 cdef inline Sums sums_at(const int32_t* planes, Py_ssize_t size, Py_ssize_t b) noexcept nogil:

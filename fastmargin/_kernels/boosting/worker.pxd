@@ -23,7 +23,7 @@ from fastmargin._kernels.boosting.precision.scales cimport limits_for, set_packi
 from fastmargin._kernels.boosting.sampling cimport FeatureSampler
 from fastmargin._kernels.boosting.split.evaluator cimport Evaluator
 from fastmargin._kernels.boosting.types cimport (
-    EXPONENTS, MOST_LEVELS, Node, Plan, Rounding, Scales, Settings, Split
+    EXPONENTS, Node, Plan, Rounding, Scales, Settings, Split
 )
 from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.runtime.team cimport Team
@@ -190,23 +190,23 @@ cdef inline void make_room_for_sets(Worker* worker, Py_ssize_t n_levels) noexcep
         if n_levels >= 2**31:
             raise MemoryError("A tree's sets of levels outgrew the memory.")
         (<Arena>worker.arena).extend(
-            &driver.long_sets, driver.n_set_levels, n_levels, sizeof(uint16_t)
+            &driver.sets, driver.n_set_levels, n_levels, sizeof(uint16_t)
         )
-        worker.shard.long_sets, driver.most_set_levels = driver.long_sets, n_levels
+        worker.shard.sets, driver.most_set_levels = driver.sets, n_levels
     except BaseException as error:
         (<Team>worker.comm.member.state.team).abort(error)
 
 
-cdef inline bint keep_long_set(Worker* worker, Split* split) noexcept nogil:
-    """Copy a set that its rule cannot hold from the worker that found it. False if stopped."""
+cdef inline bint keep_set(Worker* worker, Split* split) noexcept nogil:
+    """Copy a set of levels from the worker that found it. False if stopped."""
     cdef Driver* driver = &worker.driver
     cdef Py_ssize_t first = driver.n_set_levels, stop = first + split.rule.n_levels
-    if split.rule.n_levels <= MOST_LEVELS:
+    if split.rule.n_levels == 0:
         return True
     if stop > driver.most_set_levels:
         make_room_for_sets(worker, 2 * stop)
         if stop > driver.most_set_levels:
             return False
-    memcpy(driver.long_sets + first, split.levels, split.rule.n_levels * sizeof(uint16_t))
+    memcpy(driver.sets + first, split.levels, split.rule.n_levels * sizeof(uint16_t))
     split.rule.first_level, driver.n_set_levels = first, stop
     return True

@@ -59,7 +59,7 @@ cdef inline void label_rows(
         label_of[nodes[node].left + (rule.n_levels == 0)] = to
         if rule.n_levels:
             mark_sides(
-                feature.size, rule.last_left_bin, levels_of(rule, shard.long_sets), rule.n_levels,
+                feature.size, rule.last_left_bin, levels_of(rule, shard.sets), rule.n_levels,
                 rule.missing_left, shard.goes_right,
             )
         if feature.is_wide:
@@ -115,7 +115,7 @@ cdef inline Py_ssize_t list_candidates(
     cdef uint64_t mask[BLOCK_WORDS]
     cdef Py_ssize_t word, n_words = (count + WORD - 1) // WORD, n_rows = 0
     cdef Sieve sieve
-    make_sieve(rule, shard.long_sets, &sieve)
+    make_sieve(rule, shard.sets, &sieve)
     for word in range(n_words):
         mask[word] = within(labels + word * WORD, label, 0)
         if word < count // WORD:

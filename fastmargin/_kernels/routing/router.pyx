@@ -122,7 +122,7 @@ cdef inline void route(const Feature* features, Trip trip, Shard* shard) noexcep
     cdef Py_ssize_t node, i, count
     cdef double value
     cdef uint16_t leaf
-    shard.long_sets = <const uint16_t*>(trip.nodes + trip.n_nodes)
+    shard.sets = <const uint16_t*>(trip.nodes + trip.n_nodes)
     if fits_labels(features, trip.nodes, trip.n_nodes):
         route_by_labels(features, trip, shard)
         return

@@ -1,9 +1,10 @@
 # One node's search among the features that one worker scans, and the verdict on its best split.
 
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int32_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, uint16_t
+from libc.string cimport memcpy, memset
 
+from fastmargin._kernels.boosting.communicator cimport agree_on_splits, next_set
 from fastmargin._kernels.boosting.precision.narrowing cimport may_be_large
 from fastmargin._kernels.boosting.sampling cimport draw_for_node
 from fastmargin._kernels.boosting.types cimport Split, Sums
@@ -12,7 +13,7 @@ from fastmargin._kernels.vector_leaves.gain cimport set_factors
 from fastmargin._kernels.vector_leaves.levels cimport scan_categorical
 from fastmargin._kernels.vector_leaves.thresholds cimport scan_numeric
 from fastmargin._kernels.vector_leaves.types cimport (
-    DOUBTFUL, FINE, WEIGHT, Candidate, Cells, Lane, Worker, sums_of, value_of
+    DOUBTFUL, FINE, MOST_LEVELS, WEIGHT, Candidate, Cells, Lane, Worker, sums_of, value_of
 )
 
 cdef enum:
@@ -55,19 +56,39 @@ cdef inline void scan_feature(
     """The scratch lists the filled bins. Features come in order, so ties go to the first."""
     cdef const Feature* feature = &worker.plan.features[f]
     cdef const double* factors = worker.plan.gain_factors
-    cdef Split before
+    cdef Candidate before
     if n_filled < 2 or (factors != NULL and factors[f] == 0):
         return
     if factors != NULL:  # the least gain applies before the feature's factor
-        before, node.best.gain = node.best, least_gain(worker)
+        before, node.best.gain = node[0], least_gain(worker)
     if feature.is_categorical:
         scan_categorical(table, feature, f, n_filled, node, &worker.scratch)
     else:
         scan_numeric(table, feature, f, n_filled, node, &worker.scratch)
     if factors != NULL:
         node.best.gain, node.best.factor = node.best.gain * factors[f], factors[f]
-        if node.best.rule.feature != f or node.best.gain <= before.gain:
-            node.best = before
+        if node.best.rule.feature != f or node.best.gain <= before.best.gain:
+            node[0] = before
+
+
+cdef inline void propose(Worker* worker, int32_t node, const Candidate* candidate) noexcept nogil:
+    cdef Split* split = &worker.splits[node]
+    split[0] = candidate.best
+    split.levels = next_set(&worker.comm, node % 2)
+    memcpy(split.levels, candidate.levels, split.rule.n_levels * sizeof(uint16_t))
+
+
+cdef inline bint settle_splits(Worker* worker, int32_t first, int count) noexcept nogil:
+    """Take the best of the workers' proposals for one or two nodes. False if stopped."""
+    cdef Split* split
+    cdef int32_t node
+    if not agree_on_splits(&worker.comm, worker.splits + first, count):
+        return False
+    for node in range(first, first + count):
+        split = &worker.splits[node]
+        split.rule.first_level = MOST_LEVELS * node if split.rule.n_levels else 0
+        memcpy(worker.sets + MOST_LEVELS * node, split.levels, 2 * split.rule.n_levels)
+    return True
 
 
 cdef inline double rows_per_weight(Sums sums, double l2) noexcept nogil:

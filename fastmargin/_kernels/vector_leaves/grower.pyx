@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from cpython.bytearray cimport PyByteArray_AsString, PyByteArray_FromStringAndSize
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmargin._kernels.boosting.communicator cimport Mailbox
+from fastmargin._kernels.boosting.finishing.copying cimport copy_tree, size_of_tree
 from fastmargin._kernels.boosting.masks cimport Shard
 from fastmargin._kernels.boosting.partitioner cimport new_shard
 from fastmargin._kernels.boosting.types cimport WORD, Node, Plan, RowRange, Settings
@@ -127,8 +128,9 @@ cdef class VectorGrower:
         steps = np.empty((len(derivatives), (first.n_nodes + 1) // 2))
         self.job.steps = &steps[0, 0]
         self.run(derivatives, units)
-        nodes = PyByteArray_FromStringAndSize(<char*>first.nodes, first.n_nodes * sizeof(Node))
-        return nodes, steps.base
+        tree = PyByteArray_FromStringAndSize(NULL, size_of_tree(first.nodes, first.n_nodes))
+        copy_tree(first.nodes, first.n_nodes, first.sets, <Node*>PyByteArray_AsString(tree))
+        return tree, steps.base
 
     cdef int run(self, const float[:, :, ::1] pairs, units) except -1:
         cdef int rank

@@ -9,13 +9,13 @@ from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.split.gain cimport Search, begin_search
 from fastmargin._kernels.boosting.split.guards cimport Guards, guards_for, is_one_hot, reaches
-from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Sums, minus
+from fastmargin._kernels.boosting.types cimport Sums, minus
 from fastmargin._kernels.tree.features cimport Feature
 from fastmargin._kernels.tree.ordering cimport keep_least, key_of
 from fastmargin._kernels.vector_leaves.gain cimport Cuts, gains_of
 from fastmargin._kernels.vector_leaves.thresholds cimport add_size, adopt_cut, large_enough
 from fastmargin._kernels.vector_leaves.types cimport (
-    COUNT, GRADIENTS, WEIGHT, Candidate, Lane, Scratch, hessian_lane, sums_of, value_of
+    COUNT, GRADIENTS, MOST_LEVELS, WEIGHT, Candidate, Lane, Scratch, hessian_lane, sums_of, value_of
 )
 
 cdef enum:
@@ -106,7 +106,7 @@ cdef inline void try_sets(
             node.best.rule.n_levels, node.best.rule.last_left_bin = i + 1, 0
             node.best.rule.missing_left = table[COUNT] == 0 and 2 * left.count > node.sums.count
             for k in range(i + 1):
-                node.best.rule.levels[k] = cuts.order[k]
+                node.levels[k] = cuts.order[k]
                 node.best.rule.missing_left |= cuts.order[k] == 0
 
 

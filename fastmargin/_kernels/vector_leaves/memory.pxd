@@ -10,7 +10,7 @@ from fastmargin._kernels.runtime.arena cimport Arena
 from fastmargin._kernels.tree.features cimport Feature
 from fastmargin._kernels.tree.heap cimport Priority
 from fastmargin._kernels.vector_leaves.types cimport (
-    BATCH, BLOCK, CACHED_BYTES, GRADIENTS, Factors, Scratch, Worker, in_blocks
+    BATCH, BLOCK, CACHED_BYTES, GRADIENTS, MOST_LEVELS, Factors, Scratch, Worker, in_blocks
 )
 
 
@@ -50,6 +50,8 @@ cdef inline int allocate(
     cdef Py_ssize_t n_sums = max(3 * (n_leaves + 1), stride, n_shown)
     worker.nodes = <Node*>arena.take(2 * n_leaves, sizeof(Node))
     worker.splits = <Split*>arena.take(2 * n_leaves, sizeof(Split))
+    worker.sets = <uint16_t*>arena.take(2 * n_leaves * MOST_LEVELS, sizeof(uint16_t))
+    worker.shard.sets = worker.sets
     worker.precisions = <uint8_t*>arena.take(2 * n_leaves, 1)
     worker.queue.items = <char*>arena.take(n_leaves, sizeof(Priority))
     worker.coarse.scales = <double*>arena.take(2 * n_outputs, sizeof(double))
@@ -67,6 +69,8 @@ cdef inline int allocate(
     worker.leaves.fine = <double*>arena.take(2 * n_leaves, sizeof(double))
     worker.comm.own.histogram = <int32_t*>arena.take(n_shown, sizeof(int32_t))
     worker.comm.totals = <int64_t*>arena.take(n_sums, sizeof(int64_t))
+    for k in range(4):
+        worker.comm.own.sets[k] = <uint16_t*>arena.take(MOST_LEVELS, sizeof(uint16_t))
     for k in range(2):
         worker.comm.own.sums[k] = <int64_t*>arena.take(n_sums, sizeof(int64_t))
         worker.candidates[k].total = arena.zeros(stride, sizeof(uint64_t))

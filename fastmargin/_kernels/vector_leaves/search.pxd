@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmargin._kernels.boosting.communicator cimport (
-    Communicator, agree_on_splits, all_reduce, next_sums, reduce_scatter, shares_rows
+    Communicator, all_reduce, next_sums, reduce_scatter, shares_rows
 )
 from fastmargin._kernels.boosting.histogram.pool cimport Pool, acquire, release
 from fastmargin._kernels.boosting.partitioner cimport rows_of
@@ -15,7 +15,7 @@ from fastmargin._kernels.runtime.exchange cimport SUM_INT64
 from fastmargin._kernels.runtime.team cimport interrupted
 from fastmargin._kernels.tree.features cimport Feature
 from fastmargin._kernels.vector_leaves.candidates cimport (
-    allows, judge, may_split, open_candidate, scan_feature
+    allows, judge, may_split, open_candidate, propose, scan_feature, settle_splits
 )
 from fastmargin._kernels.vector_leaves.cells cimport make_cells
 from fastmargin._kernels.vector_leaves.counting cimport (
@@ -171,11 +171,11 @@ cdef inline bint evaluate(
         else:
             is_done = count_own_features(worker, rows, wanted, <Lane*>worker.scratch.table, scan)
         mark_rows(worker, rows, 0)
-    worker.splits[node] = scan.counted.best
+    propose(worker, node, scan.counted)
     if parent != NULL:
-        worker.splits[sibling] = scan.sibling.best
+        propose(worker, sibling, scan.sibling)
         node, sibling = min(node, sibling), node
-    if not (is_done and agree_on_splits(&worker.comm, worker.splits + node, 1 + (parent != NULL))):
+    if not (is_done and settle_splits(worker, node, 1 + (parent != NULL))):
         return False
     if parent == NULL:
         judge(worker, node, scan.counted)

@@ -27,6 +27,7 @@ cdef enum:
 cdef enum:
     BLOCK = 8  # lanes that are added together, or cuts that are scored; a cell has whole blocks
     BATCH = 1024  # rows that are counted together
+    MOST_LEVELS = 32  # in a set
     NEAREST_BYTES = 1 << 14  # of cells, that stay in the first cache
     CACHED_BYTES = 1 << 19  # of cells, that stay near a core
 
@@ -84,6 +85,7 @@ cdef struct Candidate:  # a node whose split is being sought
     double l1, max_step  # in those units too
     double noise  # the gain that rounding could fake in an even split
     Split best
+    uint16_t levels[MOST_LEVELS]  # its set
 
 
 cdef struct Scratch:
@@ -109,6 +111,7 @@ cdef struct Worker:  # one thread's state; each has its own copy of the tree
     bint diverged
     Node* nodes
     Split* splits  # the best of each node that was searched
+    uint16_t* sets  # room for that of each node
     uint8_t* precisions
     int32_t n_nodes
     Heap queue

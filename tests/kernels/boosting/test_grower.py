@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from reference import splits
 from reference.grower_problems import Problem, assert_leaves_match, members_of
 
-from fastmargin._kernels.boosting.grown import NODE, records, set_leaf_steps
+from fastmargin._kernels.boosting.grown import records, set_leaf_steps
 from fastmargin._kernels.boosting.histogram import bundles
 from fastmargin._kernels.routing.router import Router
 from fastmargin._kernels.runtime.team import Team
@@ -70,7 +70,7 @@ def test_every_slab_width_counts_every_feature(vector_path, n_features):
     settings = TreeSettings(max_leaf_nodes=2)
     for feature, column in enumerate(problem.codes):
         problem.pairs[:, 0] = column > 3
-        assert np.frombuffer(problem.grow(settings)[0], NODE)["rule"]["feature"][0] == feature
+        assert records(problem.grow(settings)[0])["rule"]["feature"][0] == feature
 
 
 @pytest.mark.parametrize("sparse", [False, True])
@@ -81,7 +81,7 @@ def test_batches_that_would_overflow_a_cell_are_cut(vector_path, sparse):
     settings = TreeSettings(max_leaf_nodes=2)
     tree, scores = problem.grow(settings, sparse)
     best = splits.best_gain(problem.codes, problem.is_categorical, problem.pairs, settings)
-    assert np.frombuffer(tree, NODE)["gain"][0] == pytest.approx(best, rel=1e-4)
+    assert records(tree)["gain"][0] == pytest.approx(best, rel=1e-4)
     assert_leaves_match(problem, tree, scores, settings)
 
 
@@ -90,7 +90,7 @@ def test_rounding_keeps_the_signal_of_rows_below_one_unit(vector_path):
     problem.codes[1] = 1
     problem.pairs[:] = np.column_stack([np.where(problem.codes[0] > 2, 1, -1), np.ones(200_000)])
     problem.codes[1, 0], problem.pairs[0, 0] = 2, 2.0**25  # makes every other row half a unit
-    nodes = np.frombuffer(problem.grow(TreeSettings(max_leaf_nodes=3, min_samples_leaf=1))[0], NODE)
+    nodes = records(problem.grow(TreeSettings(max_leaf_nodes=3, min_samples_leaf=1))[0])
     assert (nodes["rule"]["feature"][1], nodes["rule"]["last_left_bin"][1]) == (0, 2)
     assert nodes["gain"][1] == pytest.approx(200_000 * problem.pairs[1:, 0].var(), rel=0.05)
 
@@ -102,13 +102,13 @@ def test_rows_can_be_counted_by_their_hessian_too():
     problem.pairs[:100] = 1, 1 / 16  # a hundred rows, with the Hessian of seven average ones
     for by_hessian, n_left in [(False, 100), (True, 200)]:
         settings = TreeSettings(max_leaf_nodes=2, counts_by_hessian=by_hessian)
-        assert np.frombuffer(problem.grow(settings)[0], NODE)["count"][1] == n_left
+        assert records(problem.grow(settings)[0])["count"][1] == n_left
 
 
 def test_rounding_noise_alone_is_not_split():
     problem = Problem(0, 5000, [50, 50])
     problem.pairs[:] = 0.3, 0.7
-    assert len(np.frombuffer(problem.grow(TreeSettings())[0], NODE)) == 1
+    assert len(records(problem.grow(TreeSettings())[0])) == 1
 
 
 @pytest.mark.parametrize("l1", [0.0, 0.01])
@@ -122,14 +122,14 @@ def test_the_error_of_floats_alone_is_not_split(vector_path, categorical, l1):
         step = problem.rng.integers(1, 999) / problem.rng.choice([1, 7, 13])
         problem.pairs[:, 1] = problem.pairs[:, 1] if seed % 2 else 1
         problem.pairs[:, 0] = step * problem.pairs[:, 1]
-        assert len(np.frombuffer(problem.grow(settings)[0], NODE)) == 1
+        assert len(records(problem.grow(settings)[0])) == 1
 
 
 def test_a_small_gain_beside_a_large_step_is_split(vector_path):
     problem = Problem(0, 200, [9])
     problem.pairs[:] = np.column_stack([1 + (problem.codes[0] > 4) / 2**15, np.ones(200)])
     settings = TreeSettings(l2_regularization=0, min_child_weight=0)
-    nodes = np.frombuffer(problem.grow(settings)[0], NODE)
+    nodes = records(problem.grow(settings)[0])
     assert (len(nodes), nodes["rule"]["last_left_bin"][0]) == (3, 4)
 
 
@@ -138,10 +138,10 @@ def test_a_small_gain_beside_a_large_step_is_split(vector_path):
 def test_wide_features_are_counted_like_sparse_rows(vector_path, n_wide, share):
     problem = Problem(n_wide, 10_000, [5, *range(300, 300 + 9 * n_wide, 9), 20], categorical=[1])
     settings = TreeSettings(max_leaf_nodes=12, max_features_per_tree=share, seed=n_wide)
-    expected = np.frombuffer(problem.grow(settings, True)[0], NODE)
+    expected = records(problem.grow(settings, True)[0])
     for layout in [(1, None, 10_000), (2, [2, n_wide + 2])]:
         tree = problem.grow(settings, False, *layout)[0]
-        assert np.array_equal(np.frombuffer(tree, NODE), expected)
+        assert np.array_equal(records(tree), expected)
 
 
 def test_missing_against_the_rest_keeps_every_value_together(vector_path):
@@ -149,7 +149,7 @@ def test_missing_against_the_rest_keeps_every_value_together(vector_path):
         problem = Problem(seed, 99, [8, 8])
         problem.codes[0, :30], problem.codes[0, 30:] = 0, problem.rng.integers(1, 6, 69)
         problem.pairs[:30, 0] += 9
-        rule = np.frombuffer(problem.grow(TreeSettings(max_leaf_nodes=2))[0], NODE)["rule"][0]
+        rule = records(problem.grow(TreeSettings(max_leaf_nodes=2))[0])["rule"][0]
         assert (rule["feature"], rule["last_left_bin"], rule["missing_left"]) == (0, 7, 0)
 
 
@@ -159,8 +159,7 @@ def test_a_set_of_levels_is_found(vector_path, n_levels):
     chosen = problem.rng.choice(np.arange(1, n_levels), min(n_levels // 3, 25), replace=False)
     for sign in (-1, 1):
         problem.pairs[:, 0] = sign * np.isin(problem.codes[0], chosen)
-        rule = np.frombuffer(problem.grow(TreeSettings(max_leaf_nodes=2))[0], NODE)["rule"][0]
-        found = set(rule["levels"][: rule["n_levels"]])
+        found = set(splits.sets_of(problem.grow(TreeSettings(max_leaf_nodes=2))[0]))
         assert len(found ^ set(chosen)) <= (2 if n_levels > 600 else 0)  # cuts are some rows apart
 
 
@@ -177,7 +176,7 @@ def test_any_grid_layout_and_pool_grow_the_same_tree(seed, constrained):
     for sparse, layout in itertools.product([False, True], layouts):
         with mock.patch.object(growers, "HISTOGRAM_BYTES", 0 if sparse else 2**30):
             other_tree, other_scores = problem.grow(settings, sparse, *layout)
-        assert np.array_equal(np.frombuffer(other_tree, NODE), np.frombuffer(tree, NODE))
+        assert np.array_equal(records(other_tree), records(tree))
         assert np.array_equal(other_scores, scores)
 
 
@@ -200,7 +199,7 @@ def test_rows_left_out_and_routed_rows_get_their_leaves(seed, sparse):
 def test_children_of_every_slab_width_are_counted_like_sparse_rows(vector_path, n_features):
     problem = Problem(n_features, 700, [140] * n_features)
     dense, sparse = (problem.grow(TreeSettings(), sparse)[0] for sparse in (False, True))
-    assert np.array_equal(np.frombuffer(dense, NODE), np.frombuffer(sparse, NODE))
+    assert np.array_equal(records(dense), records(sparse))
 
 
 @given(SEEDS, st.integers(1, 3000), st.sampled_from([3, 256, 257, 900]), st.booleans())
@@ -221,7 +220,7 @@ def test_a_tree_that_counts_only_its_features_is_the_tree_of_those_alone(vector_
     tree, scores = problem.grow(settings)
     for sparse, layout in [(True, (1, [30])), (False, (3, [30])), (False, (1, [9, 30], 3000))]:
         assert np.array_equal(problem.grow(settings, sparse, *layout)[1], scores)
-    nodes = np.frombuffer(tree, NODE)
+    nodes = records(tree)
     used = np.unique(nodes["rule"]["feature"][nodes["left"] > 0])
     assert len(used) <= round(share * len(sizes))
     problem.codes[np.setdiff1d(np.arange(len(sizes)), used)] = 1
@@ -244,7 +243,7 @@ def test_a_child_that_would_overflow_a_cell_is_cut(vector_path):
 def test_a_tie_goes_to_the_first_feature_even_if_it_is_counted_last(vector_path):
     problem = Problem(0, 2000, [300, 200])  # wide features are counted after narrow ones
     problem.codes[0] = problem.codes[1]
-    nodes = np.frombuffer(problem.grow(TreeSettings())[0], NODE)
+    nodes = records(problem.grow(TreeSettings())[0])
     assert set(nodes["rule"]["feature"][nodes["left"] > 0]) == {0}
 
 
@@ -266,7 +265,7 @@ def test_bundled_columns_give_the_tree_of_separate_ones(vector_path, seed):
     for bundle in packed:
         assert np.array_equal(bundle.combinations[bundle.codes].T, problem.codes[bundle.features])
     dense, sparse = (problem.grow(TreeSettings(), sparse)[0] for sparse in (False, True))
-    assert np.array_equal(np.frombuffer(dense, NODE), np.frombuffer(sparse, NODE))
+    assert np.array_equal(records(dense), records(sparse))
 
 
 @given(SEEDS, st.integers(1, 3000), st.sampled_from([0, 0.02, 0.6]), st.booleans())

@@ -93,8 +93,7 @@ def test_the_ends_of_many_levels_come_in_order(vector_path, size, most, n_values
     for signed in (steps, -steps):
         problem.pairs[:] = np.column_stack([signed[problem.codes[0]], np.ones(12 * size)])
         tree, order = problem.grow(settings)[0], np.sort(signed[1:])
-        rule = records(tree)["rule"][0]
-        found = splits.long_sets_of(tree) if most > 32 else rule["levels"]
+        found = splits.sets_of(tree)
         assert len(set(found)) == most
         assert list(signed[found]) in (list(order[:most]), list(order[::-1][:most]))
 
@@ -130,11 +129,11 @@ def test_long_sets_are_kept_routed_and_flattened(vector_path, size, sparse):
     routed, fields = np.zeros((1, 20_000)), flatten([tree], problem.bins)
     Router(problem.features, Team(2)).add([tree], [0], routed)
     assert np.array_equal(routed[0], scores)
-    long_sets = splits.long_sets_of(tree)
+    sets = splits.sets_of(tree)
     for index, (node, rows) in enumerate(zip(nodes, members, strict=True)):
         assert node["left"] or (scores[rows] == node["value"]).all()
         levels = fields["levels"][slice(*fields["level_starts"][index : index + 2])]
-        assert list(levels + 1) == sorted(set(splits.levels_of(node["rule"], long_sets)) - {0})
+        assert list(levels + 1) == sorted(set(splits.levels_of(node["rule"], sets)) - {0})
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -193,9 +192,13 @@ def test_trees_are_monotone_whatever_their_leaves_get(method, seed, random_cuts,
         set_leaf_steps(tree, problem.rng.normal(0, 9, leaf_count(tree)), np.inf, 1.0)
 
 
-def roots(problem, n_trees, **options):
+def stumps(problem, n_trees, **options):
     each = (TreeSettings(max_leaf_nodes=2, seed=seed, **options) for seed in range(n_trees))
-    return np.array([records(problem.grow(settings)[0])["rule"][0] for settings in each])
+    return [problem.grow(settings)[0] for settings in each]
+
+
+def roots(problem, n_trees, **options):
+    return np.array([records(tree)["rule"][0] for tree in stumps(problem, n_trees, **options)])
 
 
 def test_random_cuts_are_uniform_and_have_a_seed_of_their_own():
@@ -212,18 +215,19 @@ def test_random_cuts_of_levels_are_starts_of_their_order(rule):
     problem = Problem(0, 2000, [11], categorical=[0])
     problem.codes[0] = 1 + np.arange(2000) % 10
     problem.pairs[:] = np.column_stack([problem.codes[0] - 5.5, np.ones(2000)])
-    rules = roots(problem, 40, random_cuts=True, category_rule=rule, category_l2=0)
-    assert set(rules["n_levels"]) >= {1, 2, 3, 4, 5}
-    for found in rules:
-        assert (abs(np.diff(found["levels"][: found["n_levels"]].astype(int))) == 1).all()
-        assert found["levels"][0] in (1, 10)
+    trees = stumps(problem, 40, random_cuts=True, category_rule=rule, category_l2=0)
+    sets = [splits.sets_of(tree).astype(int) for tree in trees]
+    assert set(map(len, sets)) >= {1, 2, 3, 4, 5}
+    for found in sets:
+        assert (abs(np.diff(found)) == 1).all()
+        assert found[0] in (1, 10)
 
 
 def test_random_cuts_try_one_level_of_a_few():
     problem = Problem(0, 400, [4], categorical=[0])
     problem.codes[0] = 1 + np.arange(400) % 3
     problem.pairs[:, 0] = problem.codes[0] ** 2
-    assert set(roots(problem, 30, random_cuts=True)["levels"][:, 0]) == {1, 2, 3}
+    assert {splits.sets_of(tree)[0] for tree in stumps(problem, 30, random_cuts=True)} == {1, 2, 3}
 
 
 @given(SEEDS, st.booleans())

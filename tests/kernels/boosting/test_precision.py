@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from reference import splits
 from reference.grower_problems import Problem, members_of
 
-from fastmargin._kernels.boosting.grown import NODE
+from fastmargin._kernels.boosting.grown import records
 from fastmargin._training import growers
 from fastmargin._training.settings import TreeSettings
 
@@ -76,12 +76,12 @@ def test_any_grid_and_pool_refine_alike(seed, sampled):
     if sampled:
         settings = dataclasses.replace(settings, subsample=0.7, max_features_per_tree=0.6)
     tree, scores = problem.grow(settings)
-    assert sampled or len(np.frombuffer(tree, NODE)) == 139
+    assert sampled or len(records(tree)) == 139
     layouts = [(3, [6], 0), (1, [0, 2, 6], 500), (2, [3, 6], 500), (1, [6], 6000)]
     for sparse, layout in itertools.product([False, True], layouts):
         with mock.patch.object(growers, "HISTOGRAM_BYTES", 0 if sparse else 2**30):
             other_tree, other_scores = problem.grow(settings, sparse, *layout)
-        assert np.array_equal(np.frombuffer(other_tree, NODE), np.frombuffer(tree, NODE))
+        assert np.array_equal(records(other_tree), records(tree))
         assert np.array_equal(other_scores, scores)
 
 
@@ -89,7 +89,7 @@ def splits_off(n_few, n_rows, hessian, settings, seed=0):
     problem = Problem(0, n_rows, [3])
     few = np.random.default_rng(seed).permutation(n_rows) < n_few
     problem.codes[0], problem.pairs[:, 0], problem.pairs[:, 1] = 1 + few, few, hessian
-    return len(np.frombuffer(problem.grow(settings)[0], NODE)) == 3
+    return len(records(problem.grow(settings)[0])) == 3
 
 
 @pytest.mark.parametrize("n_rows", [100, 20_000])

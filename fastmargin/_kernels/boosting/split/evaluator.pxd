@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, ldexp, nextafter
 from libc.stdint cimport int32_t, uint8_t, uint16_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from fastmargin._kernels.boosting.split.categorical cimport scan_categorical
 from fastmargin._kernels.boosting.split.gain cimport Limits, Search, search_of
@@ -10,7 +10,7 @@ from fastmargin._kernels.boosting.split.level_sets cimport read_bin
 from fastmargin._kernels.boosting.split.numeric cimport (
     place_threshold, scan_numeric, try_random_threshold
 )
-from fastmargin._kernels.boosting.types cimport MOST_LEVELS, Node, Plan, Rule, Split, Sums
+from fastmargin._kernels.boosting.types cimport Node, Plan, Rule, Split, Sums
 from fastmargin._kernels.runtime.elementary cimport exp
 from fastmargin._kernels.tree.features cimport NO_FEATURE, Feature
 
@@ -105,9 +105,7 @@ cdef inline bint scan_feature(
 cdef inline Split finish_candidate(const Evaluator* evaluator, Candidate* candidate) noexcept nogil:
     cdef Rule* rule = &candidate.best.rule
     cdef int32_t f = rule.feature
-    if 0 < rule.n_levels <= MOST_LEVELS:
-        memcpy(rule.levels, candidate.best.levels, rule.n_levels * sizeof(uint16_t))
-    elif not (f == NO_FEATURE or rule.n_levels or evaluator.plan.settings.random_cuts):
+    if not (f == NO_FEATURE or rule.n_levels or evaluator.plan.settings.random_cuts):
         place_threshold(
             candidate.planes, candidate.size, &evaluator.plan.features[f],
             trend_of(evaluator.plan, f), &candidate.search, &candidate.best, evaluator.scratch,
