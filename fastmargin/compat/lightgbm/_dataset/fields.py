@@ -96,7 +96,9 @@ def snapshot(values: Any) -> Any:
     if values is None or np.ma.isMaskedArray(values) or isinstance(values, list | tuple):
         return copy.deepcopy(values)
     array = np.asarray(values)
-    return array.copy() if array.dtype.kind in "biuf" else copy.deepcopy(values)
+    if array.dtype.kind in "iu":  # as training needs them, which spares a second copy
+        return array.astype(np.float64)
+    return array.copy() if array.dtype.kind in "bf" else copy.deepcopy(values)
 
 
 def _field(name: str) -> str:
