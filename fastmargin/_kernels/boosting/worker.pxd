@@ -150,7 +150,7 @@ cdef inline int make_room(Worker* worker, Py_ssize_t n_leaves, Arena arena) exce
     if settings.splits_ahead:
         arena.extend(&frontier.chosen, worker.most_leaves, n_leaves, sizeof(int32_t))
         frontier.in_order = <int32_t*>arena.take(n_nodes, sizeof(int32_t))
-        frontier.spare = <char*>arena.take(n_nodes, sizeof(Split))
+        frontier.spare = <char*>arena.take(n_nodes, max(sizeof(Split), sizeof(Rounding)))
     arena.extend(&worker.shard.spans, before, n_nodes, sizeof(Span))
     arena.extend(&worker.pool.slot_of, before, n_nodes, sizeof(int32_t))
     add_slots(&worker.pool, min(n_leaves, worker.pool.most_slots), arena)

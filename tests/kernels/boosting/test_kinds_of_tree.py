@@ -184,7 +184,8 @@ def test_trees_are_monotone_whatever_their_leaves_get(method, seed, random_cuts,
     tree, grid = problem.grow(settings)[0], np.indices(sizes).reshape(4, -1)
     for _ in range(2):
         values = np.empty(grid.shape[1])
-        members = splits.rows_of_nodes(records(tree), grid, np.arange(len(values)))
+        rows = np.arange(len(values))
+        members = splits.rows_of_nodes(records(tree), grid, rows, splits.sets_of(tree))
         for node, rows in zip(records(tree), members, strict=True):
             values[rows] = node["value"]
         assert (np.diff(values.reshape(sizes)[1:], axis=0) >= 0).all()
