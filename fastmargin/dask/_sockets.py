@@ -54,7 +54,8 @@ class SocketLink:
 
     def _sending(self, message: memoryview) -> Iterator[int]:
         length = _LENGTH.pack(len(message))
-        for part in [length + message] if len(message) <= _SHORT else [length, message]:
+        parts: list[bytes | memoryview] = [length, message]
+        for part in [length + message] if len(message) <= _SHORT else parts:
             rest = memoryview(part)
             while rest:
                 try:
