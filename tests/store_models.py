@@ -33,6 +33,7 @@ WAYS = {
     "averaged_rounds": {"boosting": "forest", "parallel_trees": 2, "subsample": 0.6},
     "linear_leaves": {"linear_leaves": True, "linear_l2": 1.0},
     "vector_leaves": {"vector_leaves": True},
+    "linear_start": {"linear_start": True},
     "zeros_missing": {"missing": "zero", "max_bins": {"age": 8}},
 }
 
@@ -65,6 +66,8 @@ def examples():
     yield "classifier_search", averaged.fit(PLAIN, LABELS)
     refitted = fm.FastMarginRegressorCV(fm.FastMarginRegressor(**SMALL), refit=True, **search)
     yield "regressor_search", refitted.fit(PLAIN, SIGNAL)
+    blend = fm.FastMarginRegressorCV(fm.FastMarginRegressor(**SMALL), cv=2, blend=True)
+    yield "blend", blend.fit(PLAIN, SIGNAL)
     histograms = fm.HistogramBoostClassifier(n_estimators=4, margin_width="cv", n_jobs=1)
     yield "histogram_boost", histograms.fit(PLAIN, SIGNAL > 0)
     classes = lightgbm_text("lightgbm_classes", SIGNAL > 0, objective="binary", sigmoid=0.5)

@@ -14,6 +14,7 @@ from fastmargin._data.table import Table
 from fastmargin._estimators import format_1, saving
 from fastmargin._estimators.datasets import table_for
 from fastmargin._estimators.portable import PortableEstimator
+from fastmargin._estimators.summary import summary_html
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.atomic import FilePath, write_atomically
 from fastmargin._model.display import explanation
@@ -22,9 +23,11 @@ from fastmargin._model.exchange.onnx.writer import to_onnx_model
 from fastmargin._model.exchange.xgboost.export import export
 from fastmargin._model.exchange.xgboost.writer import is_json_path
 from fastmargin._model.link import squeezed
+from fastmargin._model.log_odds import in_log_odds, require_log_odds, sparse_in_log_odds
 from fastmargin._model.model import Model
 from fastmargin._model.sparse_shapley import sparse_contributions
 from fastmargin._model.table import tree_table
+from fastmargin._parameters import BOOLEAN, check_value
 
 
 def model_of(estimator: "TreeEstimator") -> Model:
@@ -64,6 +67,18 @@ class TreeEstimator(PortableEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(format_1.upgraded(state))
 
+    def _repr_html_inner(self) -> str:
+        return super()._repr_html_inner() + self._summary()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**kwargs)
+        if "text/html" in bundle:
+            bundle["text/html"] += self._summary()
+        return bundle
+
+    def _summary(self) -> str:
+        return summary_html(self, self._model) if self.__sklearn_is_fitted__() else ""
+
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the total gain of the splits."""
@@ -78,36 +93,43 @@ class TreeEstimator(PortableEstimator):
         """The leaf that each row reaches in each tree, as (rows, trees)."""
         return self._by_rows(X, model_of(self).ensemble.leaves)
 
-    def contributions(self, X: Any, *, sparse: bool = False) -> Any:
+    def contributions(self, X: Any, *, sparse: bool = False, log_odds: bool = False) -> Any:
         """Exact SHAP values, then the expected score: each row of these sums to a raw score.
 
         The shape is (rows, columns + 1), or (rows, outputs, columns + 1) for several scores. The
         columns are in their order at fit, and an absent one is averaged over the training rows.
         With `sparse`, the result is a CSR array or, for several scores, a list of them.
+        With `log_odds`, a classifier's rows sum to log-odds, whatever its loss and its width.
         """
-        ensemble, by_weight = model_of(self).ensemble, self._model.weighted
+        model = self._explained(log_odds)
+        ensemble, link = model.ensemble, model.link
         if not sparse:
-            return squeezed(self._by_rows(X, ensemble.contributions, by_weight=by_weight))
+            values = self._by_rows(X, ensemble.contributions, by_weight=model.weighted)
+            return squeezed(in_log_odds(values, link) if log_odds else values)
         table, team = self._encode(X), team_for(self.n_jobs)
-        by_output = sparse_contributions(ensemble, table, team, by_weight)
+        by_output = sparse_contributions(ensemble, table, team, model.weighted)
+        if log_odds:
+            by_output = [sparse_in_log_odds(values, link) for values in by_output]
         return by_output[0] if len(by_output) == 1 else by_output
 
-    def interactions(self, X: Any) -> np.ndarray:
+    def interactions(self, X: Any, *, log_odds: bool = False) -> np.ndarray:
         """Exact SHAP interaction values: symmetric matrices whose rows sum to `contributions`.
 
         The shape is (rows, columns + 1, columns + 1), or (rows, outputs, columns + 1, columns + 1)
         for several scores. A pair's effect is halved between its two places, the diagonal holds
-        the main effects, and the last corner is the expected score.
+        the main effects, and the last corner is the expected score. `log_odds` is as there.
         """
-        model = model_of(self)
-        return squeezed(self._by_rows(X, model.ensemble.interactions, model.weighted))
+        model = self._explained(log_odds)
+        values = self._by_rows(X, model.ensemble.interactions, model.weighted)
+        return squeezed(in_log_odds(values, model.link) if log_odds else values)
 
-    def explain(self, X: Any) -> Any:
+    def explain(self, X: Any, *, log_odds: bool = False) -> Any:
         """`contributions` as a `shap.Explanation`, which `shap.plots` take. Needs the extra "shap".
 
         Its shape is (rows, columns), or (rows, columns, outputs) for several scores.
         """
-        return explanation(model_of(self), self._encode(X), team_for(self.n_jobs))
+        model = self._explained(log_odds)
+        return explanation(model, self._encode(X), team_for(self.n_jobs), log_odds)
 
     def tree_table(self) -> dict[str, np.ndarray]:
         """A row for each node of each tree, as a dict of columns that `pandas.DataFrame` takes.
@@ -198,6 +220,12 @@ class TreeEstimator(PortableEstimator):
         describe_columns(self, model.schema)
         if model.classes is not None:
             self.classes_ = model.classes
+
+    def _explained(self, log_odds: bool) -> Model:
+        check_value("log_odds", log_odds, [BOOLEAN])
+        if log_odds:
+            require_log_odds(model_of(self).link)
+        return model_of(self)
 
     def _encode(self, X: Any) -> Table:
         return in_memory(table_for(model_of(self), X, type(self).__name__), "This method")

@@ -8,6 +8,7 @@ from fastmargin._data.schema import Kind, Schema
 from fastmargin._data.table import Table
 from fastmargin._extras import require
 from fastmargin._kernels.runtime.team import Team
+from fastmargin._model.log_odds import in_log_odds
 from fastmargin._model.model import Model
 
 
@@ -21,10 +22,12 @@ def unranked(values: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(values), numbers, values)
 
 
-def explanation(model: Model, table: Table, team: Team) -> Any:
+def explanation(model: Model, table: Table, team: Team, log_odds: bool = False) -> Any:
     """SHAP values as a `shap.Explanation`. shap colours by `data` and prints `display_data`."""
     shap, schema, labels = require("shap", "shap"), model.schema, model.category_labels()
     contributions = model.ensemble.contributions(table, team, by_weight=model.weighted)
+    if log_odds:
+        contributions = in_log_odds(contributions, model.link)
     values, base = contributions[..., :-1].transpose(0, 2, 1), contributions[..., -1]
     single = model.n_outputs == 1
     outputs = range(model.n_outputs) if model.classes is None else model.classes

@@ -34,6 +34,7 @@ class Model:
     weighted: bool = False  # the nodes' weights are sums of sample weights, which SHAP then uses
     # For DART to go on from: the float64 factor that is folded into each tree. None means ones.
     tree_weights: np.ndarray | None = None
+    opening_trees: int = 0  # that the first round holds before its own, as many for each output
 
     @property
     def n_outputs(self) -> int:
@@ -41,7 +42,11 @@ class Model:
 
     @property
     def n_rounds(self) -> int:
-        return len(self.ensemble.trees) // self.trees_per_round
+        return (len(self.ensemble.trees) - self.opening_trees) // self.trees_per_round
+
+    def trees_before(self, n_rounds: int) -> int:
+        """The number of trees in so many first rounds."""
+        return n_rounds and self.opening_trees + n_rounds * self.trees_per_round
 
     def encode(self, X: Any, owner: str = "fastmargin") -> Table:
         inputs, ensemble = self.peer_inputs, self.ensemble
@@ -63,15 +68,15 @@ class Model:
         """The base plus the rounds from `start` to `stop`, as (rows, outputs)."""
         if self.averaged and (start or stop is not None):
             return self.rounds(start, self.n_rounds if stop is None else stop).scores(table, team)
-        size = self.trees_per_round
-        return self.ensemble.raw_scores(table, team, start * size, stop and stop * size)
+        first, last = start and self.trees_before(start), stop and self.trees_before(stop)
+        return self.ensemble.raw_scores(table, team, first, last)
 
     def staged_scores(self, table: Table, team: Team) -> Iterator[np.ndarray]:
         """The scores after each round. Those of a forest are the mean of its rounds so far."""
-        base, size, n_rounds = self.ensemble.base_scores, self.trees_per_round, self.n_rounds
+        base, before, n_rounds = self.ensemble.base_scores, self.trees_before, self.n_rounds
         scores = np.tile(base, (row_count(table), 1))
         for done in range(1, n_rounds + 1):
-            self.ensemble.add_scores(scores, table, team, (done - 1) * size, done * size)
+            self.ensemble.add_scores(scores, table, team, before(done - 1), before(done))
             is_partial = self.averaged and done < n_rounds
             yield base + (scores - base) * (n_rounds / done) if is_partial else scores.copy()
 
@@ -79,14 +84,15 @@ class Model:
         """The model of some rounds alone. Those of a forest are averaged among themselves."""
         if (start, stop, with_base) == (0, self.n_rounds, True):
             return self
-        whole, size = self.ensemble, self.trees_per_round
-        trees = whole.trees.select(start * size, stop * size)
+        whole, first, last = self.ensemble, self.trees_before(start), self.trees_before(stop)
+        trees = whole.trees.select(first, last)
         if self.averaged and len(trees):
             trees = trees.scaled(len(whole.trees) / len(trees))
         part = replace(whole, trees=trees, base_scores=whole.base_scores * with_base)
         weights = self.tree_weights
-        weights = None if weights is None else weights[start * size : stop * size]
-        return replace(self, ensemble=part, tree_weights=weights)
+        weights = None if weights is None else weights[first:last]
+        opening = self.opening_trees if start == 0 < stop else 0
+        return replace(self, ensemble=part, tree_weights=weights, opening_trees=opening)
 
     def with_trees(self, trees: Trees, tree_weights: np.ndarray | None = None) -> "Model":
         """Other trees in place of the model's, whose weights therefore go too."""
@@ -110,7 +116,7 @@ class Model:
         weights = None
         if any(each.tree_weights is not None for each in both):
             weights = np.concatenate([each.weights_of_trees() for each in both])
-        whole = self.with_trees(trees, weights)
+        whole = replace(self.with_trees(trees, weights), opening_trees=earlier.opening_trees)
         return whole.read_as_lightgbm() if earlier.ensemble.reads_as_lightgbm else whole
 
     def without_link(self) -> "Model":

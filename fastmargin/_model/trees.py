@@ -74,6 +74,31 @@ class Trees:
             **self.terms_of(slice(first, last)),
         )
 
+    def take(self, chosen: np.ndarray) -> "Trees":
+        """The trees at these places, in that order."""
+        if np.array_equal(chosen, np.arange(len(self))):
+            return self
+        sizes = np.diff(self.starts)[chosen]
+        nodes = runs(self.starts[chosen], sizes)
+        set_sizes = np.diff(self.level_starts)[nodes]
+        others = {
+            "starts": offsets(sizes),
+            "outputs": self.outputs[chosen],
+            "level_starts": offsets(set_sizes),
+            "levels": self.levels[runs(self.level_starts[nodes], set_sizes)],
+            **self.terms_of(nodes),
+        }
+        of_nodes = {name: each[nodes] for name, each in vars(self).items() if name not in others}
+        return Trees(**of_nodes, **others)
+
+    def layers(self, n_outputs: int) -> np.ndarray:
+        """The trees' places, with a row for every output's first tree, one for its second, and on.
+
+        The outputs must have equally many. A tree with vector leaves fills a row alone.
+        """
+        order = np.argsort(self.outputs, kind="stable")
+        return order.reshape(n_outputs // self.value.shape[1], -1).T
+
     @staticmethod
     def concatenate(parts: Sequence["Trees"]) -> "Trees":
         """The trees of one or more parts, in order."""

@@ -4,7 +4,6 @@ import math
 from dataclasses import asdict, dataclass
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from fastmargin._data.binning import take_rows
 from fastmargin._data.dataset import Dataset
@@ -15,6 +14,7 @@ from fastmargin._kernels.runtime.team import Team
 from fastmargin._kernels.tree.features import Features
 from fastmargin._model.ensemble import Ensemble
 from fastmargin._model.trees import Trees
+from fastmargin._training.progress_bar import ProgressBar
 
 _LEAST_WEIGHT = 2.0**-400  # relative to the greatest; products of it must not vanish
 _MOST_EXPONENT = 900  # of a unit: sums over all rows and trees stay finite, and small ones nonzero
@@ -52,12 +52,10 @@ class ForestTrainer:
 
     def grow(self, n_trees: int, team: Team, show_progress: bool = False) -> Trees:
         """Trees whose sum is their average."""
-        if show_progress:
-            with tqdm(total=n_trees, unit="tree") as bar:
-                self._grower.grow(n_trees, team, lambda done: bar.update(done - bar.n))
-                bar.update(n_trees - bar.n)
-        else:
-            self._grower.grow(n_trees, team)
+        with ProgressBar(show_progress, n_trees, "tree") as bar:
+            report = (lambda done: bar.update(done - bar.done)) if bar.may_show else None
+            self._grower.grow(n_trees, team, report)
+            bar.update(n_trees - bar.done)
         value_unit = 2.0**self._y_exponent / n_trees
         weight_unit = _in_range(self._weight_unit, 0)
         gain_unit = _in_range(self._weight_unit, 2 * self._y_exponent)

@@ -1,13 +1,11 @@
 """Watch a fit: metrics after each round, early stopping, callbacks and the progress bar."""
 
-import contextlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tqdm.auto import tqdm
-
 from fastmargin._objectives.metrics import EvalSet, Metric
+from fastmargin._training.progress_bar import ProgressBar
 from fastmargin._training.session import Session, boost
 
 Figures = dict[str, dict[str, float]]
@@ -57,23 +55,20 @@ class Monitor:
 
     def run(self, session: Session, watched: Mapping[str, EvalSet], n_estimators: int) -> int:
         """Boost until something says stop. Returns the number of rounds to keep."""
-        first, bar = session.n_rounds, None
-        if self.show_progress:
-            bar = tqdm(total=n_estimators, initial=first, unit="round")
+        first = session.n_rounds
         if self.patience is not None and first:  # the model so far may stay the best
             self._runs_out(self.patience, watched, {}, first)
 
         def should_stop(done: int) -> bool:
             figures = {name: self._measure(name, rows) for name, rows in watched.items()}
-            if bar is not None:
-                bar.set_postfix(next(reversed(figures.values()), None), refresh=False)
-                bar.update()
+            if bar.may_show:
+                bar.update(1, next(reversed(figures.values()), None))
             stops = [call(Progress(first + done, n_estimators, figures)) for call in self.callbacks]
             if self.patience is not None:
                 stops.append(self._runs_out(self.patience, watched, figures, first + done))
             return any(stops)
 
-        with contextlib.nullcontext() if bar is None else bar:
+        with ProgressBar(self.show_progress, n_estimators, "round", first) as bar:
             boost([session], n_estimators - first, should_stop)
         return (self.patience and self.patience.best_round) or session.n_rounds
 

@@ -1,6 +1,5 @@
 """One fit in progress, and the loop that boosts it."""
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,6 +17,12 @@ from fastmargin._model.trees import Trees
 from fastmargin._objectives.base import Objective
 from fastmargin._objectives.metrics import EvalSet
 from fastmargin._objectives.targets import WeightedTargets
+from fastmargin._training.additive.start import (
+    AdditiveStart,
+    fit_start,
+    refuse_obstacles,
+    without_statistics,
+)
 from fastmargin._training.missing_values import as_binned, check_continuable
 from fastmargin._training.plain_trees import Tree
 from fastmargin._training.rounds.kinds import kind_of_trees
@@ -34,9 +39,11 @@ class Session:
 
     To continue an `earlier` model, build the datasets from rows that `continued` has scored.
     `convert` restates the new trees in other terms than the dataset's, such as that model's.
+    A row's target statistics leave out the other rows of its `groups`, as well as itself.
     """
 
     learning_rate: float  # of the round that is running
+    _start: AdditiveStart | None = None
     _lends_scores = False  # whether a watched set reads the training scores
 
     def __init__(
@@ -51,6 +58,7 @@ class Session:
         earlier: Model | None = None,
         parameters: Mapping[str, Mapping[str, Any]] | None = None,
         convert: Callable[[Model], Model] | None = None,
+        groups: np.ndarray | None = None,
     ) -> None:
         self.train, self.objective, self.settings, self.team = train, objective, settings, team
         self.parameters = parameters or {}  # for the model to record
@@ -60,11 +68,19 @@ class Session:
         self.round_outputs = [k for k in outputs for _ in range(self.round.settings.parallel_trees)]
         self.trees_per_round = len(self.round_outputs)
         targets = self._checked_targets(train)
+        refuse_obstacles(objective, settings, self.round.settings)
         if earlier is not None:
             self._require_same_rounds(earlier)
             check_continuable(earlier, train.bins)
             base_scores = earlier.ensemble.base_scores
         self.base_scores = objective.base_scores(targets) if base_scores is None else base_scores
+        if settings.start_options and earlier is None:
+            self._start, train = fit_start(
+                train, objective, targets, self.base_scores, settings, groups
+            )
+            self.train, self.base_scores = train, self._start.base_scores
+        if settings.target_statistics:
+            self.settings = without_statistics(settings, train)
         self.n_rounds = self.first_round = 0 if earlier is None else earlier.n_rounds
         self.updaters = [ScoreUpdater(train, self.base_scores, team)]  # the training rows' is first
         self.training = EvalSet(objective, targets, self.updaters[0].scores)
@@ -142,27 +158,25 @@ class Session:
         """As it is now, or was after so many rounds. A continued model keeps all of its own."""
         n_own = (self.n_rounds if n_rounds is None else n_rounds) - self.first_round
         grown = self.grown[: max(0, n_own) * self.trees_per_round]
-        model = self._model_of(grown, self.base_scores, self.trees_per_round)
+        model = self._model_of(grown)
         model = model if self._convert is None else self._convert(model)
         model = model if self.earlier is None else model.preceded_by(self.earlier)
         return self.round.finish(self, model)
 
-    @staticmethod
-    def mean_model(sessions: Sequence["Session"], n_rounds: int) -> Model:
-        """The mean raw score of sessions on the same bins. Each round holds all their trees."""
-        first, size, count = sessions[0], sessions[0].trees_per_round, len(sessions)
-        starts = range(0, n_rounds * size, size)
-        grown = [tree for k in starts for each in sessions for tree in each.grown[k : k + size]]
-        base_scores = functools.reduce(np.add, (each.base_scores for each in sessions)) / count
-        model = first._model_of(grown, base_scores, size * count)
-        factors = np.hstack([each.round.factors(each, n_rounds) for each in sessions])
-        model = model.with_trees(model.ensemble.trees.scaled(factors.ravel(), count))
-        return replace(model, averaged=first.round.settings.boosting == "forest")
+    def scores_after(self, data: Dataset, n_rounds: int) -> np.ndarray:
+        """Those that `model(n_rounds)` gives some binned rows, unless it continues another."""
+        rows = self._at_start(data)
+        trees = self.grown[: n_rounds * self.trees_per_round]
+        factors = self.round.factors(self, n_rounds).ravel()
+        self.kind.add(trees, self.outputs(len(trees)), rows, rows.scores, factors)
+        return rows.scores
 
     def _require_same_rounds(self, earlier: Model) -> None:
         before, now = earlier.trees_per_round, self.trees_per_round
         if before != now:
             raise ValueError(f"The model to continue has {before} trees a round, not {now}.")
+        if earlier.opening_trees and self.round.settings.boosting != "plain":
+            raise ValueError("Only plain boosting can continue a model that has an additive start.")
         width = self.objective.n_outputs if self.kind.spans_outputs else 1
         if earlier.n_rounds and earlier.ensemble.trees.value.shape[1] != width:
             raise ValueError("vector_leaves must stay as it was in the model to continue.")
@@ -178,8 +192,12 @@ class Session:
         offsets: Any = data.targets.offset, self.train.targets.offset
         return data.codes is self.train.codes and np.array_equal(*offsets)
 
+    def _at_start(self, data: Dataset) -> ScoreUpdater:
+        data = data if self._start is None else self._start.scored(data, self.team)
+        return ScoreUpdater(data, self.base_scores, self.team)
+
     def _scored(self, data: Dataset) -> ScoreUpdater:
-        updater = ScoreUpdater(data, self.base_scores, self.team)
+        updater = self._at_start(data)
         if self.grown:
             self.round.rescore(self, updater)
         return updater
@@ -203,18 +221,24 @@ class Session:
         self.learning_rate = self.settings.rate_at(self.n_rounds)
         self.round.run(self)
 
-    def _model_of(self, grown: list[Tree], base_scores: np.ndarray, trees_per_round: int) -> Model:
+    def _model_of(self, grown: list[Tree]) -> Model:
         train, outputs = self.train, np.array(self.outputs(len(grown)), np.int32)
         trees = Trees(outputs=outputs, **self.kind.flatten(grown, train.bins))
         if not np.isfinite(trees.value).all():
             raise FloatingPointError("Training diverged; lower learning_rate or add a penalty.")
         factor = self.objective.hessian_factor  # which the grower has folded into its settings
         trees = replace(trees, gain=trees.gain / factor, weight=trees.weight * factor)
-        ensemble = Ensemble(trees, base_scores, train.schema.n_columns, train.absent_is_missing)
+        opening = self._start.trees if self._start is not None and grown else []
+        if opening:
+            trees = Trees.concatenate([*opening, trees])
+        n_columns = train.schema.n_columns
+        ensemble = Ensemble(trees, self.base_scores, n_columns, train.absent_is_missing)
         ensemble = as_binned(ensemble, train.bins, self.earlier)
-        parts = train.schema, ensemble, self.objective.link, trees_per_round, train.classes
+        parts = train.schema, ensemble, self.objective.link, self.trees_per_round, train.classes
         weighted = self.objective.hessian_is_weight and train.targets.weight is not None
-        return Model(*parts, parameters=self.parameters, weighted=weighted)
+        return Model(
+            *parts, parameters=self.parameters, weighted=weighted, opening_trees=len(opening)
+        )
 
 
 def continued(data: EncodedData, earlier: Model | None, team: Team) -> EncodedData:

@@ -53,6 +53,8 @@ KIND_RULES: rules.Rules = {
     "linear_l2": [rules.NON_NEGATIVE],
     "vector_leaves": [rules.BOOLEAN],
 }
+# Those that only the classifier and the regressor have.
+START_RULES: rules.Rules = {"linear_start": [rules.BOOLEAN], "target_statistics": [rules.BOOLEAN]}
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ class TreeSettings:
     linear_skips_first: bool = False  # as in LightGBM, the first round has constant leaves
     linear_own_level: bool = False  # as in LightGBM, l1, l2 and max_step do not bind a linear leaf
     vector_leaves: bool = False
+    linear_start: bool = False
+    target_statistics: bool = False
 
     def __post_init__(self) -> None:
         if self.split_subsample < 1 and self.bounds_by_neighbours:
@@ -126,6 +130,11 @@ class TreeSettings:
             interactions=interaction_groups(parameters.get("interaction_cst"), schema),
             seed=rules.seed_from(parameters.get("random_state")),
         )
+
+    @property
+    def start_options(self) -> list[str]:
+        """Those that are on, of the options that fit an additive model before the trees."""
+        return [name for name in START_RULES if getattr(self, name)]
 
     @property
     def bounds_by_neighbours(self) -> bool:

@@ -47,17 +47,17 @@ class DaskModel(BaseBooster):
         """The leaf that each row reaches in each tree; lazy for Dask data."""
         return self._lazily("apply", X)
 
-    def contributions(self, X: Any, *, sparse: bool = False) -> Any:
+    def contributions(self, X: Any, *, sparse: bool = False, log_odds: bool = False) -> Any:
         """Exact SHAP values, then the expected score; lazy for Dask data."""
         if not sparse:
-            return self._lazily("contributions", X)
+            return self._lazily("contributions", X, log_odds=log_odds)
         if is_lazy(X):
             raise ValueError("sparse=True needs data in memory, not a Dask collection.")
-        return self.to_local().contributions(X, sparse=True)
+        return self.to_local().contributions(X, sparse=True, log_odds=log_odds)
 
-    def interactions(self, X: Any) -> Any:
+    def interactions(self, X: Any, *, log_odds: bool = False) -> Any:
         """Exact SHAP interaction values; lazy for Dask data."""
-        return self._lazily("interactions", X)
+        return self._lazily("interactions", X, log_odds=log_odds)
 
     def _fit_by(
         self,

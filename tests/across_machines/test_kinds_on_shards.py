@@ -13,6 +13,7 @@ from fastmargin._estimators.boosting.plan import BoosterPlan
 
 FRAME, TARGETS = awkward_frame(900)
 X = FRAME.drop(columns=["id", "day"])  # these are read as ranks, which have no zero
+X["shop"] = TARGETS["value"].rank() // 30
 WEIGHT, ROW_IDS = TARGETS["weight"], np.arange(900, dtype=np.uint32)
 SEVERAL = TARGETS[["value", "count"]]
 SMALL = {"n_estimators": 5, "max_leaf_nodes": 5, "n_jobs": 1, "random_state": 0, "metric": "loss"}
@@ -28,6 +29,10 @@ FITS = {
     ),
     "one against all": (FastMarginClassifier(**SMALL, one_against_all=True), TARGETS["many"]),
     "shares by class": (FastMarginClassifier(**SMALL, subsample={"low": 0.5}), TARGETS["many"]),
+    "statistics": (
+        FastMarginClassifier(**SMALL, target_statistics=True, categorical_features=["shop"]),
+        TARGETS["many"],
+    ),
     "vector classes": (FastMarginClassifier(**SMALL, vector_leaves=True), TARGETS["many"]),
 }
 

@@ -7,10 +7,12 @@ import shap
 from numpy.testing import assert_allclose, assert_array_equal
 from reference.exported import in_lightgbm, in_onnxruntime
 from reference.mixed_data import plain_frame, rich_frame
+from scipy.special import logit, softmax
 from sklearn.exceptions import NotFittedError
 
 import fastmargin
 from fastmargin import FastMarginClassifier, FastMarginRegressor
+from fastmargin.losses import Logistic
 
 X, SIGNAL = rich_frame()
 X = X.rename(columns={"age": r"$\age$"})
@@ -125,3 +127,27 @@ def test_the_table_of_trees_speaks_of_the_users_columns(regressor):
 def test_an_unfitted_model_says_so(method):
     with pytest.raises(NotFittedError):
         getattr(FastMarginRegressor(), method)(*[X] * (method.endswith(("tions", "explain"))))
+
+
+@pytest.mark.parametrize("loss", [Logistic(8.0), "savage", "boosting", "gaussian"])
+def test_explanations_in_log_odds_sum_to_the_log_odds(loss):
+    model = FastMarginClassifier(loss=loss, **SMALL).fit(X, SIGNAL > 0)
+    values = model.contributions(X, log_odds=True)
+    assert_allclose(values.sum(axis=1), logit(model.predict_proba(X)[:, 1]), atol=1e-6)
+    assert np.ptp(values[:, -1]) == 0
+    assert_array_equal(np.sign(values[:, :-1]), np.sign(model.contributions(X)[:, :-1]))
+    assert_allclose(model.contributions(X, sparse=True, log_odds=True).toarray(), values, atol=1e-9)
+    assert_allclose(model.interactions(X, log_odds=True).sum(axis=2), values, atol=1e-9)
+    assert_array_equal(model.explain(X, log_odds=True).values, values[:, :-1])
+
+
+def test_log_odds_of_many_classes_are_logits():
+    model = FastMarginClassifier(margin_width=8, **SMALL).fit(X, LABELS)
+    logits = model.contributions(X, log_odds=True).sum(axis=2)
+    assert_allclose(softmax(logits, axis=1), model.predict_proba(X))
+
+
+def test_log_odds_need_probabilities(regressor):
+    for model in (regressor, FastMarginClassifier(loss="hinge", **SMALL).fit(X, LABELS)):
+        with pytest.raises(ValueError, match="log_odds needs"):
+            model.contributions(X, log_odds=True)

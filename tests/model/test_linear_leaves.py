@@ -13,7 +13,6 @@ from reference.datasets import bare_model
 from reference.exported import in_onnxruntime
 
 from fastmargin._kernels.runtime.team import Team
-from fastmargin._model.exchange.common import take_trees
 from fastmargin._model.exchange.onnx.writer import to_onnx_model
 from fastmargin._model.sparse_shapley import sparse_contributions
 from fastmargin._model.table import tree_table
@@ -103,7 +102,7 @@ def test_trees_keep_their_terms_through_every_change():
     factors, constant = np.arange(6.0), plain.stump(0, threshold=0)
     assert_allclose(scores(trees.scaled(factors, 4)), factors @ each / 4, atol=1e-12)
     assert_allclose(scores(trees.shifted(factors)), each.sum(axis=0) + 15)
-    assert_array_equal(scores(take_trees(trees, np.array([4, 1]))), each[4] + each[1])
+    assert_array_equal(scores(trees.take(np.array([4, 1]))), each[4] + each[1])
     joined = Trees.concatenate([constant, trees.select(2, 2), trees.select(3, 4)])
     assert_array_equal(scores(joined), scores(constant) + each[3])
     assert_array_equal(scores(pickle.loads(pickle.dumps(trees))), scores(trees))

@@ -16,6 +16,7 @@ KINDS = {
         "monotonic_penalty": 1.0,
     },
     "linear leaves": {"linear_leaves": True},
+    "linear start": {"linear_start": True},
     "vector leaves": {"vector_leaves": True},
     "bins": {"max_bins": {0: 3}, "missing": "zero", "min_samples_bin": 5},
 }

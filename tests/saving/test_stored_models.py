@@ -80,6 +80,7 @@ def test_each_optional_field_of_the_trees_has_an_example():
     assert any(model.ensemble.trees.term_means is not None for model in models)
     assert any(model.ensemble.trees.value.shape[1] > 1 for model in models)
     assert any(model.ensemble.zero_is_missing for model in models)
+    assert any(model.opening_trees for model in models)
     assert any(model.weights_of_trees().min() < 1 for model in models)
 
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference.fits import bits_of
 from reference.sessions import OBJECTIVES, SETTINGS, Problem, run
 
+from fastmargin._model.blending import blended
 from fastmargin._objectives.regression import regression_objective
 from fastmargin._training.session import Session, boost
 
@@ -106,7 +107,10 @@ def test_the_mean_model_predicts_the_mean_after_each_round(name):
     problem = Problem(name)
     starts = [np.full(problem.objective.n_outputs, start) for start in (0.0, 0.5)]
     sessions = [problem.session(3, base_scores=start) for start in starts]
-    mean, rows = Session.mean_model(sessions, 2), (problem.X_val, problem.team)
+    mean, rows = (
+        blended([[each.model(2) for each in sessions]], [1.0], 2),
+        (problem.X_val, problem.team),
+    )
     stages = [list(each.model(2).staged_scores(*rows)) for each in sessions]
     assert mean.trees_per_round == 2 * problem.objective.n_outputs
     assert_allclose(list(mean.staged_scores(*rows)), np.mean(stages, axis=0), atol=1e-14)

@@ -19,9 +19,11 @@ from fastmargin._objectives.classification import classification_objective
 from fastmargin._objectives.composite import for_each_target, one_against_all
 from fastmargin._objectives.custom import CustomObjective
 from fastmargin._objectives.metrics import Metric
+from fastmargin._training.settings import START_RULES
 from fastmargin.losses import Logistic, MarginLoss, get_loss
 
 _RULES: rules.Rules = {
+    **START_RULES,
     "loss": [rules.Instance(str | MarginLoss, "a loss or its name"), rules.CALLABLE],
     "margin_width": [rules.NONE, rules.POSITIVE],
     "step": [rules.Choice("newton", "gradient")],
@@ -55,6 +57,7 @@ class FastMarginClassifier(BoostedClassifier, BaseBooster):
         Factors on the sample weights, in the validation data too.
     cost_matrix : array or frame of shape (classes, actions), optional
         Makes `predict` choose the action of least expected cost.
+    {start}
     {parameters}
 
     Attributes
@@ -73,6 +76,8 @@ class FastMarginClassifier(BoostedClassifier, BaseBooster):
     class_weight: Any = None
     cost_matrix: Any = None
     l2_regularization: float | str = "auto"
+    linear_start: bool = False
+    target_statistics: bool = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

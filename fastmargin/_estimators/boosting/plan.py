@@ -29,12 +29,13 @@ from fastmargin._objectives.base import Objective
 from fastmargin._objectives.targets import WeightedTargets
 from fastmargin._objectives.typical_row import typical_weight
 from fastmargin._training import parameters as boosting
+from fastmargin._training.additive.start import FEWEST_LEVELS
 from fastmargin._training.monitoring import Callback, Monitor, Patience
 from fastmargin._training.refit import rates_of_trees, refit_leaves
 from fastmargin._training.rounds.kinds import make_round
 from fastmargin._training.rounds.settings import RoundSettings
 from fastmargin._training.session import Session, continued
-from fastmargin._training.settings import TreeSettings
+from fastmargin._training.settings import START_RULES, TreeSettings
 
 RULES: rules.Rules = {
     **boosting.RULES,
@@ -89,6 +90,11 @@ class BoosterPlan:
             _check_same_problem(data, objective, earlier, "With warm_start")
         settings = self.settings(data, team)
         rounds = self.rounds(data, settings)
+        if data.schema.n_levels.max(initial=0) < FEWEST_LEVELS:
+            when = f"unless a categorical column has {FEWEST_LEVELS} levels or more"
+            booster._warn_if_set(["target_statistics"], when)
+        if earlier is not None and not earlier.opening_trees:
+            booster._warn_if_set(["linear_start"], "on a warm start from a model without one")
         monitor = self.monitor(objective, data.classes, bool(others), callbacks)
         if earlier is not None:
             monitor.history = copy.deepcopy(booster.history_)
@@ -106,7 +112,13 @@ class BoosterPlan:
             if monitor.patience is not None and not held:
                 rows, held["validation"] = self._split(rows, settings.seed)
             session = Session(
-                rows, objective, settings, team, kind_of_round=make_round(rounds), earlier=earlier
+                rows,
+                objective,
+                settings,
+                team,
+                kind_of_round=make_round(rounds),
+                earlier=earlier,
+                groups=rows.targets.groups,
             )
             # Scoring the training rows takes time, so it is done only for a reader.
             is_read = booster.metric is not None or ((callbacks or booster.verbose) and not held)
@@ -128,6 +140,11 @@ class BoosterPlan:
         settings = self.settings(data, team)
         if settings.monotone is not None:
             raise ValueError("New leaf values could break monotonic_cst. Fit the model again.")
+        if model.opening_trees:
+            raise ValueError(
+                "refit_leaves cannot follow linear_start or target_statistics, whose effects are "
+                "fitted together. Fit the model again."
+            )
         rates = rates_of_trees(model, settings)
         rows = in_memory(data.table, "refit_leaves"), WeightedTargets(data.targets, team)
         refitted = copy.copy(booster)
@@ -190,7 +207,8 @@ class BoosterPlan:
 
     @functools.cached_property
     def _tree_parameters(self) -> dict[str, Any]:
-        return {name: getattr(self.booster, name) for name in boosting.RULES}
+        starts = [name for name in START_RULES if hasattr(self.booster, name)]
+        return {name: getattr(self.booster, name) for name in (*boosting.RULES, *starts)}
 
     def _earlier_model(self) -> Model | None:
         booster = self.booster

@@ -20,6 +20,7 @@ from fastmargin._objectives.expectiles import expectile_objective
 from fastmargin._objectives.metrics import Metric
 from fastmargin._objectives.pointwise import proportion_objective
 from fastmargin._objectives.regression import REGRESSION_LOSSES, regression_objective
+from fastmargin._training.settings import START_RULES
 
 _LOSSES = *REGRESSION_LOSSES, "expectile", "relative_error", "cross_entropy"
 _LEVELS: list[rules.Rule] = [
@@ -27,6 +28,7 @@ _LEVELS: list[rules.Rule] = [
     rules.Instance(list | tuple | np.ndarray, "a sequence of them"),
 ]
 _RULES: rules.Rules = {
+    **START_RULES,
     "loss": [rules.Choice(*_LOSSES), rules.CALLABLE],
     "quantile": _LEVELS,
     "expectile": _LEVELS,
@@ -63,6 +65,7 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
         The error, in the targets' units, at which the Huber loss turns linear.
     tweedie_power : float, default=1.5
         From 1 (Poisson) to 2 (gamma).
+    {start}
     {parameters}
 
     Attributes
@@ -77,6 +80,8 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
     expectile: Any = 0.5
     huber_delta: float = 1.0
     tweedie_power: float = 1.5
+    linear_start: bool = False
+    target_statistics: bool = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

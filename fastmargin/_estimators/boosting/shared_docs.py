@@ -115,6 +115,12 @@ _PARAMETERS = """n_estimators : int, default=100
     verbose : bool, default=False
         Show a progress bar."""
 
+_START = """linear_start : bool, default=False
+        Fit a linear model first, so that the trees learn only what it leaves.
+    target_statistics : bool, default=False
+        Learn an effect for each level of a column with 16 or more, in place of splitting on it.
+        The trees see each training row's effect as the other rows give it."""
+
 _ATTRIBUTES = """n_iter_ : int
         The rounds kept.
     history_ : dict
@@ -124,4 +130,4 @@ _ATTRIBUTES = """n_iter_ : int
         As in scikit-learn."""
 
 
-with_shared_docs = with_parts(parameters=_PARAMETERS, attributes=_ATTRIBUTES)
+with_shared_docs = with_parts(start=_START, parameters=_PARAMETERS, attributes=_ATTRIBUTES)

@@ -15,7 +15,9 @@ from fastmargin._estimators.ranking.base import BoostedRanker
 from fastmargin._estimators.ranking.inputs import with_queries
 from fastmargin._estimators.ranking.ranker import FastMarginRanker
 from fastmargin._estimators.search.base import BaseSearch
+from fastmargin._estimators.search.candidates import Lineup, tree_sizes
 from fastmargin._estimators.search.cross_validated import ATTRIBUTES
+from fastmargin._estimators.search.folded_data import FoldedData
 from fastmargin._estimators.search.folds import Split, make_splits
 from fastmargin._objectives.metrics import Metric
 
@@ -71,6 +73,9 @@ class FastMarginRankerCV(BoostedRanker, BaseSearch):
                 "splitter that keeps groups whole, such as GroupKFold."
             )
         return data, splits
+
+    def _lineup(self, asked: BaseBooster, folded: FoldedData, data: EncodedData) -> Lineup:
+        return Lineup(tree_sizes(asked, len(data.targets)))
 
     def _refit(self, best: Any, raw: RawData) -> BaseBooster:
         return best.fit(raw.X, raw.y, raw.sample_weight, groups=raw.groups, offset=raw.offset)

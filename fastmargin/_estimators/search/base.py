@@ -1,39 +1,47 @@
 """The fit that the cross-validated classifier and regressor share."""
 
 import copy
+import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
-from tqdm.auto import tqdm
 
 from fastmargin import _parameters as rules
 from fastmargin._data.reader import EncodedData, RawData
+from fastmargin._data.schema import count_rows
 from fastmargin._estimators.boosted import BoostedEstimator
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.plan import RULES, BoosterPlan
 from fastmargin._estimators.datasets import binning_of, unpacked
 from fastmargin._estimators.search.candidates import (
+    Lineup,
     Params,
     listed_candidates,
+    random_draws,
+    start_settings,
     thorough_settings,
     tree_sizes,
+    unlike_trees,
 )
 from fastmargin._estimators.search.cv_results import results_table
 from fastmargin._estimators.search.folded_data import FoldedData
-from fastmargin._estimators.search.folds import Split, make_splits
+from fastmargin._estimators.search.folds import Split, are_ordered, make_splits
+from fastmargin._estimators.search.out_of_fold import out_of_fold
+from fastmargin._estimators.search.stages import run_stages
 from fastmargin._estimators.tree_estimator import model_of
-from fastmargin._kernels.runtime.threads import thread_count
-from fastmargin._training.selection import Race, Trial, Workers
+from fastmargin._training.selection import Race, RaceRules, Trial
 
 _RULES: rules.Rules = {
     "param_grid": [rules.NONE, rules.Instance(Mapping, "a mapping"), rules.LIST],
     "scoring": [rules.NONE, rules.Instance(str, "a scorer's name"), rules.CALLABLE],
     "refit": [rules.BOOLEAN],
     "prune": [rules.BOOLEAN],
+    "blend": [rules.Choice("auto"), rules.BOOLEAN],
+    "time_budget": [rules.NONE, rules.POSITIVE],
     "n_jobs": rules.N_JOBS,
     "random_state": rules.RANDOM_STATE,
     "verbose": rules.VERBOSE,
@@ -43,6 +51,8 @@ _RULES: rules.Rules = {
 class BaseSearch(BoostedEstimator, ABC):
     """Subclasses set the parameters in _RULES, `estimator` and `cv`."""
 
+    blend: bool | str = False
+    time_budget: float | None = None
     _booster_class: ClassVar[type[BaseBooster]]
     # Scorers that are metrics of our own, which can judge a candidate after every round.
     _metric_of_scorer: ClassVar[dict[str, str]]
@@ -67,11 +77,14 @@ class BaseSearch(BoostedEstimator, ABC):
         sample_weight : array-like of shape (rows,), optional
             Weighs both the training and the scores. A row of weight zero is as good as absent.
         groups : array-like of shape (rows,), optional
-            Passed to a splitter. With a number of folds, each group stays within one fold.
+            Passed to a splitter. With a number of folds, each group stays within one fold. Target
+            statistics never draw on a row's own group.
         offset : array-like of shape (rows,) or (rows, outputs), optional
             A known part of each raw score, to be given to `predict` too.
         """
         rules.check_parameters(self, _RULES)
+        deadline = time.monotonic() + (self.time_budget or math.inf)
+        blends = self._blends()
         raw = unpacked(RawData(X, y, sample_weight, offset, groups), takes=("offset", "groups"))
         base = self._base()
         base.set_params(**(shared := binning_of(raw, base)))
@@ -79,22 +92,24 @@ class BaseSearch(BoostedEstimator, ABC):
         if fixed := shared.keys() & {name for each in listed or () for name in each}:
             raise ValueError(f"param_grid cannot vary {min(fixed)}, which the Dataset sets.")
         data, splits = self._read(base, raw)
-        n_rows = len(data.targets)
+        n_rows, asked = len(data.targets), copy.copy(base)
         if self.estimator is None or listed is None:
             shared |= thorough_settings(base, n_rows)
         base.set_params(**shared)
         shared.pop("n_iter_no_change", None)  # of no use to a booster made from `best_params_`
-        first = listed or tree_sizes(base, n_rows)
-        base.metric, scoring = self._yardstick(base, first)
+        base.metric, scoring = self._yardstick(base, listed or [{}])
         folded = FoldedData(base, raw, data, splits, scoring)
-        race, params = self._race(folded, first, [] if listed else self._refinements(base))
+        lineup = Lineup(listed) if listed else self._lineup(asked, folded, data)
+        race_rules = RaceRules(self.prune, blends, are_ordered(splits, n_rows), deadline)
+        race, params = run_stages(folded, lineup, race_rules, self.verbose or base.verbose)
         self._record(race, [shared | each for each in params])
+        held_out = map(race.held_out, range(len(splits)))
+        self._keep_predictions(out_of_fold(held_out, splits, data, count_rows(raw.X)), data)
         if self.refit:
-            race.winner.release()
-            del race, folded
+            del race, folded, held_out
             best = self._refit(self._best_booster(base), raw)
         else:
-            best = folded.fitted(params[self.best_index_], race.winner.average())
+            best = folded.fitted(params[self.best_index_], race.blend.model())
         self._adopt(model_of(best))
         return self
 
@@ -114,17 +129,32 @@ class BaseSearch(BoostedEstimator, ABC):
         """A metric by which these can all be compared."""
 
     def _read(self, base: BaseBooster, raw: RawData) -> tuple[EncodedData, list[Split]]:
-        """The rows and their folds. The groups serve the folds only, and are no queries."""
+        """The rows and their folds."""
         data = BoosterPlan(base).reader().read(raw)
-        splits = make_splits(self.cv, raw, data, base.random_state)
-        return replace(data, targets=replace(data.targets, groups=None)), splits
+        return data, make_splits(self.cv, raw, data, base.random_state)
 
     def _refit(self, best: BaseBooster, raw: RawData) -> BaseBooster:
-        return best.fit(raw.X, raw.y, raw.sample_weight, offset=raw.offset)
+        """By its plan, since `fit` takes no groups for the target statistics to keep apart."""
+        BoosterPlan(best).fit(raw, {}, ())
+        return best
 
-    def _refinements(self, base: BaseBooster) -> list[Params]:
-        """The changes to try on the best size of tree."""
-        return []
+    def _lineup(self, asked: BaseBooster, folded: FoldedData, data: EncodedData) -> Lineup:
+        """The built-in candidates, for the estimator as the user gave it."""
+        n_rows = len(data.targets)
+        start = start_settings(asked, data.schema) if folded.allows_start() else {}
+        has_own_size = tree_sizes(asked, n_rows) == [{}] and self.blend in ("auto", False)
+        first = [{}] if has_own_size else unlike_trees(asked, n_rows, start)
+        return Lineup(first, draws=random_draws(asked, n_rows, start))
+
+    def _keep_predictions(self, predictions: np.ndarray, data: EncodedData) -> None:
+        self.oof_prediction_ = predictions
+
+    def _blends(self) -> bool:
+        if self.blend == "auto":
+            return self.param_grid is None and not self.refit
+        if self.blend and self.refit:
+            raise ValueError("refit=True keeps the winner alone, so it cannot go with blend=True.")
+        return bool(self.blend)
 
     def _base(self) -> BaseBooster:
         """A copy of the estimator, with this search's threads and a seed fixed once."""
@@ -148,27 +178,6 @@ class BaseSearch(BoostedEstimator, ABC):
         boosters = [copy.copy(base).set_params(**each) for each in candidates]
         return self._default_metric(boosters), self.scoring
 
-    def _race(
-        self, folded: FoldedData, first: list[Params], refinements: list[Params]
-    ) -> tuple[Race, list[Params]]:
-        """Race the first candidates, then each refinement of their winner."""
-        if refinements:
-            first = [each | {"loss": "logistic", "margin_width": 1.0} for each in first]
-        candidates = [folded.candidate(each) for each in first]
-        folds, n_threads = candidates[0].folds, thread_count(folded.base.n_jobs)
-        n_fits = (len(first) + len(refinements)) * len(folds)
-        quiet = not (self.verbose or folded.base.verbose)
-        with (
-            Workers(n_threads, folds[0].n_cells * candidates[0].objective.n_outputs) as workers,
-            tqdm(total=n_fits, unit="fit", miniters=0, disable=quiet) as bar,
-        ):
-            race = Race(workers, self.prune, bar.update)
-            race.enter(candidates)
-            second = [first[race.trials.index(race.winner)] | each for each in refinements]
-            # These seldom gain much, so each must lead on the first folds to earn the rest.
-            race.enter([folded.candidate(each) for each in second], lenient=False)
-        return race, first + second
-
     def _record(self, race: Race, params: list[Params]) -> None:
         trials, self.n_splits_ = race.trials, len(race.winner.runs)
         scores = np.full((len(trials), self.n_splits_), np.nan)
@@ -185,6 +194,9 @@ class BaseSearch(BoostedEstimator, ABC):
         self.best_index_ = trials.index(race.winner)
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.best_params_ = params[self.best_index_]
+        weights = dict(zip(race.blend.trials, race.blend.weights, strict=True))
+        self.blend_weights_ = np.array([weights.get(trial, 0.0) for trial in trials])
+        self.blend_score_ = race.blend.mean_score() if len(weights) > 1 else self.best_score_
         if np.isnan(self.best_score_):
             raise ValueError(f"scoring={self.scoring!r} is NaN on some fold for every candidate.")
 

@@ -1,18 +1,24 @@
 """The boosted classifier and regressor that choose their own settings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
 from sklearn.utils import Tags
 
 from fastmargin import _parameters as rules
+from fastmargin._data.reader import EncodedData
 from fastmargin._estimators.boosted import BoostedClassifier, BoostedRegressor
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.classifier import FastMarginClassifier
 from fastmargin._estimators.boosting.regressor import FastMarginRegressor
 from fastmargin._estimators.docstrings import with_parts
 from fastmargin._estimators.search.base import BaseSearch
-from fastmargin._estimators.search.candidates import Params, other_margins
+from fastmargin._estimators.search.candidates import Lineup, other_margins
+from fastmargin._estimators.search.folded_data import FoldedData
+from fastmargin._estimators.search.intervals import errors_to_keep, intervals
+from fastmargin._estimators.tree_estimator import model_of
 from fastmargin.losses import get_loss
 
 _PARAMETERS = """param_grid : mapping or list of mappings, optional
@@ -28,6 +34,12 @@ _PARAMETERS = """param_grid : mapping or list of mappings, optional
         Predict with the winner fitted on all rows, not with the mean score of its fold models.
     prune : bool, default=True
         Drop a candidate once it is too far behind, or too slow to catch up.
+    blend : bool or "auto", default="auto"
+        Predict with a weighted mean of the candidates' scores. False keeps the winner alone, which
+        predicts faster. "auto" blends the built-in candidates, unless `refit` is set.
+    time_budget : float, optional
+        Seconds for the search, which then ends with the best model so far. Without `param_grid`,
+        it tries further settings until then. The result depends on the machine's speed.
     n_jobs : int or None, default=None
         The most threads: None is the physical cores, -1 all CPUs. It never changes the result.
     random_state : int, generator or None, default=None
@@ -42,8 +54,15 @@ ATTRIBUTES = """best_params_ : dict
     cv_results_ : dict
         As in `GridSearchCV`. A candidate marked in "dropped" has the scores that it had reached,
         and NaN for its other folds and its mean.
+    blend_weights_ : array
+        Each candidate's weight in the model, in the order of `cv_results_`.
+    blend_score_ : float
+        The model's mean score over the folds, where `best_score_` is that of the winner alone.
+    oof_prediction_ : array
+        For each row, the prediction of the models that did not train on it: a classifier's are
+        probabilities. It is NaN for a row that no fold held out, and in the first of ordered folds.
     n_iter_ : int
-        The rounds kept. Without `refit`, a round holds the trees of every fold.
+        The winner's rounds. Without `refit`, each holds trees of every fold and member.
     loss_, feature_importances_, n_features_in_, feature_names_in_
         As in the estimator."""
 
@@ -52,8 +71,8 @@ ATTRIBUTES = """best_params_ : dict
 class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
     """Boosted trees whose size, number, margin and loss are chosen by cross-validation.
 
-    With no arguments it chooses the size and the number of trees, then tries other margins and
-    losses on the winner. Candidates are compared by log loss, or by error rate if one of them
+    With no arguments it blends a few unlike kinds of tree, and then tries other margins and losses
+    on the best of them. Candidates are compared by log loss, or by error rate if one of them
     gives no probabilities.
 
     Parameters
@@ -83,6 +102,8 @@ class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
         scoring: Any = None,
         refit: bool = False,
         prune: bool = True,
+        blend: bool | str = "auto",
+        time_budget: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool | int = False,
@@ -103,15 +124,16 @@ class FastMarginClassifierCV(BoostedClassifier, BaseSearch):
         losses = [get_loss(each.loss) for each in boosters if not callable(each.loss)]
         return "log_loss" if all(loss.has_probabilities for loss in losses) else "error_rate"
 
-    def _refinements(self, base: BaseBooster) -> list[Params]:
-        return other_margins(base)
+    def _lineup(self, asked: BaseBooster, folded: FoldedData, data: EncodedData) -> Lineup:
+        return replace(super()._lineup(asked, folded, data), margins=other_margins(asked))
 
 
 @with_parts(parameters=_PARAMETERS, attributes=ATTRIBUTES)
 class FastMarginRegressorCV(BoostedRegressor, BaseSearch):
     """Boosted trees whose size and number are chosen by cross-validation.
 
-    Candidates are compared by their loss, or by squared error if they do not share a built-in one.
+    With no arguments it blends a few unlike kinds of tree. Candidates are compared by their loss,
+    or by squared error if they do not share a built-in one.
 
     Parameters
     ----------
@@ -140,6 +162,8 @@ class FastMarginRegressorCV(BoostedRegressor, BaseSearch):
         scoring: Any = None,
         refit: bool = False,
         prune: bool = True,
+        blend: bool | str = "auto",
+        time_budget: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool | int = False,
@@ -150,6 +174,25 @@ class FastMarginRegressorCV(BoostedRegressor, BaseSearch):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> np.ndarray:
+        """Bounds that hold a new row's target with the chance `coverage`.
+
+        They come from the out-of-fold errors of rows with similar predictions. The shape is
+        (rows, 2), or (rows, targets, 2): the lower bound, then the upper.
+        """
+        rules.check_value("coverage", coverage, [rules.Real(0, 1, "()")])
+        link = model_of(self).link
+        if (errors := getattr(self, "_errors", None)) is None:
+            raise ValueError(
+                "predict_interval needs the out-of-fold errors of one prediction for each target. "
+                "Several quantiles have none, and nor has a model that an earlier release fitted."
+            )
+        return intervals(self.predict(X, offset=offset), errors, coverage, link)
+
+    def _keep_predictions(self, predictions: np.ndarray, data: EncodedData) -> None:
+        super()._keep_predictions(predictions, data)
+        self._errors = errors_to_keep(predictions, data)
 
     def _default_metric(self, boosters: Sequence[BaseBooster]) -> str:
         first, *others = [(each.loss, each.huber_delta, each.tweedie_power) for each in boosters]

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,15 @@ from fastmargin._data.reader import EncodedData, RawData
 from fastmargin._estimators.boosting.booster import BaseBooster
 from fastmargin._estimators.boosting.plan import BoosterPlan
 from fastmargin._estimators.datasets import EncodedRows
+from fastmargin._estimators.ranking.base import BoostedRanker
 from fastmargin._estimators.search.candidates import Params
 from fastmargin._estimators.search.folds import Split
 from fastmargin._kernels.runtime.threads import team_for
 from fastmargin._model.model import Model
+from fastmargin._training.additive.start import obstacle
 from fastmargin._training.selection import Candidate, Fold
+
+_MOST_COLUMNS_TO_START = 1000
 
 
 class FoldedData:
@@ -30,11 +35,15 @@ class FoldedData:
     def __init__(
         self, base: BaseBooster, raw: RawData, data: EncodedData, splits: list[Split], scoring: Any
     ) -> None:
+        """Unless the booster ranks, the groups serve folds and statistics, and are no queries."""
         if scoring is not None and raw.offset is not None:
             raise ValueError(
                 f"scoring={scoring!r} would predict without the offset. Leave it as None, and "
                 "set the estimator's metric instead."
             )
+        self._groups = data.targets.groups
+        if not isinstance(base, BoostedRanker):
+            data = replace(data, targets=replace(data.targets, groups=None))
         self.base, self._raw, self._data, self._splits = base, raw, data, splits
         self._scorer = None if scoring is None else check_scoring(base, scoring)
         self._team = team_for(base.n_jobs)
@@ -58,6 +67,14 @@ class FoldedData:
             scorer=None if self._scorer is None else functools.partial(self._score, params),
         )
 
+    def allows_start(self) -> bool:
+        """Whether the base booster could have an additive start that is worth its trees."""
+        plan, data = self._plan({}), self._data
+        plan.check(has_validation=True)
+        settings = plan.settings(data, self._team)
+        parts = plan.objective(data), settings, plan.rounds(data, settings)
+        return data.schema.n_columns <= _MOST_COLUMNS_TO_START and obstacle(*parts) is None
+
     def fitted(self, params: Params, model: Model) -> BaseBooster:
         """The candidate as an estimator that predicts with this model."""
         plan = self._plan(params)
@@ -70,8 +87,13 @@ class FoldedData:
         if bins not in self._binnings:
             rows = Dataset.build(self._data, bins, self._team)
             # Numbered afresh, the rows draw the same random numbers as in a fit on them alone.
+            groups = self._groups
             self._binnings[bins] = [
-                Fold(rows.take(train, renumber=True), rows.take(test))
+                Fold(
+                    rows.take(train, renumber=True),
+                    rows.take(test),
+                    None if groups is None else groups[train],
+                )
                 for train, test in self._splits
             ]
         return self._binnings[bins]

@@ -44,6 +44,16 @@ def make_splits(cv: Any, raw: RawData, data: EncodedData, seed: int) -> list[Spl
     return splits
 
 
+def are_ordered(splits: list[Split], n_rows: int) -> bool:
+    """Whether every fold is tested on rows that no earlier fold has touched, as in time."""
+    is_seen = np.zeros(n_rows, bool)
+    for train, test in splits:
+        if is_seen[test].any():
+            return False
+        is_seen[train] = is_seen[test] = True
+    return len(splits) > 1
+
+
 def _positions(rows: Any, position: np.ndarray, role: str) -> np.ndarray:
     try:
         found = position[np.asarray(rows)] if len(rows) else position[:0]

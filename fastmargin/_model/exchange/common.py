@@ -72,28 +72,11 @@ def refusal_of_codes(model: Model, column: int, target: str) -> ValueError:
     )
 
 
-def take_trees(trees: Trees, chosen: np.ndarray) -> Trees:
-    if np.array_equal(chosen, np.arange(len(trees))):
-        return trees
-    sizes = np.diff(trees.starts)[chosen]
-    nodes = runs(trees.starts[chosen], sizes)
-    set_sizes = np.diff(trees.level_starts)[nodes]
-    others = {
-        "starts": offsets(sizes),
-        "outputs": trees.outputs[chosen],
-        "level_starts": offsets(set_sizes),
-        "levels": trees.levels[runs(trees.level_starts[nodes], set_sizes)],
-        **trees.terms_of(nodes),
-    }
-    of_nodes = {name: each[nodes] for name, each in vars(trees).items() if name not in others}
-    return Trees(**of_nodes, **others)
-
-
 def single_output_trees(trees: Trees) -> Trees:
     """A tree whose leaves hold several values comes once for each."""
     if (width := trees.value.shape[1]) == 1:
         return trees
     source, part = np.divmod(np.arange(len(trees) * width, dtype=np.int32), np.int32(width))
-    copies = take_trees(replace(trees, value=np.arange(len(trees.value))), source)
+    copies = replace(trees, value=np.arange(len(trees.value))).take(source)
     value = trees.value[copies.value, part[copies.tree_of_nodes()]]
     return replace(copies, value=value[:, np.newaxis], outputs=copies.outputs + part)

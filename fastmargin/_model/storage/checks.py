@@ -23,6 +23,7 @@ _MODEL_TYPES: dict[str, Any] = {
     "ensemble": Ensemble,
     "link": links.Link,
     "trees_per_round": int,
+    "opening_trees": int,
     "classes": np.ndarray | None,
     "costs": Costs | None,
     "averaged": bool,
@@ -148,9 +149,14 @@ def check_model(model: Model) -> None:
         n_columns == model.ensemble.n_columns,
         "the schema and the trees differ in their number of columns",
     )
+    in_rounds = len(model.ensemble.trees) - model.opening_trees
     require(
-        model.trees_per_round > 0 and not len(model.ensemble.trees) % model.trees_per_round,
+        model.trees_per_round > 0 and not in_rounds % model.trees_per_round,
         "the trees do not make whole rounds",
+    )
+    require(
+        model.opening_trees == 0 or (model.opening_trees > 0 and in_rounds > 0),
+        "the opening trees have no round",
     )
     weights = model.weights_of_trees()
     require(

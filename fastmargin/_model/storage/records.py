@@ -58,7 +58,8 @@ RECORDS = {
         "schema ensemble link trees_per_round",
         checks.check_model,
         labels="classes",
-        optional="classes costs averaged peer_inputs parameters weighted tree_weights",
+        optional="classes costs averaged peer_inputs parameters weighted tree_weights "
+        "opening_trees",
     ),
     "link": Record(links.Link, "kind loss", checks.check_link),
     "peer inputs": Record(

@@ -4,7 +4,7 @@ import functools
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,10 +26,17 @@ _FIRST_STRIDE = 10
 _USUAL_ROUNDS = 300
 
 
+def mean_of_scores(scores: Sequence[float]) -> float:
+    """An undefined score ranks last."""
+    mean = math.fsum(scores) / len(scores)
+    return -math.inf if math.isnan(mean) else mean
+
+
 @dataclass(frozen=True)
 class Fold:
     training: Dataset
     validation: Dataset
+    groups: np.ndarray | None = None  # of the training rows, which their statistics keep apart
 
     @functools.cached_property
     def n_cases(self) -> int:
@@ -59,6 +66,28 @@ class Candidate:
     patience: Patience | None  # None keeps every round
     scorer: Callable[[int, Model], float] | None = None  # of a fold's model; greater is better
 
+    @functools.cached_property
+    def family(self) -> Hashable:
+        """Equal among the candidates whose trees can be added up in one model."""
+        if self.rounds.boosting == "forest":  # whose first rounds are a mean, not a part of a sum
+            return object()
+        missing = self.folds[0].training.bins.missing
+        return self.objective.link, self.settings.vector_leaves, missing
+
+    @property
+    def work_of_a_round(self) -> int:
+        """Roughly, in training entries. On few rows, scanning the bins is much of it."""
+        fold = self.folds[0]
+        return (fold.n_cells + int(fold.training.bins.offsets[-1])) * self.objective.n_outputs
+
+    def loss(self, rows: EvalSet) -> float:
+        """The metric, signed so that less is better."""
+        value = self.metric.measure(rows)
+        return -value if self.metric.greater_is_better else value
+
+    def mean_loss(self, folds: Sequence[EvalSet]) -> float:
+        return -mean_of_scores([-self.loss(rows) for rows in folds])
+
     @property
     def n_bytes(self) -> int:
         """Roughly the working memory of the sessions of all folds."""
@@ -84,24 +113,33 @@ class Run:
         self.diverged = False
         self._candidate, self._fold, self._team = candidate, fold, Team(n_threads)
 
-    def advance(self, n_rounds: int, cancelled: threading.Event) -> None:
+    def advance(self, n_rounds: int, cancelled: threading.Event, deadline: float) -> None:
+        """The first round is run even past the deadline, so that there is a model."""
         start = time.perf_counter()
         try:
-            self._team.hold(functools.partial(self._boost, n_rounds, cancelled))
+            self._team.hold(functools.partial(self._boost, n_rounds, cancelled, deadline))
         except FloatingPointError:
             self.diverged = True
         self.seconds += time.perf_counter() - start
+
+    def held_out(self, n_rounds: int) -> EvalSet:
+        """The validation rows, scored by so many rounds or by all that there are."""
+        rows, n_rounds = self._candidate.folds[self._fold], min(n_rounds, self.session.n_rounds)
+        scores = self.session.scores_after(rows.validation, n_rounds)
+        return replace(self._validation, scores=scores)
 
     def release(self) -> None:
         """Free the session, and keep the figures."""
         for name in ("session", "_validation"):
             vars(self).pop(name, None)
 
-    def _boost(self, n_rounds: int, cancelled: threading.Event) -> None:
+    def _boost(self, n_rounds: int, cancelled: threading.Event, deadline: float) -> None:
+        def should_stop(_: int) -> bool:
+            return cancelled.is_set() or (len(self.losses) > 1 and time.monotonic() > deadline)
+
         if not self.losses:
             self._start()
-        more = n_rounds - self.session.n_rounds
-        boost([self.session], more, self._record_round, lambda _: cancelled.is_set())
+        boost([self.session], n_rounds - self.session.n_rounds, self._record_round, should_stop)
 
     def _record_round(self, _: int) -> None:
         self._measure()
@@ -116,7 +154,12 @@ class Run:
             settings = replace(settings, seed=(settings.seed + self._fold) % 2**64)
         rows, rounds = fold.training, make_round(candidate.rounds)
         self.session = Session(
-            rows, candidate.objective, settings, self._team, kind_of_round=rounds
+            rows,
+            candidate.objective,
+            settings,
+            self._team,
+            kind_of_round=rounds,
+            groups=fold.groups,
         )
         self._validation = self.session.watch(fold.validation)
         self._measure()
@@ -129,9 +172,7 @@ class Run:
             )
 
     def _measure(self) -> None:
-        metric = self._candidate.metric
-        value = metric.measure(self._validation)
-        self.losses.append(-value if metric.greater_is_better else value)
+        self.losses.append(self._candidate.loss(self._validation))
 
 
 class Trial:
@@ -144,6 +185,9 @@ class Trial:
         self.dropped = False
         self.n_rounds = 0  # the best number, as of `conclude`
         self.scores: list[float] = []  # each fold's at that round; greater is better
+        self._held_out: dict[int, EvalSet] = {}
+        self._models: list[Model] = []
+        self._foreseen: list[EvalSet] = []
 
     def widen(self, n_folds: int, n_threads: int) -> None:
         self.runs += [Run(self.candidate, k, n_threads) for k in range(len(self.runs), n_folds)]
@@ -180,28 +224,47 @@ class Trial:
         fall = max(0.0, float(curve[done - span] - curve[done])) / span
         return min(best, float(curve[done]) - fall * (self.candidate.n_estimators - done))
 
-    def conclude(self) -> None:
-        """Fix the number of rounds, and score each fold there."""
+    def conclude(self, foresees: bool = False) -> None:
+        """Fix the number of rounds, and score each fold there.
+
+        If it `foresees`, each new fold is also scored at the round that the earlier ones chose.
+        """
         scorer, n_rounds = self.candidate.scorer, self._best_round(self.curve())
-        self.n_rounds = n_rounds
+        for run in self.runs[len(self._foreseen) :] if foresees else ():
+            self._foreseen.append(run.held_out(self.n_rounds or n_rounds))
+        self.n_rounds, self._held_out, self._models = n_rounds, {}, []
         self.scores = [
             -run.losses[n_rounds] if scorer is None else scorer(fold, run.session.model(n_rounds))
             for fold, run in enumerate(self.runs)
         ]
 
     def mean_score(self, n_folds: int | None = None) -> float:
-        """An undefined score ranks last."""
-        scores = self.scores[:n_folds]
-        mean = math.fsum(scores) / len(scores)
-        return -math.inf if math.isnan(mean) else mean
+        return mean_of_scores(self.scores[:n_folds])
+
+    def has_foreseen(self, fold: int) -> bool:
+        return fold < len(self._foreseen)
+
+    def held_out(self, fold: int, foreseen: bool = False) -> EvalSet:
+        if foreseen:
+            return self._foreseen[fold]
+        if fold not in self._held_out:
+            self._held_out[fold] = self.runs[fold].held_out(self.n_rounds)
+        return self._held_out[fold]
+
+    def models(self) -> list[Model]:
+        self._models = self._models or [run.session.model(self.n_rounds) for run in self.runs]
+        return self._models
+
+    def finish(self) -> None:
+        """Free the sessions, and keep their models and their scores."""
+        kept = {fold: self.held_out(fold) for fold in range(len(self.runs))}, self.models()
+        self.release()
+        self._held_out, self._models = kept
 
     def release(self) -> None:
+        self._held_out, self._models = {}, []
         for run in self.runs:
             run.release()
-
-    def average(self) -> Model:
-        """The mean of the folds' raw scores as one model, whose rounds hold every fold's trees."""
-        return Session.mean_model([run.session for run in self.runs], self.n_rounds)
 
     def _best_round(self, curve: np.ndarray) -> int:
         return len(curve) - 1 if self.candidate.patience is None else 1 + int(curve[1:].argmin())

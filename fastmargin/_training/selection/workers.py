@@ -1,5 +1,6 @@
 """Share the cores among sessions. No choice made here can change a result."""
 
+import math
 import threading
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -30,27 +31,31 @@ class Workers:
         self._cancelled.set()
         self._pool.shutdown(cancel_futures=True)
 
+    def candidates_at_once(self, n_folds: int) -> int:
+        """The fewest that keep the threads busy."""
+        return max(1, 2 * self._n_threads // n_folds)
+
     def team_size(self, n_runs: int) -> int:
         """The threads for each of so many new runs. Separate runs use cores best, as none waits."""
         return max(1, min(self._largest_team, self._n_threads // max(1, n_runs)))
 
-    def advance(self, goals: Sequence[tuple[Run, int]]) -> None:
-        """Boost each run up to its round."""
+    def advance(self, goals: Sequence[tuple[Run, int]], deadline: float = math.inf) -> None:
+        """Boost each run up to its round, or until that time on the monotonic clock."""
         if self._n_threads == 1:
             for run, n_rounds in goals:
-                run.advance(n_rounds, self._cancelled)
+                run.advance(n_rounds, self._cancelled, deadline)
             return
-        pending = {self._pool.submit(self._advance, *goal) for goal in goals}
+        pending = {self._pool.submit(self._advance, *goal, deadline) for goal in goals}
         while pending:  # on Windows, only a wait that times out lets Ctrl-C through
             done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
             for future in done:
                 future.result()
 
-    def _advance(self, run: Run, n_rounds: int) -> None:
+    def _advance(self, run: Run, n_rounds: int, deadline: float) -> None:
         with self._queue:  # two runs that each held part of a team would wait for ever
             for _ in range(run.n_threads):
                 self._cores.acquire()
         try:
-            run.advance(n_rounds, self._cancelled)
+            run.advance(n_rounds, self._cancelled, deadline)
         finally:
             self._cores.release(run.n_threads)

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference.fits import bits_of
 from reference.sessions import OBJECTIVES, SETTINGS, Problem, run
 
+from fastmargin._model.blending import blended
 from fastmargin._training.rounds.settings import RoundSettings
-from fastmargin._training.session import Session
 
 DART = RoundSettings(boosting="dart", drop_rate=0.5, skip_drop=0.2)
 KINDS = {
@@ -84,7 +84,7 @@ def test_the_mean_model_predicts_the_mean(rounds):
     problem = Problem("classes")
     sessions = [problem.session(6, replace(SETTINGS, seed=seed), rounds) for seed in (1, 2)]
     scores = [each.model(5).scores(problem.X, problem.team) for each in sessions]
-    mean = Session.mean_model(sessions, 5)
+    mean = blended([[each.model(5) for each in sessions]], [1.0], 5)
     assert_allclose(mean.scores(problem.X, problem.team), np.mean(scores, axis=0), atol=1e-12)
 
 

@@ -90,7 +90,7 @@ def _in_rounds(ensemble: Ensemble, may_be_empty: bool) -> Trees:
     chosen[np.arange(n_rounds) < totals[:, np.newaxis]] = np.argsort(trees.outputs, kind="stable")
     if chosen.size > len(trees):
         trees = Trees.concatenate([trees, BARE_LEAF])
-    return common.take_trees(trees, chosen.T.ravel())
+    return trees.take(chosen.T.ravel())
 
 
 def with_start(trees: Trees, base_scores: np.ndarray, is_forest: bool) -> Trees:

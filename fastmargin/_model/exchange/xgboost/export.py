@@ -10,7 +10,7 @@ from fastmargin._model.exchange import common
 from fastmargin._model.exchange.common import MOST_OWN_CODE, column_name, refusal, used_columns
 from fastmargin._model.exchange.xgboost import objectives
 from fastmargin._model.exchange.xgboost.categories import are_integers
-from fastmargin._model.exchange.xgboost.rounds import by_output
+from fastmargin._model.exchange.xgboost.rounds import by_output, in_equal_rounds
 from fastmargin._model.exchange.xgboost.writer import Written, estimator_attribute, write_xgboost
 from fastmargin._model.link import SHARES
 from fastmargin._model.model import Model
@@ -23,7 +23,7 @@ def export(model: Model, binary: bool, missing_as_zero: bool, lists_labels: bool
     objective, rate = objectives.objective_for(model)
     if missing_as_zero:
         model = _with_missing_as_zero(model)
-    model = _in_xgboost_codes(model)
+    model = in_equal_rounds(_in_xgboost_codes(model))
     trees, base_scores = model.ensemble.trees, model.ensemble.base_scores
     with np.errstate(over="ignore"):
         trees, base_scores = replace(trees, value=trees.value * rate), base_scores * rate

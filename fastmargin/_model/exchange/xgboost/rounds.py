@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastmargin._model.exchange.common import single_output_trees, take_trees
+from fastmargin._model.exchange.common import single_output_trees
 from fastmargin._model.model import Model
 from fastmargin._model.trees import Trees
 
@@ -13,7 +13,16 @@ def by_output(model: Model) -> Model:
     """Within each round, all the trees of one output come before those of the next."""
     trees, weights = model.ensemble.trees, model.tree_weights
     order = np.lexsort([trees.outputs, np.arange(len(trees)) // model.trees_per_round])
-    return model.with_trees(take_trees(trees, order), None if weights is None else weights[order])
+    return model.with_trees(trees.take(order), None if weights is None else weights[order])
+
+
+def in_equal_rounds(model: Model) -> Model:
+    """XGBoost's first round is no larger than the others, so each gets one tree for each output."""
+    if not model.opening_trees:
+        return model
+    layers = model.ensemble.trees.layers(model.n_outputs)
+    model = model.with_trees(model.ensemble.trees.take(layers.ravel()))
+    return replace(model, trees_per_round=layers.shape[1], opening_trees=0)
 
 
 def for_each_output(trees: Trees) -> Trees:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastmargin._model.exchange.common import take_trees
 from fastmargin._model.exchange.lightgbm.conventions import SHRINKAGE
 from fastmargin._model.exchange.lightgbm.layout import with_start
 from fastmargin._model.model import Model
@@ -42,5 +41,5 @@ def shuffled(model: Model, start: int, stop: int, rates: np.ndarray) -> Model:
         there = here + 1 + number % (stop - here - 1)
         order[[here, there]] = order[[there, here]]
     ensemble = start_in_first_round(model).ensemble
-    model = with_trees(model, take_trees(ensemble.trees, order.ravel()), ensemble.base_scores)
+    model = with_trees(model, ensemble.trees.take(order.ravel()), ensemble.base_scores)
     return with_shrinkage(model, rates[order.ravel()])

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from fastmargin._data.table import Table
-from fastmargin._model.exchange.common import take_trees
 from fastmargin._model.link import Link, squeezed
 from fastmargin._parameters import Choice, Integer, check_value
 from fastmargin.compat._shared.inputs import named
@@ -182,7 +181,7 @@ class Booster(Evaluation, Inspection):
             whole, size = self._model, model.trees_per_round
             kept = (np.array(chosen)[:, None] * size + np.arange(size)).ravel()
             weights = None if whole.tree_weights is None else whole.tree_weights[kept]
-            model = whole.with_trees(take_trees(whole.ensemble.trees, kept), weights)
+            model = whole.with_trees(whole.ensemble.trees.take(kept), weights)
         part._latest = model
         part.set_attr(best_iteration=None, best_score=None)
         return part
