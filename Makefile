@@ -17,7 +17,7 @@ VERSION_newest := 3.15
 RESOLUTION_oldest := lowest-direct
 RESOLUTION_newest := highest
 
-.PHONY: dev demo test test-oldest test-newest lint wheel sanitize asv asv-quick
+.PHONY: dev demo test test-oldest test-newest lint docs wheel sanitize asv asv-quick
 .PRECIOUS: $(VENV)/has-% $(ENVS)/%/created
 
 # Compile, in parallel, the kernels whose sources have changed.
@@ -39,6 +39,11 @@ lint: $(VENV)/has-lint
 	$(BIN)/ruff format --check
 	PATH="$(BIN):$$PATH" cython-lint $(filter-out %.h,$(KERNELS))
 	$(BIN)/mypy
+
+# From docs/, for the same reason as the tests.
+docs: $(VENV)/has-docs dev
+	rm -rf build/docs docs/generated
+	cd docs && $(BIN)/sphinx-build --quiet --fail-on-warning --jobs auto . ../build/docs
 
 # LDSHARED leaves out the library path of the Python that happens to run the build.
 wheel: $(VENV)/pyvenv.cfg
