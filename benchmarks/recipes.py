@@ -65,6 +65,20 @@ def best_runs(name: str, args: argparse.Namespace) -> dict[str, dict[str, float]
     return {way: min(each, key=lambda run: run["seconds"]) for way, each in runs.items()}
 
 
+def draw(leads: dict[str, float], path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    names = sorted(leads, key=leads.__getitem__)
+    peers = {"lightgbm": "LightGBM", "xgboost": "XGBoost"}
+    figure, ax = plt.subplots(figsize=(6.4, 0.9 + 0.26 * len(names)), layout="constrained")
+    labels = [f"{name} ({peers[JOBS[name].peer]})" for name in names]
+    ax.bar_label(ax.barh(labels, [leads[name] for name in names]), fmt="%.1f×", padding=3)
+    ax.axvline(1, color="black", linewidth=1)
+    ax.set(xlabel="times as fast as the peer, on the whole job")
+    ax.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(
@@ -76,6 +90,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1.0, help="of the synthetic sets' rows")
     parser.add_argument("--extra", type=json.loads, default={}, help="parameters for our side only")
+    parser.add_argument("--chart", type=Path, help="of the drop-ins' leads")
     parser.add_argument("--one", type=json.loads, help=argparse.SUPPRESS)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -92,6 +107,8 @@ def main() -> None:
         if {"drop-in", "accel"} <= runs.keys():
             line += f" | keeps {runs['drop-in']['seconds'] / runs['accel']['seconds']:.0%}"
         print(line, flush=True)
+    if args.chart:
+        draw(dict(zip(args.recipes, leads["drop-in"], strict=True)), args.chart)
     means = (f"{way} {statistics.geometric_mean(each):.2f}x" for way, each in leads.items() if each)
     return print("geometric means:", ", ".join(means))
 

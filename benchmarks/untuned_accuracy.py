@@ -6,7 +6,8 @@ Files are Parquet or CSV, with the label in the column "target"; floats there ma
 Each set is cut to 20,000 rows and split 75/25. A peer's trial is a cross-validation on five folds
 with early stopping, which Optuna may prune after any fold, and the peer predicts with the mean of
 its best trial's fold models, as we do. Its first trial always ends, however long that takes.
-Losses are the log loss or the squared error on the test rows, over ours.
+CatBoost runs once, at its defaults. Losses are the log loss or the squared error on the test rows,
+over ours.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import time
 import warnings
 from pathlib import Path
 
+import catboost
 import lightgbm
 import numpy as np
 import optuna
@@ -57,7 +59,7 @@ def fit_fold(peer, trial, classifies, training, validation):
         "colsample_bynode": trial.suggest_float("columns", 0.15, 1),
         "reg_lambda": trial.suggest_float("l2", 0.01, 30, log=True),
     }
-    if peer == "lightgbm":
+    if peer == "LightGBM":
         model = (lightgbm.LGBMClassifier if classifies else lightgbm.LGBMRegressor)(
             num_leaves=trial.suggest_int("leaves", 4, 128, log=True),
             min_child_samples=trial.suggest_int("least", 2, 100, log=True),
@@ -101,6 +103,16 @@ def tuned(peer, data, seconds):
     return models[study.best_trial.number], len(study.trials)
 
 
+def catboost_loss(data):
+    kind = catboost.CatBoostClassifier if data.classifies else catboost.CatBoostRegressor
+    names = list(data.X_train.select_dtypes("category"))
+    X, X_test = (
+        X.assign(**{name: X[name].cat.codes for name in names}) for X in (data.X_train, data.X_test)
+    )
+    model = kind(cat_features=names, verbose=0, allow_writing_files=False).fit(X, data.y_train)
+    return loss_of([model], X_test, data.y_test, data.classifies)
+
+
 def seconds_of(function, *arguments):
     start = time.perf_counter()
     return function(*arguments), time.perf_counter() - start
@@ -126,26 +138,28 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    print("| Data | Our seconds | LightGBM | Its trials | XGBoost | Its trials | Winner |")
-    print("|---|--:|--:|--:|--:|--:|---|")
+    print("| Data | Our s | LightGBM | Trials | XGBoost | Trials | CatBoost | Its s | Winner |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
     ratios, spent, costs = [], [], []
     for path in options.files:
         data = load(path)
         test = data.X_test, data.y_test, data.classifies
         search = (FastMarginClassifierCV if data.classifies else FastMarginRegressorCV)()
         _, seconds = seconds_of(search.fit, data.X_train, data.y_train)
-        losses, cells = {"fastmargin": 1.0}, []
-        for peer in ("lightgbm", "xgboost"):
+        our_loss, losses, cells = loss_of([search], *test), {}, [path.stem, f"{seconds:.2f}"]
+        for peer in ("LightGBM", "XGBoost"):
             (models, n_trials), taken = seconds_of(tuned, peer, data, options.times * seconds)
-            losses[peer] = loss_of(models, *test) / loss_of([search], *test)
-            cells.append(f"{losses[peer]:.3f} | {n_trials}")
+            losses[peer] = loss_of(models, *test) / our_loss
+            cells += [f"{losses[peer]:.3f}", str(n_trials)]
             spent.append((taken, seconds))
-        winner = min(losses, key=losses.get)
-        print(f"| {path.stem} | {seconds:.2f} | {' | '.join(cells)} | {winner} |", flush=True)
-        ratios.append([losses["lightgbm"], losses["xgboost"]])
+        loss, taken = seconds_of(catboost_loss, data)
+        losses["CatBoost"] = loss / our_loss
+        ratios.append([*losses.values()])
+        winner = min(losses, key=losses.get) if min(losses.values()) < 1 else "fastmargin"
+        print("|", " | ".join([*cells, f"{loss / our_loss:.3f}", f"{taken:.1f}", winner]), "|")
         costs.append(cost_of_blending(search, data))
-    print("Geometric means: LightGBM {:.3f}, XGBoost {:.3f}".format(*geometric_mean(ratios)))
-    print(f"The peers took {np.divide(*np.sum(spent, axis=0)):.1f} times our time.")
+    print("Geometric means of the peers' losses:", geometric_mean(ratios).round(3))
+    print(f"The tuned peers took {np.divide(*np.sum(spent, axis=0)):.1f} times our time.")
     print("A blend over one member: {:.2f} to predict, loss {:.3f}".format(*geometric_mean(costs)))
     print(f"The slowest blend took {np.max(costs, axis=0)[0]:.1f} times as long to predict.")
 

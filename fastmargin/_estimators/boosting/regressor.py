@@ -54,8 +54,8 @@ class FastMarginRegressor(BoostedRegressor, BaseBooster):
     ----------
     loss : str or callable, default="squared_error"
         "squared_error", "absolute_error", "huber", "quantile", "expectile", or "relative_error",
-        which divides the absolute error by max(|y|, 1). Under a log link, "poisson", "gamma" or
-        "tweedie". Under a logit link, "cross_entropy", for proportions from 0 to 1. A callable
+        which divides the absolute error by `max(|y|, 1)`. Under a log link, "poisson", "gamma"
+        or "tweedie". Under a logit link, "cross_entropy", for proportions from 0 to 1. A callable
         takes the targets and the scores and returns `(gradient, hessian)`.
     quantile : float or increasing sequence, default=0.5
         What the quantile loss predicts. Several give a column each, and never cross.

@@ -90,7 +90,7 @@ def unlike_trees(base: BaseBooster, n_rows: int, start: Params) -> list[Params]:
     """Members whose errors differ, so that their mean is better than any of them.
 
     Large trees find interactions, random cuts smooth them, and small trees on a linear start suit
-    data that is nearly additive.
+    data that is nearly additive. Large trees may need statistics to keep them off thin levels.
     """
     sizes, leaf = tree_sizes(base, n_rows), min(20, max(4, n_rows // 5000), max(1, n_rows // 30))
     greedy = {"min_samples_leaf": leaf, "max_features": 0.3}
@@ -100,6 +100,8 @@ def unlike_trees(base: BaseBooster, n_rows: int, start: Params) -> list[Params]:
         sizes[0] | start,
         sizes[-1] | _unset_of(base, at_random),
     ]
+    if "target_statistics" in start:
+        members.append(members[0] | {"target_statistics": True})
     return [each for k, each in enumerate(members) if each not in members[:k]]
 
 

@@ -12,7 +12,7 @@ from fastmargin._training.selection import Candidate, Race, RaceRules, Trial, Wo
 def run_stages(
     folded: FoldedData, lineup: Lineup, rules: RaceRules, verbose: bool | int
 ) -> tuple[Race, list[Params]]:
-    """Race the first candidates, then other margins for their winner, then draws until the deadline.
+    """Race the first candidates, other margins for their winner, and draws until the deadline.
 
     Returns the parameters of each of the race's trials too.
     """

@@ -66,7 +66,7 @@ def test_the_default_search_beats_the_default_classifier():
     assert tuned < 0.9 * plain
     sizes = model.cv_results_["param_max_leaf_nodes"]
     assert sizes[0] != sizes[1]
-    assert set(sizes[3:]) == {model.best_params_["max_leaf_nodes"]}
+    assert set(sizes[-3:]) == {model.best_params_["max_leaf_nodes"]}
     assert len(set(model.cv_results_["param_margin_width"])) > 1
     assert len(set(model.cv_results_["param_loss"])) > 1
 
