@@ -18,6 +18,7 @@ extensions = [
 templates_path = ["_templates"]
 myst_heading_anchors = 3
 default_role = "literal"  # docstrings mark code with single backticks
+smartquotes = False  # they would curl the quotes of string values
 
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
