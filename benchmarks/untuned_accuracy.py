@@ -1,13 +1,14 @@
 """The untuned search beside LightGBM and XGBoost, each tuned by Optuna for ten times as long.
 
     python benchmarks/untuned_accuracy.py FILE ... [--times 10]
+    python benchmarks/untuned_accuracy.py FILE ... --blend
 
 Files are Parquet or CSV, with the label in the column "target"; floats there make a regression.
 Each set is cut to 20,000 rows and split 75/25. A peer's trial is a cross-validation on five folds
 with early stopping, which Optuna may prune after any fold, and the peer predicts with the mean of
 its best trial's fold models, as we do. Its first trial always ends, however long that takes.
 CatBoost runs once, at its defaults. Losses are the log loss or the squared error on the test rows,
-over ours.
+over ours. --blend instead compares the search with its best member alone, on three splits.
 """
 
 import argparse
@@ -21,7 +22,6 @@ import numpy as np
 import optuna
 import pandas as pd
 import xgboost
-from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 from workloads import Workload
@@ -34,14 +34,14 @@ FIRST_TRIAL = {"rate": 0.1, "leaves": 31, "depth": 6, "least": 20, "weight": 1.0
 FIRST_TRIAL |= {"rows": 0.8, "columns": 0.6, "l2": 1.0}
 
 
-def load(path):
+def load(path, seed=0):
     frame = pd.read_csv(path) if path.suffix == ".csv" else pd.read_parquet(path)
     frame = frame.sample(min(len(frame), MOST_ROWS), random_state=0)
     target = frame.pop("target")
     frame.columns = [f"x{j}" for j in range(frame.shape[1])]  # the peers refuse some names
     classifies = target.dtype.kind != "f"
     y = pd.factorize(target, sort=True)[0] if classifies else target.to_numpy()
-    parts = train_test_split(frame, y, stratify=y if classifies else None, random_state=0)
+    parts = train_test_split(frame, y, stratify=y if classifies else None, random_state=seed)
     return Workload(*parts, classifies)
 
 
@@ -118,33 +118,45 @@ def seconds_of(function, *arguments):
     return function(*arguments), time.perf_counter() - start
 
 
-def cost_of_blending(search, data):
+def search_for(data, **params):
+    return (FastMarginClassifierCV if data.classifies else FastMarginRegressorCV)(**params)
+
+
+def cost_of_blending(data):
     """The blend's time to predict and its test loss, each over that of the best member alone."""
-    single = clone(search).set_params(blend=False).fit(data.X_train, data.y_train)
-    figures = [
-        (
-            min(seconds_of(model.predict, data.X_test)[1] for _ in range(3)),
-            loss_of([model], data.X_test, data.y_test, data.classifies),
-        )
-        for model in (search, single)
-    ]
+    figures = []
+    for blend in (True, False):
+        model = search_for(data, blend=blend).fit(data.X_train, data.y_train)
+        seconds = min(seconds_of(model.predict, data.X_test)[1] for _ in range(3))
+        figures.append((seconds, loss_of([model], data.X_test, data.y_test, data.classifies)))
     return np.divide(*figures)
+
+
+def compare_with_one_member(paths):
+    costs = [geometric_mean([cost_of_blending(load(p, seed)) for seed in range(3)]) for p in paths]
+    summaries = geometric_mean(costs), np.min(costs, axis=0), np.max(costs, axis=0)
+    for name, (seconds, loss) in zip(("mean", "least", "most"), summaries, strict=True):
+        print(f"{name:6} time to predict {seconds:.2f}, test loss {loss:.3f}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--times", type=float, default=10, help="the peers' time over ours")
+    parser.add_argument("--blend", action="store_true")
     options = parser.parse_args()
+    if options.blend:
+        compare_with_one_member(options.files)
+        return
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     print("| Data | Our s | LightGBM | Trials | XGBoost | Trials | CatBoost | Its s | Winner |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
-    ratios, spent, costs = [], [], []
+    ratios, spent = [], []
     for path in options.files:
         data = load(path)
         test = data.X_test, data.y_test, data.classifies
-        search = (FastMarginClassifierCV if data.classifies else FastMarginRegressorCV)()
+        search = search_for(data)
         _, seconds = seconds_of(search.fit, data.X_train, data.y_train)
         our_loss, losses, cells = loss_of([search], *test), {}, [path.stem, f"{seconds:.2f}"]
         for peer in ("LightGBM", "XGBoost"):
@@ -157,11 +169,8 @@ def main():
         ratios.append([*losses.values()])
         winner = min(losses, key=losses.get) if min(losses.values()) < 1 else "fastmargin"
         print("|", " | ".join([*cells, f"{loss / our_loss:.3f}", f"{taken:.1f}", winner]), "|")
-        costs.append(cost_of_blending(search, data))
     print("Geometric means of the peers' losses:", geometric_mean(ratios).round(3))
     print(f"The tuned peers took {np.divide(*np.sum(spent, axis=0)):.1f} times our time.")
-    print("A blend over one member: {:.2f} to predict, loss {:.3f}".format(*geometric_mean(costs)))
-    print(f"The slowest blend took {np.max(costs, axis=0)[0]:.1f} times as long to predict.")
 
 
 def geometric_mean(rows):
