@@ -19,7 +19,7 @@ from workloads import Workload, synthetic
 
 def microseconds(predict: Callable[[Any], Any], inputs: list[Any]) -> float:
     """The inputs differ, so that no branch predictor can learn one row's path."""
-    seconds = timeit.repeat(lambda: [predict(rows) for rows in inputs], number=1, repeat=5)
+    seconds = timeit.repeat(lambda: [predict(rows) for rows in inputs], number=1, repeat=2)
     return 1e6 * min(seconds) / len(inputs)
 
 
@@ -32,7 +32,9 @@ def fitted(data: Workload) -> dict[str, Any]:
 
 
 def report(title: str, predictors: dict[str, Callable[[Any], Any]], inputs: list[Any]) -> None:
-    times = {name: microseconds(predict, inputs) for name, predict in predictors.items()}
+    """The libraries take turns, so that a busy moment cannot cover all the runs of a quick one."""
+    turns = [{name: microseconds(f, inputs) for name, f in predictors.items()} for _ in range(5)]
+    times = {name: min(turn[name] for turn in turns) for name in predictors}
     cells = ", ".join(f"{name} {time:.1f}" for name, time in times.items())
     ours = times.pop("fastmargin")
     print(f"{title}, in µs: {cells}: {min(times.values()) / ours:.1f}×", flush=True)

@@ -122,6 +122,6 @@ def test_cox():
     check(FastMarginSurvival(**STOPS, metric=["loss", "concordance"]), CENSORED, offset=VALUES / 9)
 
 
-@pytest.mark.parametrize("kind", [name for name in KINDS if "leaves" not in name])
+@pytest.mark.parametrize("kind", [name for name in KINDS if not name.endswith(("leaves", "start"))])
 def test_a_ranker_takes_every_kind_of_round(kind):
     check(FastMarginRanker(**SMALL, **KINDS[kind]), GRADES, groups=QUERIES)

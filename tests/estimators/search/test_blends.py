@@ -108,9 +108,9 @@ def test_threads_do_not_change_a_blend(any_thread_count):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("options", [*KINDS.values(), {"loss": "huber"}], ids=[*KINDS, "huber"])
-def test_the_members_suit_whatever_the_estimator_sets(options):
+def test_the_members_suit_whatever_the_estimator_sets(options, slow_clock):
     base = FastMarginRegressor(n_estimators=20, **options)
-    search = FastMarginRegressorCV(base, cv=2, time_budget=0.3).fit(X, np.c_[Y, -Y])
+    search = FastMarginRegressorCV(base, cv=2, time_budget=600, n_jobs=1).fit(X, np.c_[Y, -Y])
     assert np.isfinite(search.predict_interval(X)).all()
 
 
