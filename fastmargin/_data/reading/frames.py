@@ -25,9 +25,11 @@ def as_frame(data: Any) -> Any:
     if (
         is_a(data, "pandas", "DataFrame")
         or is_a(data, "polars", "DataFrame")
-        or is_a(data, "pyarrow", "Table", "RecordBatch")
+        or is_a(data, "pyarrow", "Table")
     ):
         return data
+    if is_a(data, "pyarrow", "RecordBatch"):  # which has no shape before pyarrow 16
+        return sys.modules["pyarrow"].Table.from_batches([data])
     if isinstance(data, np.ndarray | list | tuple):
         return None
     frame = nw.from_native(data, pass_through=True)
