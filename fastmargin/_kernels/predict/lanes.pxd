@@ -21,6 +21,7 @@ cdef inline void numeric_lanes(
 ) noexcept nogil:
     cdef Py_ssize_t window, lane, i
     cdef uint16_t first, above
+    cdef uint8_t byte
     cdef uint8_t* low
     cdef uint8_t* high
     for window in range(own.count // 2):
@@ -32,7 +33,8 @@ cdef inline void numeric_lanes(
         if missing:
             low += own.count // 2 * ROWS
             for i in range(ROWS):
-                low[i] = 0x80 if ranks[i] == MISSING else high[i]
+                byte = high[i]  # before AVX-512, a conditional load of bytes is not vectorised
+                low[i] = 0x80 if ranks[i] == MISSING else byte
         block.lanes[lane], block.lanes[lane + 1] = low, high
 
 
